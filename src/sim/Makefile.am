@@ -7,7 +7,9 @@ src_sim_skiff_sim_CPPFLAGS = $(AM_CPPFLAGS) $(VERBS_CPPFLAGS) -DSIM_LIBRARY_DIR=
 pkglib_LTLIBRARIES = src/sim/libskiffsim.la
 src_sim_libskiffsim_la_SOURCES = \
 	src/sim/backing.c \
+	src/sim/cm.c \
 	src/sim/cq.c \
+	src/sim/datagram.c \
 	src/sim/deliver.c \
 	src/sim/device.c \
 	src/sim/device_node.c \
@@ -15,6 +17,7 @@ src_sim_libskiffsim_la_SOURCES = \
 	src/sim/event.c \
 	src/sim/fabric.c \
 	src/sim/fabric.h \
+	src/sim/group.c \
 	src/sim/held.c \
 	src/sim/memory.c \
 	src/sim/process.c \

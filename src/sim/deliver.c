@@ -92,9 +92,8 @@ static int receive_fill(const struct sim_shared_qp *peer, const struct ibv_sge *
     return copied ? IBV_WC_SUCCESS : IBV_WC_LOC_PROT_ERR;
 }
 
-/* Uses up one of the peer's receives. Returns its status, or SIM_RETRY if none is posted. */
-static int receive(const struct sim_qp *qp, struct sim_shared_qp *peer,
-                   const struct sim_request *request, const struct ibv_ah_attr *address)
+int sim_receive(const struct sim_qp *qp, struct sim_shared_qp *peer,
+                const struct sim_request *request, const struct ibv_ah_attr *address)
 {
     const struct ibv_send_wr *wr = request->wr;
     bool datagram = peer->type == IBV_QPT_UD;
@@ -133,36 +132,12 @@ static int receive(const struct sim_qp *qp, struct sim_shared_qp *peer,
     return (int)wc.status;
 }
 
-static bool can_receive(const struct sim_shared_qp *peer, uint32_t qp_num, int type)
+bool sim_can_receive(const struct sim_shared_qp *peer, uint32_t qp_num, int type)
 {
     int state = atomic_load_explicit(&peer->state, memory_order_relaxed);
 
     return peer->qp_num == qp_num && peer->type == type &&
            (state == IBV_QPS_RTR || state == IBV_QPS_RTS);
-}
-
-/* A datagram that cannot be delivered is dropped, and its sender is none the wiser. */
-static void deliver_datagram(struct sim_qp *qp, const struct sim_request *request)
-{
-    const struct ibv_send_wr *wr = request->wr;
-    const struct ibv_ah_attr *address = &((struct sim_ah *)wr->wr.ud.ah)->attr;
-    struct sim_shared_qp *peer = &sim_slot(SIM_QP, wr->wr.ud.remote_qpn)->qp;
-    uint32_t qkey = (int32_t)wr->wr.ud.remote_qkey < 0 ? qp->attr.qkey : wr->wr.ud.remote_qkey;
-    int copies = 1 + sim_chance(sim_fabric->options.duplicate);
-
-    if (!sim_address_is_ours(address) || sim_chance(sim_fabric->options.loss)) {
-        return;
-    }
-    sim_lock(&peer->lock);
-    while (copies-- > 0 && can_receive(peer, wr->wr.ud.remote_qpn, IBV_QPT_UD)) {
-        if (peer->qkey == qkey) {
-            receive(qp, peer, request, address);
-        } else {
-            sim_say("a datagram needs its target's Q_Key 0x%x, not 0x%x: dropped", peer->qkey,
-                    qkey);
-        }
-    }
-    sim_unlock(&peer->lock);
 }
 
 static bool patience_is_over(struct sim_qp *qp, uint64_t patience)
@@ -181,7 +156,7 @@ static const char *connection_fault(const struct sim_qp *qp, const struct sim_sh
     if (!sim_address_is_ours(&qp->attr.ah_attr)) {
         return "have the address that was given";
     }
-    if (!can_receive(peer, qp->attr.dest_qp_num, IBV_QPT_RC)) {
+    if (!sim_can_receive(peer, qp->attr.dest_qp_num, IBV_QPT_RC)) {
         return "exist and be in state RTR or RTS";
     }
     if (peer->dest_qp_num != qp->ibv.qp_num) {
@@ -223,7 +198,7 @@ static int await_receive(struct sim_qp *qp, const struct sim_shared_qp *peer)
 static int rc_receive(struct sim_qp *qp, struct sim_shared_qp *peer,
                       const struct sim_request *request)
 {
-    switch (receive(qp, peer, request, &qp->attr.ah_attr)) {
+    switch (sim_receive(qp, peer, request, &qp->attr.ah_attr)) {
     case IBV_WC_SUCCESS:
         return IBV_WC_SUCCESS;
     case SIM_RETRY:
@@ -363,7 +338,7 @@ int sim_deliver(struct sim_qp *qp, const struct sim_request *request)
         return status;
     }
     if (qp->ibv.qp_type == IBV_QPT_UD) {
-        deliver_datagram(qp, request);
+        sim_datagram_send(qp, request);
         return IBV_WC_SUCCESS;
     }
     sim_lock(&peer->lock);

@@ -12,6 +12,7 @@
 #define SIM_GUID     0x0200000000000001ULL /* locally administered */
 #define SIM_GID_LINK 0xfe, 0x80, 0, 0, 0, 0, 0, 0, 2, 0, 0, 0, 0, 0, 0, 1
 #define SIM_GID_IPV4 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff, 127, 0, 0, 1
+#define SIM_LOOPBACK 1 /* the index of the network interface behind an Ethernet port */
 #define SIM_GIDS     8 /* the table ends in empty entries, as adapters' do */
 
 /* It has no extended operation, but vendors' libraries take the extended layout for granted. */
@@ -32,10 +33,10 @@ const struct ibv_gid_entry *sim_gid(unsigned index)
 {
     static const struct ibv_gid_entry ib = {{{SIM_GID_LINK}}, 0, SIM_PORT, IBV_GID_TYPE_IB, 0};
     static const struct ibv_gid_entry roce[] = {
-        {{{SIM_GID_LINK}}, 0, SIM_PORT, IBV_GID_TYPE_ROCE_V1, 0},
-        {{{SIM_GID_LINK}}, 1, SIM_PORT, IBV_GID_TYPE_ROCE_V2, 0},
-        {{{SIM_GID_IPV4}}, 2, SIM_PORT, IBV_GID_TYPE_ROCE_V1, 0},
-        {{{SIM_GID_IPV4}}, 3, SIM_PORT, IBV_GID_TYPE_ROCE_V2, 0},
+        {{{SIM_GID_LINK}}, 0, SIM_PORT, IBV_GID_TYPE_ROCE_V1, SIM_LOOPBACK},
+        {{{SIM_GID_LINK}}, 1, SIM_PORT, IBV_GID_TYPE_ROCE_V2, SIM_LOOPBACK},
+        {{{SIM_GID_IPV4}}, 2, SIM_PORT, IBV_GID_TYPE_ROCE_V1, SIM_LOOPBACK},
+        {{{SIM_GID_IPV4}}, 3, SIM_PORT, IBV_GID_TYPE_ROCE_V2, SIM_LOOPBACK},
     };
 
     if (!sim_fabric->options.profile.ethernet) {
@@ -183,6 +184,9 @@ int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *device
         .max_qp_init_rd_atom = SIM_MAX_RD_ATOMIC,
         .max_res_rd_atom = SIM_MAX_RD_ATOMIC * SIM_MAX_OBJECTS,
         .atomic_cap = IBV_ATOMIC_HCA,
+        .max_mcast_grp = SIM_MAX_GROUPS,
+        .max_mcast_qp_attach = SIM_MAX_MEMBERS,
+        .max_total_mcast_qp_attach = SIM_MAX_GROUPS * SIM_MAX_MEMBERS,
         .max_ah = INT32_MAX,
         .max_srq = SIM_MAX_OBJECTS - 2,
         .max_srq_wr = SIM_MAX_WR,

@@ -205,6 +205,30 @@ void sim_pages_free(uint64_t offset, size_t size)
     sim_unlock(&sim_fabric->lock);
 }
 
+bool sim_group_remove(struct sim_group *group, uint32_t qp_num)
+{
+    for (unsigned i = 0; i < group->count; i++) {
+        if (group->members[i] == qp_num) {
+            group->members[i] = group->members[--group->count];
+            return true;
+        }
+    }
+    return false;
+}
+
+static void qp_reap(struct sim_shared_qp *qp)
+{
+    sim_lock(&sim_fabric->groups_lock);
+    for (unsigned i = 0; i < SIM_MAX_GROUPS; i++) {
+        sim_group_remove(&sim_fabric->groups[i], qp->qp_num);
+    }
+    sim_unlock(&sim_fabric->groups_lock);
+
+    sim_lock(&qp->lock);
+    qp->qp_num = 0;
+    sim_unlock(&qp->lock);
+}
+
 /* Frees what a dead process held. Queue pairs go first: senders reach the rest through them. */
 void sim_proc_reap(unsigned proc)
 {
@@ -216,9 +240,7 @@ void sim_proc_reap(unsigned proc)
                 continue;
             }
             if (kind == SIM_QP) {
-                sim_lock(&slot->qp.lock);
-                slot->qp.qp_num = 0;
-                sim_unlock(&slot->qp.lock);
+                qp_reap(&slot->qp);
             } else if (kind == SIM_MR) {
                 slot->mr.rkey = 0;
             }

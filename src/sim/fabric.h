@@ -137,9 +137,19 @@ union sim_slot {
 struct sim_options {
     struct sim_profile profile;
     bool counters;
+    bool no_ip;
     double loss; /* shares of datagrams, from 0 to 1 */
     double duplicate;
+    double reorder;
+    double mcast_loss; /* of a multicast's deliveries */
     uint64_t seed;
+};
+
+struct sim_group {
+    uint8_t gid[16];
+    uint16_t lid;
+    unsigned count;
+    uint32_t members[SIM_MAX_MEMBERS]; /* queue pair numbers */
 };
 
 struct sim_fabric {
@@ -148,6 +158,9 @@ struct sim_fabric {
     struct sim_options options;
 
     SIM_OWN_LINE sim_lock_t atomics_lock;
+    SIM_OWN_LINE sim_lock_t groups_lock;
+    struct sim_group groups[SIM_MAX_GROUPS];
+
     SIM_OWN_LINE sim_lock_t lock; /* for all below */
     uint32_t next_pd;
     unsigned next_proc;
@@ -175,6 +188,9 @@ union sim_slot *sim_slot_alloc(enum sim_kind kind, void *local);
 uint64_t sim_pages_alloc(size_t size);
 void sim_slot_free(struct sim_object *object);
 void sim_pages_free(uint64_t offset, size_t size);
+
+/* The caller holds the groups' lock. Returns whether it was a member. */
+bool sim_group_remove(struct sim_group *group, uint32_t qp_num);
 
 void sim_lock_contended(sim_lock_t *lock);
 

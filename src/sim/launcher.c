@@ -47,13 +47,16 @@ static const char usage[] =
     "Usage: skiff-sim [OPTIONS] COMMAND [ARGUMENT...]\n"
     "Runs a command and its children with a simulated verbs device, " SIM_DEVICE_NAME ".\n"
     "\n"
-    "  --profile NAME       ib (default): InfiniBand, and it promises placement order\n"
-    "                       roce: Ethernet with GIDs, and no promise of order\n"
-    "                       unordered: reads sources late, places writes in any order\n"
-    "  --counters           print the verb counts of each process when it ends\n"
-    "  --loss PERCENT       drop this share of datagrams\n"
-    "  --duplicate PERCENT  deliver this share of datagrams twice\n"
-    "  --seed NUMBER        seed the device's random choices (default 1)\n"
+    "  --profile NAME        ib (default): InfiniBand, and it promises placement order\n"
+    "                        roce: Ethernet with GIDs, and no promise of order\n"
+    "                        unordered: reads sources late, places writes in any order\n"
+    "  --counters            print the verb counts of each process when it ends\n"
+    "  --loss PERCENT        drop this share of datagrams\n"
+    "  --duplicate PERCENT   deliver this share of datagrams twice\n"
+    "  --reorder PERCENT     hold this share of datagrams back while later ones pass\n"
+    "  --mcast-loss PERCENT  drop this share of a multicast's deliveries\n"
+    "  --no-ip               give the device no IP address for RDMA-CM, as without IPoIB\n"
+    "  --seed NUMBER         seed the device's random choices (default 1)\n"
     "  --help, --version\n"
     "\n"
     "Times measured on this device are not an adapter's.\n";
@@ -96,11 +99,17 @@ static uint64_t parse_seed(const char *text)
 
 static struct sim_options parse_options(int argc, char **argv)
 {
-    static const struct option known[] = {
-        {"profile", required_argument, NULL, 'p'}, {"counters", no_argument, NULL, 'c'},
-        {"loss", required_argument, NULL, 'l'},    {"duplicate", required_argument, NULL, 'd'},
-        {"seed", required_argument, NULL, 's'},    {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'v'},       {0}};
+    static const struct option known[] = {{"profile", required_argument, NULL, 'p'},
+                                          {"counters", no_argument, NULL, 'c'},
+                                          {"loss", required_argument, NULL, 'l'},
+                                          {"duplicate", required_argument, NULL, 'd'},
+                                          {"reorder", required_argument, NULL, 'r'},
+                                          {"mcast-loss", required_argument, NULL, 'm'},
+                                          {"no-ip", no_argument, NULL, 'n'},
+                                          {"seed", required_argument, NULL, 's'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {"version", no_argument, NULL, 'v'},
+                                          {0}};
     struct sim_options options = {.profile = profiles[0], .seed = 1};
     int option;
 
@@ -117,6 +126,15 @@ static struct sim_options parse_options(int argc, char **argv)
             break;
         case 'd':
             options.duplicate = parse_share("--duplicate", optarg);
+            break;
+        case 'r':
+            options.reorder = parse_share("--reorder", optarg);
+            break;
+        case 'm':
+            options.mcast_loss = parse_share("--mcast-loss", optarg);
+            break;
+        case 'n':
+            options.no_ip = true;
             break;
         case 's':
             options.seed = parse_seed(optarg);

@@ -14,6 +14,10 @@
 #define SIM_MAX_RD_ATOMIC 16
 #define SIM_MAX_MESSAGE   (1U << 30)
 #define SIM_GRH_SIZE      40
+#define SIM_DEFAULT_GID   3 /* on Ethernet: RoCE v2 over IPv4 */
+#define SIM_MAX_GROUPS    64
+#define SIM_MAX_MEMBERS   1024 /* of a group */
+#define SIM_MULTICAST_QP  0xffffff
 
 struct sim_profile {
     char name[16];

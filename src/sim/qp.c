@@ -101,6 +101,7 @@ struct ibv_qp *ibv_create_qp(struct ibv_pd *ibv_pd, struct ibv_qp_init_attr *ini
     qp->signal_all = init->sq_sig_all;
     STAILQ_INIT(&qp->queued);
     TAILQ_INIT(&qp->held);
+    TAILQ_INIT(&qp->delayed);
 
     qp->shared = &slot->qp;
     slot->qp.type = init->qp_type;
@@ -288,6 +289,10 @@ int ibv_destroy_qp(struct ibv_qp *ibv_qp)
     struct sim_qp *qp = (struct sim_qp *)ibv_qp;
     struct sim_pd *pd = (struct sim_pd *)ibv_qp->pd;
 
+    if (qp->groups != 0) {
+        return sim_rule(EBUSY,
+                        "a queue pair must leave its multicast groups before it is destroyed");
+    }
     sim_engine_remove(qp);
     sim_lock(&qp->lock);
     sim_sq_discard(qp);

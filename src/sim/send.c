@@ -191,7 +191,7 @@ int sim_post_send(struct ibv_qp *ibv_qp, struct ibv_send_wr *wr, struct ibv_send
     while (wr != NULL && (error = request_post(qp, wr)) == 0) {
         wr = wr->next;
     }
-    waits = !STAILQ_EMPTY(&qp->queued);
+    waits = !STAILQ_EMPTY(&qp->queued) || !TAILQ_EMPTY(&qp->delayed);
     sim_unlock(&qp->lock);
 
     if (waits) {
@@ -213,16 +213,18 @@ bool sim_sq_advance(struct sim_qp *qp, uint64_t now)
         request_dequeue(qp);
     }
     sim_held_advance(qp, now);
-    return !STAILQ_EMPTY(&qp->queued) || qp->held_count != 0;
+    sim_datagrams_advance(qp, now);
+    return !STAILQ_EMPTY(&qp->queued) || qp->held_count != 0 || !TAILQ_EMPTY(&qp->delayed);
 }
 
-/* Requests that have not run are lost. Writes that have completed are on their way, and land. */
+/* Requests that have not run are lost. Those that have completed are on their way, and land. */
 void sim_sq_discard(struct sim_qp *qp)
 {
     while (!STAILQ_EMPTY(&qp->queued)) {
         request_dequeue(qp);
     }
     sim_held_advance(qp, UINT64_MAX);
+    sim_datagrams_advance(qp, UINT64_MAX);
     qp->give_up_at = 0;
     qp->shared->retired = qp->posted;
 }

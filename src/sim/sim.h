@@ -56,6 +56,7 @@ struct sim_qp {
     struct ibv_qp_attr attr;
     struct sim_rq rq; /* unused with an SRQ */
     bool signal_all;
+    unsigned groups; /* that it is attached to; under their lock */
     LIST_ENTRY(sim_qp) pd_link;
 
     sim_lock_t lock; /* for the send side, below; taken before any shared lock */
@@ -65,6 +66,7 @@ struct sim_qp {
     unsigned held_count;
     STAILQ_HEAD(, sim_queued) queued;
     TAILQ_HEAD(, sim_held) held;
+    TAILQ_HEAD(, sim_delayed) delayed;
 
     bool on_engine; /* under the engine's lock */
     LIST_ENTRY(sim_qp) engine_link;
@@ -175,6 +177,17 @@ void sim_sq_discard(struct sim_qp *qp);
 
 /* deliver.c. Returns an enum ibv_wc_status, or SIM_RETRY. */
 int sim_deliver(struct sim_qp *qp, const struct sim_request *request);
+bool sim_can_receive(const struct sim_shared_qp *peer, uint32_t qp_num, int type);
+/* Uses up one of the peer's receives. Returns its status, or SIM_RETRY if none is posted. */
+int sim_receive(const struct sim_qp *qp, struct sim_shared_qp *peer,
+                const struct sim_request *request, const struct ibv_ah_attr *address);
+
+/* datagram.c. The caller holds the queue pair's local lock. */
+void sim_datagram_send(struct sim_qp *qp, const struct sim_request *request);
+void sim_datagrams_advance(struct sim_qp *qp, uint64_t now);
+
+/* group.c. members has room for SIM_MAX_MEMBERS. */
+unsigned sim_group_members(const struct ibv_ah_attr *address, uint32_t *members);
 
 /* held.c. The caller holds the local lock of qp and, but for the last, its peer's shared lock. */
 bool sim_held_add(struct sim_qp *qp, const struct sim_shared_mr *mr,
