@@ -43,12 +43,16 @@ src_uct_libuct_skiff_la_SOURCES = \
 	src/uct/verbs/datagram.h \
 	src/uct/verbs/error.c \
 	src/uct/verbs/error.h \
+	src/uct/verbs/iface.c \
+	src/uct/verbs/iface.h \
 	src/uct/verbs/md.c \
 	src/uct/verbs/md.h \
 	src/uct/verbs/pending.c \
 	src/uct/verbs/pending.h \
 	src/uct/verbs/port.c \
 	src/uct/verbs/port.h \
+	src/uct/verbs/udqp.c \
+	src/uct/verbs/udqp.h \
 	src/uct/verbs/wakeup.c \
 	src/uct/verbs/wakeup.h
 src_uct_libuct_skiff_la_CPPFLAGS = $(AM_CPPFLAGS) $(VERBS_CPPFLAGS) $(UCX_CPPFLAGS)

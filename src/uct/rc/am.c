@@ -10,10 +10,10 @@ static ucs_status_t am_begin(skiff_rc_ep_t *ep, uint8_t id, size_t length)
     ucs_status_t status;
 
     if (ucs_unlikely(id >= UCT_AM_ID_MAX)) {
-        return skiff_rc_ep_refuse("an active message's id", id, UCT_AM_ID_MAX - 1);
+        return skiff_refuse("an active message's id", id, UCT_AM_ID_MAX - 1);
     }
     if (ucs_unlikely(length > limit)) {
-        return skiff_rc_ep_refuse("an active message's length", length, limit);
+        return skiff_refuse("an active message's length", length, limit);
     }
 
     /* It needs a credit even with a ring: what is packed later may not fit there. */
@@ -81,25 +81,6 @@ static UCS_F_NOINLINE ucs_status_t am_short_general(uct_ep_h uct_ep, uint8_t id,
     return am_finish(ep->conn, id, buffer, sizeof(header) + length);
 }
 
-/* For a few words, a call to memcpy() and the registers that it costs outweigh the copy. */
-static UCS_F_ALWAYS_INLINE void copy_short(char *to, const char *from, size_t length)
-{
-    if (length >= 8) {
-        for (size_t done = 0; done < length - 8; done += 8) {
-            memcpy(to + done, from + done, 8);
-            ucs_compiler_fence(); /* or the compiler turns the loop back into a call */
-        }
-        memcpy(to + length - 8, from + length - 8, 8);
-    } else if (length >= 4) {
-        memcpy(to, from, 4);
-        memcpy(to + length - 4, from + length - 4, 4);
-    } else if (length != 0) {
-        to[0] = from[0];
-        to[length / 2] = from[length / 2];
-        to[length - 1] = from[length - 1];
-    }
-}
-
 /* The fast path: one inline write from a prepared request. skiff_rc_tx_quicken() did the checks. */
 ucs_status_t skiff_rc_ep_am_short(uct_ep_h uct_ep, uint8_t id, uint64_t header, const void *payload,
                                   unsigned length)
@@ -126,7 +107,7 @@ ucs_status_t skiff_rc_ep_am_short(uct_ep_h uct_ep, uint8_t id, uint64_t header, 
 
     body = record + tx->ring.lead;
     body[0] = header;
-    copy_short((char *)&body[1], payload, length);
+    skiff_copy_short((char *)&body[1], payload, length);
     skiff_ring_seal(&tx->ring, record, skiff_rc_tx_header(conn, SKIFF_RC_AM + id, total));
 
     error = ibv_post_send(conn->qp, &tx->quick_wr, &bad);
@@ -137,26 +118,15 @@ ucs_status_t skiff_rc_ep_am_short_iov(uct_ep_h uct_ep, uint8_t id, const uct_iov
                                       size_t iovcnt)
 {
     skiff_rc_ep_t *ep = skiff_rc_ep(uct_ep);
-    size_t length = 0;
-    ucs_status_t status;
+    size_t length = skiff_iov_total(iov, iovcnt);
+    ucs_status_t status = am_begin(ep, id, length);
     void *buffer;
-    char *end;
 
-    for (size_t i = 0; i < iovcnt; i++) {
-        length += skiff_iov_length(&iov[i]);
-    }
-    status = am_begin(ep, id, length);
     if (status != UCS_OK) {
         return status;
     }
-
     buffer = skiff_send_pool_get(&ep->conn->iface->tx.buffers);
-    end = am_payload(buffer);
-    for (size_t i = 0; i < iovcnt; i++) {
-        if (skiff_iov_length(&iov[i]) != 0) {
-            end = mempcpy(end, iov[i].buffer, skiff_iov_length(&iov[i]));
-        }
-    }
+    skiff_iov_copy(am_payload(buffer), iov, iovcnt);
     return am_finish(ep->conn, id, buffer, length);
 }
 
@@ -193,7 +163,7 @@ ucs_status_t skiff_rc_ep_am_zcopy(uct_ep_h uct_ep, uint8_t id, const void *heade
 
     (void)flags;
     if (iovcnt >= iface->tx.max_sge) {
-        return skiff_rc_ep_refuse("the number of buffers", iovcnt, iface->tx.max_sge - 1);
+        return skiff_refuse("the number of buffers", iovcnt, iface->tx.max_sge - 1);
     }
     wr.num_sge = 1 + skiff_rc_ep_gather(&sge[1], iov, iovcnt, &length);
     status = am_begin(ep, id, header_length + length);

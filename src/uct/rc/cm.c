@@ -7,7 +7,6 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <sys/eventfd.h>
-#include <sys/random.h>
 #include <unistd.h>
 
 #define SKIFF_RC_CM_TICK (5 * SKIFF_MSEC)
@@ -132,7 +131,7 @@ static ucs_status_t cm_create(skiff_rc_iface_t *iface, const skiff_rc_peer_t *pe
     /* Unlike the last connection's, should this one be given the same queue pair number. */
     conn->psn = (uint32_t)(cm->hello.from.id + ++cm->incarnation * 0x9e3779ULL) & UCS_MASK(24);
     skiff_rc_handshake_init(&conn->link.handshake, cm->incarnation, skiff_now(),
-                            skiff_rc_nanoseconds(iface->config.connect_timeout));
+                            skiff_nanoseconds(iface->config.connect_timeout));
     if (ucs_list_is_empty(&cm->unfinished)) {
         skiff_timer_set(cm->timer_fd, SKIFF_RC_CM_TICK);
     }
@@ -158,7 +157,7 @@ static void cm_advance(skiff_rc_conn_t *conn, const skiff_rc_hello_t *hello)
                     "connecting the queue pair failed (%s): check the route, and "
                     "UCX_SKIFF_GID_INDEX",
                     strerror(error));
-            ucs_warn("skiff: %s: %s", conn->iface->port.name, conn->link.reason);
+            ucs_warn("skiff: %s: %s", conn->iface->super.port.name, conn->link.reason);
             return;
         }
     }
@@ -207,9 +206,10 @@ static void cm_receive(void *arg, const void *data, size_t length)
     skiff_rc_conn_t *conn;
 
     if (!skiff_rc_hello_parse(data, length, &hello) ||
-        skiff_port_obstacle(&iface->port, &hello.address) != NULL ||
+        skiff_port_obstacle(&iface->super.port, &hello.address) != NULL ||
         (hello.refusal != SKIFF_RC_REFUSED_NOTHING && hello.to_id != cm->hello.from.id)) {
-        ucs_debug("skiff: %s: dropped a foreign packet of %zu bytes", iface->port.name, length);
+        ucs_debug("skiff: %s: dropped a foreign packet of %zu bytes", iface->super.port.name,
+                  length);
         return;
     }
     if (hello.refusal == SKIFF_RC_REFUSED_NOTHING &&
@@ -291,14 +291,15 @@ static ucs_status_t cm_prepare_hello(skiff_rc_iface_t *iface)
 {
     char host[HOST_NAME_MAX + 1] = "";
     uint64_t id;
+    ucs_status_t status = skiff_draw_id(&id);
 
-    if (getrandom(&id, sizeof(id), 0) != sizeof(id)) {
-        return skiff_call_failed(UCS_LOG_LEVEL_ERROR, errno, "draw an interface id");
+    if (status != UCS_OK) {
+        return status;
     }
     iface->cm.hello = (skiff_rc_hello_t){.magic = SKIFF_RC_MAGIC,
                                          .version = SKIFF_RC_WIRE_VERSION,
-                                         .from = {id, iface->cm.datagram.qp->qp_num},
-                                         .address = iface->port.address,
+                                         .from = {id, iface->cm.datagram.udqp.qp->qp_num},
+                                         .address = iface->super.port.address,
                                          .probe_rkey = iface->tx.probe->rkey,
                                          .probe_address = (uintptr_t)iface->tx.probe->addr,
                                          .segment_size = iface->config.segment_size,
@@ -321,7 +322,7 @@ ucs_status_t skiff_rc_cm_start(skiff_rc_iface_t *iface)
         return skiff_call_failed(UCS_LOG_LEVEL_ERROR, errno, "create an event descriptor");
     }
     if ((status = skiff_timer_create(&cm->timer_fd)) != UCS_OK ||
-        (status = skiff_datagram_init(&cm->datagram, &iface->port)) != UCS_OK ||
+        (status = skiff_datagram_init(&cm->datagram, &iface->super.port)) != UCS_OK ||
         (status = cm_prepare_hello(iface)) != UCS_OK ||
         (status = skiff_background_add(cm->timer_fd, cm_handler, iface)) != UCS_OK) {
         return status;

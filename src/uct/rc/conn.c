@@ -113,8 +113,8 @@ void skiff_rc_conn_fail(skiff_rc_conn_t *conn, ucs_status_t status, const char *
     va_start(args, format);
     vsnprintf(conn->reason, sizeof(conn->reason), format, args);
     va_end(args);
-    ucs_debug("skiff: %s: queue pair 0x%x stops: %s", conn->iface->port.name, conn->qp->qp_num,
-              conn->reason);
+    ucs_debug("skiff: %s: queue pair 0x%x stops: %s", conn->iface->super.port.name,
+              conn->qp->qp_num, conn->reason);
 
     skiff_rc_cm_forget(conn);
     skiff_rc_tx_settle(conn);
@@ -156,7 +156,7 @@ static peer_name_t conn_peer_name(const skiff_rc_conn_t *conn)
 
 static unsigned conn_report(skiff_rc_conn_t *conn)
 {
-    const skiff_port_t *port = &conn->iface->port;
+    const skiff_port_t *port = &conn->iface->super.port;
     unsigned count = 0;
 
     if (conn->lost && !conn->logged) {
@@ -303,12 +303,12 @@ static bool conns_are_sending(skiff_rc_iface_t *iface)
 /* A message reported as sent may still be in the send queue, which closing would discard. */
 static void conns_linger(skiff_rc_iface_t *iface)
 {
-    uint64_t deadline = skiff_now() + skiff_rc_nanoseconds(iface->config.linger);
+    uint64_t deadline = skiff_now() + skiff_nanoseconds(iface->config.linger);
     skiff_rc_conn_t *conn;
     skiff_rc_conn_t *next;
 
     for (unsigned id = 0; id < UCT_AM_ID_MAX; id++) {
-        iface->super.am[id].cb = discard_message;
+        iface->super.super.am[id].cb = discard_message;
     }
     iface->config.fast_path = false;
     ucs_list_for_each_safe (conn, next, &iface->conns, iface_link) {
@@ -317,7 +317,7 @@ static void conns_linger(skiff_rc_iface_t *iface)
         }
     }
     while (conns_are_sending(iface) && skiff_now() < deadline) {
-        if (skiff_rc_iface_progress(&iface->super.super) == 0) {
+        if (skiff_rc_iface_progress(&iface->super.super.super) == 0) {
             sched_yield();
         }
     }
@@ -325,7 +325,7 @@ static void conns_linger(skiff_rc_iface_t *iface)
         if (conn->tx.owed != 0 || skiff_rc_tx_awaits(conn, conn->tx.last_user)) {
             ucs_warn("skiff: %s is closing, and %s has not confirmed all that was sent within "
                      "UCX_SKIFF_RC_LINGER (%g s): flush before closing, or raise it",
-                     iface->port.name, conn_peer_name(conn).text, iface->config.linger);
+                     iface->super.port.name, conn_peer_name(conn).text, iface->config.linger);
         }
     }
 }

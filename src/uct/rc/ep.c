@@ -9,30 +9,20 @@ static skiff_rc_conn_t no_conn; /* only ever read */
 /* It touches nothing of the interface's: UCP may call it from its background thread. */
 ucs_status_t skiff_rc_ep_create(const uct_ep_params_t *params, uct_ep_h *ep_p)
 {
-    const skiff_port_t *port = &skiff_rc_iface(params->iface)->port;
-    const skiff_address_t *address = (const skiff_address_t *)params->dev_addr;
-    const char *obstacle;
+    ucs_status_t status = skiff_iface_check_peer(skiff_iface(params->iface), params);
     skiff_rc_ep_t *ep;
 
-    if (!ucs_test_all_flags(params->field_mask,
-                            UCT_EP_PARAM_FIELD_DEV_ADDR | UCT_EP_PARAM_FIELD_IFACE_ADDR)) {
-        ucs_error("skiff: an endpoint needs the peer's device address and interface address");
-        return UCS_ERR_INVALID_PARAM;
+    if (status != UCS_OK) {
+        return status;
     }
-    obstacle = skiff_port_obstacle(port, address);
-    if (obstacle != NULL) {
-        ucs_error("skiff: %s cannot reach %s: %s", port->name, skiff_address_text(address).text,
-                  obstacle);
-        return UCS_ERR_UNREACHABLE;
-    }
-
     ep = calloc(1, sizeof(*ep));
     if (ep == NULL) {
         return UCS_ERR_NO_MEMORY;
     }
     ep->super.iface = params->iface;
     ep->quick_conn = &no_conn;
-    ep->peer = (skiff_rc_peer_t){*address, *(const skiff_rc_iface_addr_t *)params->iface_addr};
+    ep->peer = (skiff_rc_peer_t){*(const skiff_address_t *)params->dev_addr,
+                                 *(const skiff_rc_iface_addr_t *)params->iface_addr};
     *ep_p = &ep->super;
     return UCS_OK;
 }
@@ -110,13 +100,6 @@ ucs_status_t skiff_rc_ep_begin(skiff_rc_ep_t *ep)
         skiff_rc_conn_fence(conn);
     }
     return UCS_OK;
-}
-
-ucs_status_t skiff_rc_ep_refuse(const char *what, size_t value, size_t limit)
-{
-    ucs_error("skiff: %s is %zu, and the limit is %zu; uct_iface_query() gives the limits", what,
-              value, limit);
-    return UCS_ERR_INVALID_PARAM;
 }
 
 int skiff_rc_ep_gather(struct ibv_sge *sge, const uct_iov_t *iov, size_t iovcnt, size_t *length_p)

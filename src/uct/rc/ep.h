@@ -28,9 +28,6 @@ int skiff_rc_ep_is_connected(uct_ep_h ep, const skiff_ucx_peer_params_t *params)
 /* Opens every operation but a quick send. With UCS_OK, the connection is settled and has room. */
 ucs_status_t skiff_rc_ep_begin(skiff_rc_ep_t *ep);
 
-/* Logs that an operation is too large, and returns UCS_ERR_INVALID_PARAM. */
-ucs_status_t skiff_rc_ep_refuse(const char *what, size_t value, size_t limit);
-
 /* Fills sge from iov, less the empty parts, which verbs does not allow. Returns how many it used.
  */
 int skiff_rc_ep_gather(struct ibv_sge *sge, const uct_iov_t *iov, size_t iovcnt, size_t *length_p);

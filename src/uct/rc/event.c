@@ -48,7 +48,7 @@ static void set_alarm(skiff_rc_iface_t *iface)
     if (iface->rings.count != 0) {
         delay = SKIFF_RC_RING_WATCH;
     } else if (!ucs_list_is_empty(&iface->waiting)) { /* for skiff_rc_tx_sweep() */
-        delay = skiff_rc_nanoseconds(iface->config.timeout);
+        delay = skiff_nanoseconds(iface->config.timeout);
     }
     if (delay != 0 || iface->events.timer_set) {
         skiff_timer_set(iface->events.timer_fd, delay);

@@ -21,7 +21,7 @@
 static void iface_query_caps(const skiff_rc_iface_t *iface, uct_iface_attr_t *attr)
 {
     size_t segment = iface->config.segment_size;
-    size_t mtu = 128UL << iface->port.attr.active_mtu;
+    size_t mtu = skiff_address_mtu(&iface->super.port.address);
 
     attr->cap.flags = UCT_IFACE_FLAG_AM_SHORT | UCT_IFACE_FLAG_AM_BCOPY | UCT_IFACE_FLAG_PUT_SHORT |
                       UCT_IFACE_FLAG_PUT_BCOPY | UCT_IFACE_FLAG_PUT_ZCOPY |
@@ -58,18 +58,10 @@ static ucs_status_t iface_query(uct_iface_h uct_iface, uct_iface_attr_t *attr)
 {
     skiff_rc_iface_t *iface = skiff_rc_iface(uct_iface);
 
-    uct_base_iface_query(&iface->super, attr);
+    skiff_iface_query(&iface->super, attr);
     iface_query_caps(iface, attr);
-    skiff_port_estimate(&iface->port, attr);
     attr->overhead = iface->config.fast_path ? SKIFF_RC_OVERHEAD_RING : SKIFF_RC_OVERHEAD_SEND;
-    attr->device_addr_len = sizeof(skiff_address_t);
     attr->iface_addr_len = sizeof(skiff_rc_iface_addr_t);
-    return UCS_OK;
-}
-
-static ucs_status_t iface_get_device_address(uct_iface_h iface, uct_device_addr_t *address)
-{
-    *(skiff_address_t *)address = skiff_rc_iface(iface)->port.address;
     return UCS_OK;
 }
 
@@ -79,23 +71,9 @@ static ucs_status_t iface_get_address(uct_iface_h iface, uct_iface_addr_t *addre
     return UCS_OK;
 }
 
-static int iface_is_reachable(uct_iface_h iface, const skiff_ucx_peer_params_t *params)
+static skiff_counters_t iface_counters(skiff_iface_t *base)
 {
-    const char *obstacle = "no device address was given";
-
-    if ((params->field_mask & SKIFF_UCX_FIELD_DEVICE_ADDR) && params->device_addr != NULL) {
-        obstacle = skiff_port_obstacle(&skiff_rc_iface(iface)->port,
-                                       (const skiff_address_t *)params->device_addr);
-    }
-    if (obstacle != NULL) {
-        uct_iface_fill_info_str_buf(params, "%s", obstacle);
-        return 0;
-    }
-    return uct_iface_scope_is_reachable(iface, params);
-}
-
-static skiff_counters_t iface_counters(skiff_rc_iface_t *iface)
-{
+    skiff_rc_iface_t *iface = ucs_derived_of(base, skiff_rc_iface_t);
     skiff_counters_t counters = iface->counters;
     skiff_rc_conn_t *conn;
 
@@ -104,19 +82,6 @@ static skiff_counters_t iface_counters(skiff_rc_iface_t *iface)
     }
     counters.handshake_resends = skiff_rc_cm_resends(&iface->cm);
     return counters;
-}
-
-ucs_status_t skiff_iface_counters(uct_iface_h iface, skiff_counters_t *counters, size_t size)
-{
-    skiff_counters_t known;
-
-    if (iface->ops.iface_query != iface_query) {
-        return UCS_ERR_UNSUPPORTED;
-    }
-    known = iface_counters(skiff_rc_iface(iface));
-    memset(counters, 0, size);
-    memcpy(counters, &known, ucs_min(size, sizeof(known)));
-    return UCS_OK;
 }
 
 /* Frees an interface that has no connections, however far its opening came. */
@@ -132,22 +97,21 @@ static void iface_destroy(skiff_rc_iface_t *iface)
     skiff_rc_tx_cleanup(iface);
     kh_destroy_inplace(skiff_rc_qps, &iface->by_qp);
     free(iface->rings.holders);
-    ucs_class_call_cleanup_chain(&uct_base_iface_t_class, iface, -1);
-    free(iface);
+    skiff_iface_free(&iface->super);
 }
 
 static void iface_close(uct_iface_h uct_iface)
 {
     skiff_rc_iface_t *iface = skiff_rc_iface(uct_iface);
-    skiff_counters_t counters = iface_counters(iface);
+    skiff_counters_t counters = iface_counters(&iface->super);
 
     if (counters.connections != 0) {
         ucs_info("skiff_rc/%s: ring_sent=%" PRIu64 " ring_received=%" PRIu64 " send_sent=%" PRIu64
                  " send_received=%" PRIu64 " ring_full=%" PRIu64 " puts=%" PRIu64 " gets=%" PRIu64
                  " connections=%" PRIu64,
-                 iface->port.name, counters.ring_sent, counters.ring_received, counters.send_sent,
-                 counters.send_received, counters.ring_full, counters.puts, counters.gets,
-                 counters.connections);
+                 iface->super.port.name, counters.ring_sent, counters.ring_received,
+                 counters.send_sent, counters.send_received, counters.ring_full, counters.puts,
+                 counters.gets, counters.connections);
     }
     uct_base_iface_progress_disable(uct_iface, UCT_PROGRESS_SEND | UCT_PROGRESS_RECV);
     skiff_rc_cm_stop(&iface->cm);
@@ -156,85 +120,62 @@ static void iface_close(uct_iface_h uct_iface)
     iface_destroy(iface);
 }
 
-#define UNSUPPORTED(type) (type)(void (*)(void)) ucs_empty_function_return_unsupported
-
-static uct_iface_ops_t iface_ops = {
-    .ep_put_short = skiff_rc_ep_put_short,
-    .ep_put_bcopy = skiff_rc_ep_put_bcopy,
-    .ep_put_zcopy = skiff_rc_ep_put_zcopy,
-    .ep_get_short = UNSUPPORTED(uct_ep_get_short_func_t),
-    .ep_get_bcopy = skiff_rc_ep_get_bcopy,
-    .ep_get_zcopy = skiff_rc_ep_get_zcopy,
-    .ep_am_short = skiff_rc_ep_am_short,
-    .ep_am_short_iov = skiff_rc_ep_am_short_iov,
-    .ep_am_bcopy = skiff_rc_ep_am_bcopy,
-    .ep_am_zcopy = skiff_rc_ep_am_zcopy,
-    .ep_atomic_cswap64 = UNSUPPORTED(uct_ep_atomic_cswap64_func_t),
-    .ep_atomic_cswap32 = UNSUPPORTED(uct_ep_atomic_cswap32_func_t),
-    .ep_atomic32_post = UNSUPPORTED(uct_ep_atomic32_post_func_t),
-    .ep_atomic64_post = UNSUPPORTED(uct_ep_atomic64_post_func_t),
-    .ep_atomic32_fetch = UNSUPPORTED(uct_ep_atomic32_fetch_func_t),
-    .ep_atomic64_fetch = UNSUPPORTED(uct_ep_atomic64_fetch_func_t),
-    .ep_pending_add = skiff_rc_ep_pending_add,
-    .ep_pending_purge = skiff_rc_ep_pending_purge,
-    .ep_flush = skiff_rc_ep_flush,
-    .ep_fence = skiff_rc_ep_fence,
-    .ep_check = UNSUPPORTED(uct_ep_check_func_t),
-    .ep_create = skiff_rc_ep_create,
-    .ep_destroy = skiff_rc_ep_destroy,
-    .ep_get_address = UNSUPPORTED(uct_ep_get_address_func_t),
-    .ep_connect_to_ep = UNSUPPORTED(uct_ep_connect_to_ep_func_t),
-    .iface_flush = skiff_rc_iface_flush,
-    .iface_fence = skiff_rc_iface_fence,
-    .iface_progress_enable = uct_base_iface_progress_enable,
-    .iface_progress_disable = uct_base_iface_progress_disable,
-    .iface_progress = skiff_rc_iface_progress,
-    .iface_event_fd_get = skiff_rc_iface_event_fd_get,
-    .iface_event_arm = skiff_rc_iface_event_arm,
-    .iface_close = iface_close,
-    .iface_query = iface_query,
-    .iface_get_device_address = iface_get_device_address,
-    .iface_get_address = iface_get_address,
-    .iface_is_reachable = uct_base_iface_is_reachable,
-};
-
-static uct_iface_internal_ops_t iface_internal_ops = {
-    .iface_query_v2 = uct_iface_base_query_v2,
-    .iface_estimate_perf = uct_base_iface_estimate_perf,
-    .iface_vfs_refresh = (void (*)(uct_iface_h))ucs_empty_function,
-    .ep_query = ucs_empty_function_return_unsupported,
-    .ep_invalidate = ucs_empty_function_return_unsupported,
-    .ep_connect_to_ep_v2 = ucs_empty_function_return_unsupported,
-    .iface_is_reachable_v2 = iface_is_reachable,
+static const skiff_transport_ops_t transport_ops = {
+    .uct =
+        {
+            .ep_put_short = skiff_rc_ep_put_short,
+            .ep_put_bcopy = skiff_rc_ep_put_bcopy,
+            .ep_put_zcopy = skiff_rc_ep_put_zcopy,
+            .ep_get_bcopy = skiff_rc_ep_get_bcopy,
+            .ep_get_zcopy = skiff_rc_ep_get_zcopy,
+            .ep_am_short = skiff_rc_ep_am_short,
+            .ep_am_short_iov = skiff_rc_ep_am_short_iov,
+            .ep_am_bcopy = skiff_rc_ep_am_bcopy,
+            .ep_am_zcopy = skiff_rc_ep_am_zcopy,
+            .ep_pending_add = skiff_rc_ep_pending_add,
+            .ep_pending_purge = skiff_rc_ep_pending_purge,
+            .ep_flush = skiff_rc_ep_flush,
+            .ep_fence = skiff_rc_ep_fence,
+            .ep_create = skiff_rc_ep_create,
+            .ep_destroy = skiff_rc_ep_destroy,
+            .iface_flush = skiff_rc_iface_flush,
+            .iface_fence = skiff_rc_iface_fence,
+            .iface_progress = skiff_rc_iface_progress,
+            .iface_event_fd_get = skiff_rc_iface_event_fd_get,
+            .iface_event_arm = skiff_rc_iface_event_arm,
+            .iface_close = iface_close,
+            .iface_query = iface_query,
+            .iface_get_address = iface_get_address,
+        },
     .ep_is_connected = skiff_rc_ep_is_connected,
-    .ep_get_device_ep = ucs_empty_function_return_unsupported,
-    .ep_put_sgl_zcopy = ucs_empty_function_return_unsupported,
+    .counters = iface_counters,
+    .size = sizeof(skiff_rc_iface_t),
 };
 
 static ucs_status_t iface_open_receives(skiff_rc_iface_t *iface)
 {
     struct ibv_srq_init_attr init = {.attr = {.max_wr = iface->config.rx_queue_len, .max_sge = 1}};
 
-    iface->receives.srq = ibv_create_srq(iface->port.md->pd, &init);
+    iface->receives.srq = ibv_create_srq(iface->super.port.md->pd, &init);
     if (iface->receives.srq == NULL) {
         return skiff_call_failed(UCS_LOG_LEVEL_ERROR, errno,
                                  "create a shared receive queue of %u on %s",
-                                 iface->config.rx_queue_len, iface->port.name);
+                                 iface->config.rx_queue_len, iface->super.port.name);
     }
-    return skiff_recv_pool_init(&iface->receives, iface->port.md, iface->config.rx_queue_len,
-                                sizeof(skiff_rc_header_t) + iface->config.segment_size);
+    return skiff_recv_pool_init(&iface->receives, iface->super.port.md, iface->config.rx_queue_len,
+                                0, sizeof(skiff_rc_header_t) + iface->config.segment_size);
 }
 
-static ucs_status_t iface_start(skiff_rc_iface_t *iface, skiff_md_t *md, const char *device)
+static ucs_status_t iface_start(skiff_rc_iface_t *iface)
 {
+    skiff_md_t *md = iface->super.port.md;
     ucs_status_t status;
 
     iface->rings.holders = calloc(iface->config.max_rings + 1, sizeof(void *));
     if (iface->rings.holders == NULL) {
         return UCS_ERR_NO_MEMORY;
     }
-    if ((status = skiff_port_init(&iface->port, md, device, &iface->config.super)) != UCS_OK ||
-        (status = skiff_rc_tx_init(iface)) != UCS_OK ||
+    if ((status = skiff_rc_tx_init(iface)) != UCS_OK ||
         (status = skiff_cq_init(&iface->cq, md, iface->tx.budget + iface->config.rx_queue_len)) !=
             UCS_OK ||
         (status = iface_open_receives(iface)) != UCS_OK ||
@@ -258,20 +199,11 @@ static ucs_status_t iface_open(uct_md_h uct_md, uct_worker_h worker,
     ucs_status_t status = skiff_rc_config_check(settings, &md->attr);
     skiff_rc_iface_t *iface;
 
-    if (status != UCS_OK) {
+    if (status != UCS_OK || (status = skiff_iface_create(&transport_ops, uct_md, worker, params,
+                                                         config, iface_p)) != UCS_OK) {
         return status;
     }
-    iface = calloc(1, sizeof(*iface));
-    if (iface == NULL) {
-        return UCS_ERR_NO_MEMORY;
-    }
-    status = UCS_CLASS_INIT(uct_base_iface_t, iface, &iface_ops, &iface_internal_ops, uct_md,
-                            worker, params, config);
-    if (status != UCS_OK) {
-        free(iface);
-        return status;
-    }
-
+    iface = skiff_rc_iface(*iface_p);
     iface->config = *settings;
     iface->cq_countdown = 1;
     iface->clock_countdown = 1;
@@ -282,13 +214,11 @@ static ucs_status_t iface_open(uct_md_h uct_md, uct_worker_h worker,
     ucs_list_head_init(&iface->tx.flushes);
     skiff_rc_cm_init(&iface->cm);
 
-    status = iface_start(iface, md, params->mode.device.dev_name);
+    status = iface_start(iface);
     if (status != UCS_OK) {
         iface_destroy(iface);
-        return status;
     }
-    *iface_p = &iface->super.super;
-    return UCS_OK;
+    return status;
 }
 
 static ucs_status_t query_devices(uct_md_h uct_md, uct_tl_device_resource_t **devices_p,

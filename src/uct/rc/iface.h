@@ -5,9 +5,9 @@
 #include "cm.h"
 #include "conn.h"
 #include "settings.h"
-#include "uct/skiff.h"
 #include "uct/verbs/buffers.h"
 #include "uct/verbs/cq.h"
+#include "uct/verbs/iface.h"
 
 #include <ucs/datastruct/mpool.h>
 
@@ -28,7 +28,7 @@ typedef struct {
 } skiff_rc_rings_t;
 
 struct skiff_rc_iface {
-    uct_base_iface_t super;
+    skiff_iface_t super;
     skiff_rc_rings_t rings;
     unsigned cq_countdown;
     unsigned clock_countdown;
@@ -64,7 +64,6 @@ struct skiff_rc_iface {
     uint64_t next_period;
     uint64_t next_sweep;
     skiff_rc_config_t config; /* but for what UCX parses: that points into freed memory */
-    skiff_port_t port;
     skiff_rc_cm_t cm;
 };
 
@@ -79,11 +78,6 @@ static inline skiff_rc_iface_t *skiff_rc_iface(uct_iface_h iface)
 static inline size_t skiff_rc_iface_ring_max(const skiff_rc_iface_t *iface)
 {
     return ucs_min(iface->config.ring_max_length, skiff_ring_longest(iface->config.ring_size));
-}
-
-static inline uint64_t skiff_rc_nanoseconds(double seconds)
-{
-    return (uint64_t)(seconds * SKIFF_SEC);
 }
 
 #endif

@@ -8,7 +8,7 @@
 
 uint64_t skiff_rc_rings_period(const skiff_rc_iface_t *iface)
 {
-    return skiff_rc_nanoseconds(iface->config.ring_idle) / SKIFF_RC_IDLE_PERIODS;
+    return skiff_nanoseconds(iface->config.ring_idle) / SKIFF_RC_IDLE_PERIODS;
 }
 
 /* Each ring is a region of its own, so its key opens no other, and dies when it comes back. */
@@ -19,7 +19,7 @@ static void ring_grant(skiff_rc_conn_t *conn)
     skiff_rc_rx_t *rx = &conn->rx;
 
     /* Never with relaxed ordering, which would void the device's promise. */
-    if (skiff_region_create(iface->port.md, iface->config.ring_size,
+    if (skiff_region_create(iface->super.port.md, iface->config.ring_size,
                             IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE,
                             rings->warned ? UCS_LOG_LEVEL_DIAG : UCS_LOG_LEVEL_WARN,
                             "a fast-path ring (its peer keeps to send/receive)",

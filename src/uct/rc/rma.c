@@ -6,13 +6,13 @@
 
 size_t skiff_rc_rma_max_length(const skiff_rc_iface_t *iface)
 {
-    return ucs_min((size_t)iface->port.attr.max_msg_sz, SKIFF_RC_MAX_RMA);
+    return ucs_min((size_t)iface->super.port.attr.max_msg_sz, SKIFF_RC_MAX_RMA);
 }
 
 size_t skiff_rc_get_max_iov(const skiff_rc_iface_t *iface)
 {
     /* Some devices leave the limit for reads at 0, and all can read into one buffer. */
-    unsigned limit = ucs_max(iface->port.md->attr.max_sge_rd, 1);
+    unsigned limit = ucs_max(iface->super.port.md->attr.max_sge_rd, 1);
 
     return ucs_min(limit, iface->tx.max_sge);
 }
@@ -80,7 +80,7 @@ ucs_status_t skiff_rc_ep_put_short(uct_ep_h ep, const void *data, unsigned lengt
     ssize_t result;
 
     if (length > limit) {
-        return skiff_rc_ep_refuse("a short put's length", length, limit);
+        return skiff_refuse("a short put's length", length, limit);
     }
     result = length != 0 ? put_copy(skiff_rc_ep(ep), pack_bytes, &bytes, address, rkey) : 0;
     return result >= 0 ? UCS_OK : (ucs_status_t)result;
@@ -104,13 +104,12 @@ static ucs_status_t rma_zero_copy(skiff_rc_ep_t *ep, struct ibv_send_wr wr, cons
     size_t length;
 
     if (iovcnt > max_iov) {
-        return skiff_rc_ep_refuse("the number of buffers", iovcnt, max_iov);
+        return skiff_refuse("the number of buffers", iovcnt, max_iov);
     }
     wr.sg_list = sge;
     wr.num_sge = skiff_rc_ep_gather(sge, iov, iovcnt, &length);
     if (length > skiff_rc_rma_max_length(iface)) {
-        return skiff_rc_ep_refuse("a put's or get's length", length,
-                                  skiff_rc_rma_max_length(iface));
+        return skiff_refuse("a put's or get's length", length, skiff_rc_rma_max_length(iface));
     }
     if (length == 0) {
         return UCS_OK;
@@ -155,7 +154,7 @@ ucs_status_t skiff_rc_ep_get_bcopy(uct_ep_h ep, uct_unpack_callback_t unpack, vo
     skiff_rc_op_t *op;
 
     if (length > iface->config.segment_size) {
-        return skiff_rc_ep_refuse("a buffered get's length", length, iface->config.segment_size);
+        return skiff_refuse("a buffered get's length", length, iface->config.segment_size);
     }
     if (length == 0) {
         return UCS_OK;

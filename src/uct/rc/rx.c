@@ -20,9 +20,7 @@ bool skiff_rc_rx_ring_has_record(const skiff_rc_conn_t *conn)
 static UCS_F_ALWAYS_INLINE void deliver(skiff_rc_iface_t *iface, skiff_rc_header_t header,
                                         void *payload)
 {
-    const uct_am_handler_t *handler = &iface->super.am[header.type - SKIFF_RC_AM];
-
-    handler->cb(handler->arg, payload, header.length, 0);
+    skiff_iface_deliver(&iface->super, header.type - SKIFF_RC_AM, payload, header.length);
 }
 
 /* Delivers the next record, if it has landed. */

@@ -73,13 +73,7 @@ ucs_status_t skiff_rc_config_check(const skiff_rc_config_t *config,
 {
     static const char ring_off[] = "to do without rings, set UCX_SKIFF_RC_FAST_PATH=n";
     static const char seconds[] = "the limits are in seconds";
-    const struct {
-        const char *name;
-        double value;
-        double min;
-        double max;
-        const char *hint;
-    } ranges[] = {
+    const skiff_range_t ranges[] = {
         {"SKIFF_RC_RING_SIZE", (double)config->ring_size, SKIFF_RING_MIN_SIZE, SKIFF_RING_MAX_SIZE,
          ring_off},
         {"SKIFF_RC_RING_MAX_MSG", (double)config->ring_max_length, SKIFF_RING_MIN_PAYLOAD, 32768,
@@ -100,12 +94,8 @@ ucs_status_t skiff_rc_config_check(const skiff_rc_config_t *config,
         {"SKIFF_RC_CONNECT_TIMEOUT", config->connect_timeout, 1e-2, 1e6, seconds},
         {"SKIFF_RC_LINGER", config->linger, 0, 1e6, seconds},
     };
-    bool valid = true;
+    bool valid = skiff_settings_in_range(ranges, ucs_static_array_size(ranges));
 
-    for (size_t i = 0; i < ucs_static_array_size(ranges); i++) {
-        valid &= skiff_setting_in_range(ranges[i].name, ranges[i].value, ranges[i].min,
-                                        ranges[i].max, ranges[i].hint);
-    }
     if (valid && !ucs_is_pow2(config->ring_size)) {
         ucs_error("skiff: UCX_SKIFF_RC_RING_SIZE must be a power of two, such as 32k, not %zu",
                   config->ring_size);

@@ -11,7 +11,7 @@ static const ucs_mpool_ops_t op_pool_ops = {.chunk_alloc = ucs_mpool_chunk_mallo
 
 ucs_status_t skiff_rc_tx_init(skiff_rc_iface_t *iface)
 {
-    skiff_md_t *md = iface->port.md;
+    skiff_md_t *md = iface->super.port.md;
     ucs_mpool_params_t params;
     ucs_status_t status;
 
@@ -335,7 +335,7 @@ void skiff_rc_tx_abandon(skiff_rc_conn_t *conn)
 static bool wait_for_device(skiff_rc_conn_t *conn, uint32_t number)
 {
     skiff_cq_t *cq = &conn->iface->cq;
-    uint64_t deadline = skiff_now() + skiff_rc_nanoseconds(conn->iface->config.linger);
+    uint64_t deadline = skiff_now() + skiff_nanoseconds(conn->iface->config.linger);
     unsigned seen = 0;
 
     do {
@@ -412,7 +412,7 @@ void skiff_rc_tx_sweep(skiff_rc_iface_t *iface, uint64_t now)
     ucs_list_for_each (conn, &iface->waiting, waiting_link) {
         if (now >= conn->tx.probe_at && !skiff_rc_tx_has_credit(conn) &&
             !skiff_rc_tx_awaits(conn, conn->tx.signalled)) {
-            conn->tx.probe_at = now + skiff_rc_nanoseconds(iface->config.timeout);
+            conn->tx.probe_at = now + skiff_nanoseconds(iface->config.timeout);
             skiff_rc_tx_settle(conn);
             probe_if_possible(conn);
         }

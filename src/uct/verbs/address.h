@@ -28,4 +28,9 @@ typedef struct __attribute__((packed)) {
 
 static_assert(sizeof(skiff_address_t) == 24, "wire format");
 
+static inline unsigned skiff_address_mtu(const skiff_address_t *address)
+{
+    return 128U << address->mtu;
+}
+
 #endif

@@ -27,6 +27,17 @@ static inline uint64_t skiff_now(void)
     return now.tv_sec * SKIFF_SEC + now.tv_nsec;
 }
 
+static inline uint64_t skiff_nanoseconds(double seconds)
+{
+    return (uint64_t)(seconds * SKIFF_SEC);
+}
+
+/* Verbs has no query for the inline limit: the way to ask is to try less until it succeeds. */
+static inline unsigned skiff_inline_step_down(unsigned refused)
+{
+    return (refused - 1) / 16 * 16;
+}
+
 static inline void skiff_complete(uct_completion_t *comp, ucs_status_t status)
 {
     uct_completion_update_status(comp, status);
@@ -38,6 +49,44 @@ static inline void skiff_complete(uct_completion_t *comp, ucs_status_t status)
 static inline size_t skiff_iov_length(const uct_iov_t *iov)
 {
     return iov->length * iov->count;
+}
+
+static inline size_t skiff_iov_total(const uct_iov_t *iov, size_t count)
+{
+    size_t length = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        length += skiff_iov_length(&iov[i]);
+    }
+    return length;
+}
+
+static inline void skiff_iov_copy(char *to, const uct_iov_t *iov, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (skiff_iov_length(&iov[i]) != 0) {
+            to = mempcpy(to, iov[i].buffer, skiff_iov_length(&iov[i]));
+        }
+    }
+}
+
+/* For a few words, a call to memcpy() and the registers that it costs outweigh the copy. */
+static UCS_F_ALWAYS_INLINE void skiff_copy_short(char *to, const char *from, size_t length)
+{
+    if (length >= 8) {
+        for (size_t done = 0; done < length - 8; done += 8) {
+            memcpy(to + done, from + done, 8);
+            ucs_compiler_fence(); /* or the compiler turns the loop back into a call */
+        }
+        memcpy(to + length - 8, from + length - 8, 8);
+    } else if (length >= 4) {
+        memcpy(to, from, 4);
+        memcpy(to + length - 4, from + length - 4, 4);
+    } else if (length != 0) {
+        to[0] = from[0];
+        to[length / 2] = from[length / 2];
+        to[length - 1] = from[length - 1];
+    }
 }
 
 #endif

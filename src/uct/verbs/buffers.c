@@ -79,9 +79,9 @@ ucs_status_t skiff_recv_pool_post(skiff_recv_pool_t *pool)
 }
 
 ucs_status_t skiff_recv_pool_init(skiff_recv_pool_t *pool, skiff_md_t *md, unsigned count,
-                                  size_t size)
+                                  size_t headroom, size_t size)
 {
-    size_t stride = skiff_align_up(size, SKIFF_CACHE_LINE);
+    size_t stride = skiff_align_up(headroom + size, SKIFF_CACHE_LINE);
     ucs_status_t status = skiff_region_create(md, count * stride, IBV_ACCESS_LOCAL_WRITE,
                                               UCS_LOG_LEVEL_ERROR, "receive buffers", &pool->mr);
 
@@ -94,7 +94,7 @@ ucs_status_t skiff_recv_pool_init(skiff_recv_pool_t *pool, skiff_md_t *md, unsig
             (struct ibv_recv_wr){.next = &pool->wr[i + 1], .sg_list = &pool->sge[i], .num_sge = 1};
     }
     for (unsigned i = 0; status == UCS_OK && i < count; i++) {
-        status = skiff_recv_pool_put(pool, (uintptr_t)pool->mr->addr + i * stride);
+        status = skiff_recv_pool_put(pool, (uintptr_t)pool->mr->addr + i * stride + headroom);
     }
     return status == UCS_OK ? skiff_recv_pool_post(pool) : status;
 }

@@ -48,9 +48,9 @@ typedef struct {
     struct ibv_sge sge[SKIFF_RECV_BATCH];
 } skiff_recv_pool_t;
 
-/* Posts count buffers to the queue that the caller has set. */
+/* Posts count buffers to the queue that the caller has set. Each has headroom in front of it. */
 ucs_status_t skiff_recv_pool_init(skiff_recv_pool_t *pool, skiff_md_t *md, unsigned count,
-                                  size_t size);
+                                  size_t headroom, size_t size);
 ucs_status_t skiff_recv_pool_post(skiff_recv_pool_t *pool);
 
 /* Hands a buffer back. It is posted again with the rest of its batch. */

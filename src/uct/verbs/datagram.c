@@ -5,55 +5,16 @@
 #define SKIFF_DATAGRAM_RECEIVES 256
 #define SKIFF_DATAGRAM_QKEY     0x00736b66 /* "skf" */
 
-static int datagram_start(skiff_datagram_t *datagram)
-{
-    struct ibv_qp_attr attr = {.qp_state = IBV_QPS_INIT,
-                               .port_num = datagram->port->number,
-                               .pkey_index = datagram->port->pkey_index,
-                               .qkey = SKIFF_DATAGRAM_QKEY};
-    int error = ibv_modify_qp(datagram->qp, &attr,
-                              IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY);
-
-    if (error == 0) {
-        attr.qp_state = IBV_QPS_RTR;
-        error = ibv_modify_qp(datagram->qp, &attr, IBV_QP_STATE);
-    }
-    if (error == 0) {
-        attr.qp_state = IBV_QPS_RTS;
-        error = ibv_modify_qp(datagram->qp, &attr, IBV_QP_STATE | IBV_QP_SQ_PSN);
-    }
-    return error != 0 ? error : ibv_req_notify_cq(datagram->cq.cq, 0);
-}
-
 ucs_status_t skiff_datagram_init(skiff_datagram_t *datagram, const skiff_port_t *port)
 {
-    struct ibv_qp_init_attr init = {.qp_type = IBV_QPT_UD,
-                                    .sq_sig_all = 1,
-                                    .cap = {.max_send_wr = SKIFF_DATAGRAM_SENDS,
-                                            .max_recv_wr = SKIFF_DATAGRAM_RECEIVES,
-                                            .max_send_sge = 1,
-                                            .max_recv_sge = 1}};
-    ucs_status_t status;
-    int error;
+    static const skiff_udqp_params_t params = {.qkey = SKIFF_DATAGRAM_QKEY,
+                                               .sends = SKIFF_DATAGRAM_SENDS,
+                                               .receives = SKIFF_DATAGRAM_RECEIVES,
+                                               .mtu = SKIFF_DATAGRAM_MAX};
+    ucs_status_t status = skiff_udqp_init(&datagram->udqp, port, &params);
 
     datagram->port = port;
-    status = skiff_cq_init(&datagram->cq, port->md, SKIFF_DATAGRAM_SENDS + SKIFF_DATAGRAM_RECEIVES);
-    if (status != UCS_OK) {
-        return status;
-    }
-
-    init.send_cq = init.recv_cq = datagram->cq.cq;
-    datagram->qp = ibv_create_qp(port->md->pd, &init);
-    error = datagram->qp != NULL ? datagram_start(datagram) : errno;
-    if (error != 0) {
-        return skiff_call_failed(UCS_LOG_LEVEL_ERROR, error, "set up a UD queue pair on %s",
-                                 port->name);
-    }
-
-    datagram->receives.qp = datagram->qp;
-    status = skiff_recv_pool_init(&datagram->receives, port->md, SKIFF_DATAGRAM_RECEIVES,
-                                  sizeof(struct ibv_grh) + SKIFF_DATAGRAM_MAX);
-    if (status != UCS_OK) {
+    if (status != UCS_OK || (status = skiff_cq_arm(&datagram->udqp.cq)) == UCS_ERR_IO_ERROR) {
         return status;
     }
     return skiff_region_create(port->md, (size_t)SKIFF_DATAGRAM_SENDS * SKIFF_DATAGRAM_MAX, 0,
@@ -62,17 +23,13 @@ ucs_status_t skiff_datagram_init(skiff_datagram_t *datagram, const skiff_port_t 
 
 void skiff_datagram_cleanup(skiff_datagram_t *datagram)
 {
-    if (datagram->qp != NULL) {
-        ibv_destroy_qp(datagram->qp);
-    }
+    skiff_udqp_cleanup(&datagram->udqp);
     for (unsigned slot = 0; slot < SKIFF_DATAGRAM_SENDS; slot++) {
         if (datagram->routes[slot] != NULL) {
             ibv_destroy_ah(datagram->routes[slot]);
         }
     }
     skiff_region_destroy(datagram->sends);
-    skiff_region_destroy(datagram->receives.mr);
-    skiff_cq_cleanup(&datagram->cq);
 }
 
 void skiff_datagram_send(skiff_datagram_t *datagram, const skiff_address_t *address,
@@ -86,6 +43,7 @@ void skiff_datagram_send(skiff_datagram_t *datagram, const skiff_address_t *addr
                              .sg_list = &sge,
                              .num_sge = 1,
                              .opcode = IBV_WR_SEND,
+                             .send_flags = IBV_SEND_SIGNALED,
                              .wr.ud = {.remote_qpn = qp_num, .remote_qkey = SKIFF_DATAGRAM_QKEY}};
     struct ibv_send_wr *bad;
 
@@ -100,7 +58,7 @@ void skiff_datagram_send(skiff_datagram_t *datagram, const skiff_address_t *addr
     }
 
     memcpy(buffer, data, length);
-    datagram->last_error = ibv_post_send(datagram->qp, &wr, &bad);
+    datagram->last_error = ibv_post_send(datagram->udqp.qp, &wr, &bad);
     if (datagram->last_error != 0) {
         ibv_destroy_ah(wr.wr.ud.ah);
         return;
@@ -111,8 +69,9 @@ void skiff_datagram_send(skiff_datagram_t *datagram, const skiff_address_t *addr
 
 void skiff_datagram_drain(skiff_datagram_t *datagram, skiff_datagram_handler_t handler, void *arg)
 {
-    while (skiff_cq_has_backlog(&datagram->cq) || skiff_cq_arm(&datagram->cq) == UCS_ERR_BUSY) {
-        struct ibv_wc wc = skiff_cq_take(&datagram->cq);
+    while (skiff_cq_has_backlog(&datagram->udqp.cq) ||
+           skiff_cq_arm(&datagram->udqp.cq) == UCS_ERR_BUSY) {
+        struct ibv_wc wc = skiff_cq_take(&datagram->udqp.cq);
 
         if (wc.status != IBV_WC_SUCCESS) {
             ucs_diag("skiff: a handshake packet on %s failed: %s", datagram->port->name,
@@ -124,11 +83,10 @@ void skiff_datagram_drain(skiff_datagram_t *datagram, skiff_datagram_handler_t h
             continue;
         }
         if (wc.status == IBV_WC_SUCCESS && wc.byte_len >= sizeof(struct ibv_grh)) {
-            handler(arg, (struct ibv_grh *)(uintptr_t)wc.wr_id + 1,
-                    wc.byte_len - sizeof(struct ibv_grh));
+            handler(arg, skiff_udqp_data(&wc), skiff_udqp_length(&wc));
         }
         if (wc.status != IBV_WC_WR_FLUSH_ERR) { /* it would only be flushed again */
-            skiff_recv_pool_put(&datagram->receives, wc.wr_id);
+            skiff_recv_pool_put(&datagram->udqp.receives, wc.wr_id);
         }
     }
 }

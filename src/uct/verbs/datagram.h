@@ -2,9 +2,7 @@
 #ifndef SKIFF_VERBS_DATAGRAM_H
 #define SKIFF_VERBS_DATAGRAM_H
 
-#include "buffers.h"
-#include "cq.h"
-#include "port.h"
+#include "udqp.h"
 
 #define SKIFF_DATAGRAM_MAX   256 /* the smallest MTU */
 #define SKIFF_DATAGRAM_SENDS 64
@@ -13,9 +11,7 @@ typedef void (*skiff_datagram_handler_t)(void *arg, const void *data, size_t len
 
 typedef struct {
     const skiff_port_t *port;
-    skiff_cq_t cq;
-    struct ibv_qp *qp;
-    skiff_recv_pool_t receives;
+    skiff_udqp_t udqp;
     struct ibv_mr *sends;
     struct ibv_ah *routes[SKIFF_DATAGRAM_SENDS]; /* of the sends that have not completed */
     unsigned next_send;
@@ -34,7 +30,7 @@ void skiff_datagram_drain(skiff_datagram_t *datagram, skiff_datagram_handler_t h
 
 static inline int skiff_datagram_fd(const skiff_datagram_t *datagram)
 {
-    return datagram->cq.channel->fd;
+    return datagram->udqp.cq.channel->fd;
 }
 
 #endif

@@ -58,13 +58,17 @@ const char *skiff_wc_advice(enum ibv_wc_status status)
     }
 }
 
-bool skiff_setting_in_range(const char *name, double value, double min, double max,
-                            const char *hint)
+bool skiff_settings_in_range(const skiff_range_t *ranges, size_t count)
 {
-    if (value >= min && value <= max) {
-        return true;
+    bool valid = true;
+
+    for (const skiff_range_t *range = ranges; range < ranges + count; range++) {
+        if (!(range->value >= range->min && range->value <= range->max)) {
+            ucs_error("skiff: UCX_%s must be from %.10g to %.10g, not %.10g%s%s", range->name,
+                      range->min, range->max, range->value, *range->hint != '\0' ? ": " : "",
+                      range->hint);
+            valid = false;
+        }
     }
-    ucs_error("skiff: UCX_%s must be from %.10g to %.10g, not %.10g%s%s", name, min, max, value,
-              *hint != '\0' ? ": " : "", hint);
-    return false;
+    return valid;
 }

@@ -20,8 +20,15 @@ void skiff_log_call(ucs_log_level_t level, int error, const char *format, ...) U
 ucs_status_t skiff_wc_status(enum ibv_wc_status status);
 const char *skiff_wc_advice(enum ibv_wc_status status);
 
-/* Logs and returns false if the setting UCX_<name> is outside [min, max]. hint may be empty. */
-bool skiff_setting_in_range(const char *name, double value, double min, double max,
-                            const char *hint);
+typedef struct {
+    const char *name; /* without UCX_ */
+    double value;
+    double min;
+    double max;
+    const char *hint; /* may be empty */
+} skiff_range_t;
+
+/* Logs each setting that is outside its range, and returns whether none is. */
+bool skiff_settings_in_range(const skiff_range_t *ranges, size_t count);
 
 #endif

@@ -77,6 +77,7 @@ static bool port_choose_gid(skiff_port_t *port, unsigned long forced)
             gid_merit(&entry) > best) {
             best = gid_merit(&entry);
             port->gid_index = i;
+            port->ifindex = entry.ndev_ifindex;
             port->address.network = gid_network(&entry);
             memcpy(port->address.gid, entry.gid.raw, sizeof(port->address.gid));
         }
@@ -208,7 +209,7 @@ void skiff_port_estimate(const skiff_port_t *port, uct_iface_attr_t *attr)
 {
     bool ib = port->address.network == SKIFF_NETWORK_IB;
     double rate = port_data_rate(&port->attr);
-    double mtu = 128 << port->attr.active_mtu;
+    double mtu = skiff_address_mtu(&port->address);
     double headers = ib ? 28 : 102; /* of a packet, with Ethernet's preamble and gap */
 
     attr->bandwidth.shared = ucs_min(rate * mtu / (mtu + headers), port->md->pci_bandwidth);

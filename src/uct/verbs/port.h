@@ -16,6 +16,7 @@ typedef struct {
     uint8_t number;
     uint8_t gid_index;
     uint16_t pkey_index;
+    unsigned ifindex; /* of the network interface behind the GID, on Ethernet */
     struct ibv_port_attr attr;
     skiff_address_t address;
     char name[UCT_DEVICE_NAME_MAX];

@@ -1,0 +1,144 @@
+#include "iface.h"
+
+#include "error.h"
+
+#include <stdlib.h>
+#include <sys/random.h>
+
+static ucs_status_t iface_get_device_address(uct_iface_h iface, uct_device_addr_t *address)
+{
+    *(skiff_address_t *)address = skiff_iface(iface)->port.address;
+    return UCS_OK;
+}
+
+static int iface_is_reachable(uct_iface_h iface, const skiff_ucx_peer_params_t *params)
+{
+    const char *obstacle = "no device address was given";
+
+    if ((params->field_mask & SKIFF_UCX_FIELD_DEVICE_ADDR) && params->device_addr != NULL) {
+        obstacle = skiff_port_obstacle(&skiff_iface(iface)->port,
+                                       (const skiff_address_t *)params->device_addr);
+    }
+    if (obstacle != NULL) {
+        uct_iface_fill_info_str_buf(params, "%s", obstacle);
+        return 0;
+    }
+    return uct_iface_scope_is_reachable(iface, params);
+}
+
+static uct_iface_ops_t ops_complete(uct_iface_ops_t ops)
+{
+    skiff_ucx_stub_t slots[sizeof(ops) / sizeof(skiff_ucx_stub_t)];
+
+    if (ops.iface_progress_enable == NULL) {
+        ops.iface_progress_enable = uct_base_iface_progress_enable;
+        ops.iface_progress_disable = uct_base_iface_progress_disable;
+    }
+    ops.iface_get_device_address = iface_get_device_address;
+    ops.iface_is_reachable = uct_base_iface_is_reachable;
+
+    memcpy(slots, &ops, sizeof(ops));
+    for (size_t i = 0; i < ucs_static_array_size(slots); i++) {
+        slots[i] = slots[i] != NULL ? slots[i] : ucs_empty_function_return_unsupported;
+    }
+    memcpy(&ops, slots, sizeof(ops));
+    return ops;
+}
+
+ucs_status_t skiff_iface_create(const skiff_transport_ops_t *transport, uct_md_h md,
+                                uct_worker_h worker, const uct_iface_params_t *params,
+                                const uct_iface_config_t *config, uct_iface_h *iface_p)
+{
+    uct_iface_ops_t ops = ops_complete(transport->uct);
+    skiff_iface_t *iface = calloc(1, transport->size);
+    ucs_status_t status;
+
+    if (iface == NULL) {
+        return UCS_ERR_NO_MEMORY;
+    }
+    iface->transport = transport;
+    iface->internal_ops = (uct_iface_internal_ops_t){
+        .iface_query_v2 = uct_iface_base_query_v2,
+        .iface_estimate_perf = uct_base_iface_estimate_perf,
+        .iface_vfs_refresh = (void (*)(uct_iface_h))ucs_empty_function,
+        .ep_query = ucs_empty_function_return_unsupported,
+        .ep_invalidate = ucs_empty_function_return_unsupported,
+        .ep_connect_to_ep_v2 = ucs_empty_function_return_unsupported,
+        .iface_is_reachable_v2 = iface_is_reachable,
+        .ep_is_connected = transport->ep_is_connected,
+        .ep_get_device_ep = ucs_empty_function_return_unsupported,
+        .ep_put_sgl_zcopy = ucs_empty_function_return_unsupported,
+    };
+    status =
+        skiff_port_init(&iface->port, ucs_derived_of(md, skiff_md_t), params->mode.device.dev_name,
+                        ucs_derived_of(config, const skiff_port_config_t));
+    if (status == UCS_OK) {
+        status = UCS_CLASS_INIT(uct_base_iface_t, iface, &ops, &iface->internal_ops, md, worker,
+                                params, config);
+    }
+    if (status != UCS_OK) {
+        free(iface);
+        return status;
+    }
+    *iface_p = &iface->super.super;
+    return UCS_OK;
+}
+
+void skiff_iface_free(skiff_iface_t *iface)
+{
+    ucs_class_call_cleanup_chain(&uct_base_iface_t_class, iface, -1);
+    free(iface);
+}
+
+void skiff_iface_query(skiff_iface_t *iface, uct_iface_attr_t *attr)
+{
+    uct_base_iface_query(&iface->super, attr);
+    skiff_port_estimate(&iface->port, attr);
+    attr->device_addr_len = sizeof(skiff_address_t);
+}
+
+ucs_status_t skiff_iface_check_peer(const skiff_iface_t *iface, const uct_ep_params_t *params)
+{
+    const skiff_address_t *address = (const skiff_address_t *)params->dev_addr;
+    const char *obstacle;
+
+    if (!ucs_test_all_flags(params->field_mask,
+                            UCT_EP_PARAM_FIELD_DEV_ADDR | UCT_EP_PARAM_FIELD_IFACE_ADDR)) {
+        ucs_error("skiff: an endpoint needs the peer's device address and interface address");
+        return UCS_ERR_INVALID_PARAM;
+    }
+    obstacle = skiff_port_obstacle(&iface->port, address);
+    if (obstacle != NULL) {
+        ucs_error("skiff: %s cannot reach %s: %s", iface->port.name,
+                  skiff_address_text(address).text, obstacle);
+        return UCS_ERR_UNREACHABLE;
+    }
+    return UCS_OK;
+}
+
+ucs_status_t skiff_iface_counters(uct_iface_h iface, skiff_counters_t *counters, size_t size)
+{
+    skiff_counters_t known;
+
+    if (iface->ops.iface_get_device_address != iface_get_device_address) {
+        return UCS_ERR_UNSUPPORTED;
+    }
+    known = skiff_iface(iface)->transport->counters(skiff_iface(iface));
+    memset(counters, 0, size);
+    memcpy(counters, &known, ucs_min(size, sizeof(known)));
+    return UCS_OK;
+}
+
+ucs_status_t skiff_refuse(const char *what, size_t value, size_t limit)
+{
+    ucs_error("skiff: %s is %zu, and the limit is %zu; uct_iface_query() gives the limits", what,
+              value, limit);
+    return UCS_ERR_INVALID_PARAM;
+}
+
+ucs_status_t skiff_draw_id(uint64_t *id)
+{
+    return getrandom(id, sizeof(*id), 0) == sizeof(*id)
+               ? UCS_OK
+               : skiff_call_failed(UCS_LOG_LEVEL_ERROR, errno, "draw an interface id");
+}

@@ -1,0 +1,55 @@
+/* What the interfaces of all Skiff's transports have in common. */
+#ifndef SKIFF_VERBS_IFACE_H
+#define SKIFF_VERBS_IFACE_H
+
+#include "port.h"
+#include "uct/skiff.h"
+
+typedef struct skiff_iface skiff_iface_t;
+
+typedef struct {
+    uct_iface_ops_t uct; /* those left NULL get a common one, or answer "unsupported" */
+    int (*ep_is_connected)(uct_ep_h ep, const skiff_ucx_peer_params_t *params);
+    skiff_counters_t (*counters)(skiff_iface_t *iface);
+    size_t size; /* of the transport's interface */
+} skiff_transport_ops_t;
+
+struct skiff_iface {
+    uct_base_iface_t super;
+    skiff_port_t port;
+    const skiff_transport_ops_t *transport;
+    uct_iface_internal_ops_t internal_ops;
+};
+
+/* Allocates the transport's interface, zeroed but for this part of it. */
+ucs_status_t skiff_iface_create(const skiff_transport_ops_t *transport, uct_md_h md,
+                                uct_worker_h worker, const uct_iface_params_t *params,
+                                const uct_iface_config_t *config, uct_iface_h *iface_p);
+void skiff_iface_free(skiff_iface_t *iface);
+
+/* Sets all of attr but the capabilities, the overhead and the length of the interface address. */
+void skiff_iface_query(skiff_iface_t *iface, uct_iface_attr_t *attr);
+
+/* Logs, and returns an error, unless params name an interface that this one can reach. */
+ucs_status_t skiff_iface_check_peer(const skiff_iface_t *iface, const uct_ep_params_t *params);
+
+/* Logs that an operation is too large, and returns UCS_ERR_INVALID_PARAM. */
+ucs_status_t skiff_refuse(const char *what, size_t value, size_t limit);
+
+/* A number that no other interface, anywhere, is likely to draw. */
+ucs_status_t skiff_draw_id(uint64_t *id);
+
+static inline skiff_iface_t *skiff_iface(uct_iface_h iface)
+{
+    return ucs_derived_of(iface, skiff_iface_t);
+}
+
+/* Handlers get no descriptor: the data is theirs only during the call. */
+static inline void skiff_iface_deliver(skiff_iface_t *iface, uint8_t id, void *data, size_t length)
+{
+    const uct_am_handler_t *handler = &iface->super.am[id];
+
+    handler->cb(handler->arg, data, length, 0);
+}
+
+#endif

@@ -1,0 +1,84 @@
+#include "udqp.h"
+
+#include "error.h"
+
+static int udqp_start(struct ibv_qp *qp, const skiff_port_t *port, uint32_t qkey)
+{
+    struct ibv_qp_attr attr = {.qp_state = IBV_QPS_INIT,
+                               .port_num = port->number,
+                               .pkey_index = port->pkey_index,
+                               .qkey = qkey};
+    int error =
+        ibv_modify_qp(qp, &attr, IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY);
+
+    if (error == 0) {
+        attr.qp_state = IBV_QPS_RTR;
+        error = ibv_modify_qp(qp, &attr, IBV_QP_STATE);
+    }
+    if (error == 0) {
+        attr.qp_state = IBV_QPS_RTS;
+        error = ibv_modify_qp(qp, &attr, IBV_QP_STATE | IBV_QP_SQ_PSN);
+    }
+    return error;
+}
+
+static struct ibv_qp *udqp_create(const skiff_udqp_t *udqp, const skiff_port_t *port,
+                                  const skiff_udqp_params_t *params)
+{
+    struct ibv_qp_init_attr init = {.send_cq = udqp->cq.cq,
+                                    .recv_cq = udqp->cq.cq,
+                                    .qp_type = IBV_QPT_UD,
+                                    .cap = {.max_send_wr = params->sends,
+                                            .max_recv_wr = params->receives,
+                                            .max_send_sge = 1,
+                                            .max_recv_sge = 1,
+                                            .max_inline_data = udqp->max_inline}};
+
+    return ibv_create_qp(port->md->pd, &init);
+}
+
+ucs_status_t skiff_udqp_init(skiff_udqp_t *udqp, const skiff_port_t *port,
+                             const skiff_udqp_params_t *params)
+{
+    ucs_status_t status = skiff_cq_init(&udqp->cq, port->md, params->sends + params->receives);
+    int error;
+
+    if (status != UCS_OK) {
+        return status;
+    }
+    udqp->max_inline = params->max_inline;
+    while ((udqp->qp = udqp_create(udqp, port, params)) == NULL && udqp->max_inline != 0) {
+        udqp->max_inline = skiff_inline_step_down(udqp->max_inline);
+    }
+    error = udqp->qp != NULL ? udqp_start(udqp->qp, port, params->qkey) : errno;
+    if (error != 0) {
+        return skiff_call_failed(UCS_LOG_LEVEL_ERROR, error, "set up a UD queue pair on %s",
+                                 port->name);
+    }
+
+    udqp->receives.qp = udqp->qp;
+    return skiff_recv_pool_init(&udqp->receives, port->md, params->receives, params->headroom,
+                                sizeof(struct ibv_grh) + params->mtu);
+}
+
+void skiff_udqp_cleanup(skiff_udqp_t *udqp)
+{
+    if (udqp->qp != NULL) {
+        ibv_destroy_qp(udqp->qp);
+    }
+    skiff_region_destroy(udqp->receives.mr);
+    skiff_cq_cleanup(&udqp->cq);
+    memset(udqp, 0, sizeof(*udqp));
+}
+
+ucs_status_t skiff_udqp_query_ports(uct_md_h uct_md, const char *transport,
+                                    uct_tl_device_resource_t **devices_p, unsigned *count_p)
+{
+    skiff_md_t *md = ucs_derived_of(uct_md, skiff_md_t);
+
+    if (md->context->device->transport_type != IBV_TRANSPORT_IB) {
+        ucs_diag("skiff: %s cannot use %s: it needs InfiniBand or RoCE", transport, md->name);
+        return UCS_ERR_NO_DEVICE;
+    }
+    return skiff_ports_query(md, devices_p, count_p);
+}

@@ -1,0 +1,45 @@
+/* A UD queue pair that is ready for use, with its completion queue and posted receives. */
+#ifndef SKIFF_VERBS_UDQP_H
+#define SKIFF_VERBS_UDQP_H
+
+#include "buffers.h"
+#include "cq.h"
+#include "port.h"
+
+typedef struct {
+    uint32_t qkey;
+    unsigned sends;
+    unsigned receives;
+    size_t mtu;
+    size_t headroom;     /* for the caller's own use, in front of each receive buffer */
+    unsigned max_inline; /* less is taken if the device offers less */
+} skiff_udqp_params_t;
+
+typedef struct {
+    struct ibv_qp *qp;
+    unsigned max_inline;
+    skiff_cq_t cq;
+    skiff_recv_pool_t receives;
+} skiff_udqp_t;
+
+/* udqp starts zeroed. After a failure, too, the caller calls the cleanup, which zeroes it again. */
+ucs_status_t skiff_udqp_init(skiff_udqp_t *udqp, const skiff_port_t *port,
+                             const skiff_udqp_params_t *params);
+void skiff_udqp_cleanup(skiff_udqp_t *udqp);
+
+/* Lists the ports of a device that has UD. transport goes into the line that says if it has not. */
+ucs_status_t skiff_udqp_query_ports(uct_md_h md, const char *transport,
+                                    uct_tl_device_resource_t **devices_p, unsigned *count_p);
+
+/* A receive buffer starts with room for a route header, whether or not the packet had one. */
+static inline void *skiff_udqp_data(const struct ibv_wc *wc)
+{
+    return (struct ibv_grh *)(uintptr_t)wc->wr_id + 1;
+}
+
+static inline size_t skiff_udqp_length(const struct ibv_wc *wc)
+{
+    return wc->byte_len - sizeof(struct ibv_grh);
+}
+
+#endif
