@@ -19,9 +19,10 @@ conda-forge's ucx=1.22. Name it with --with-ucx=DIR, or let contrib/quickstart i
 SKIFF_DEPENDENCY([ucx], [UCX], [ucx], [uct/api/uct.h], [-luct -lucs], [uct_query_components],
                  [ucx_remedy])
 SKIFF_UCX_ABI([ucx_remedy], [], [])
-SKIFF_DEPENDENCY([verbs], [VERBS], [libibverbs], [infiniband/verbs.h], [-libverbs],
+SKIFF_DEPENDENCY([verbs], [VERBS], [libibverbs], [rdma/rdma_cma.h], [-libverbs -lrdmacm],
                  [ibv_query_qp_data_in_order],
-                 [Install rdma-core 36 or later with its headers, or name it with --with-verbs=DIR.])
+                 [Install rdma-core 36 or later, with the headers of libibverbs and librdmacm, or name
+it with --with-verbs=DIR.])
 SKIFF_DEPENDENCY([pmix], [PMIX], [pmix], [pmix.h], [-lpmix], [PMIx_Init],
                  [Install PMIx 4 or later with its headers, or name it with --with-pmix=DIR.])
 SKIFF_UCX_ABI([It lies in the prefix of verbs or PMIx, and hides the one from --with-ucx.],

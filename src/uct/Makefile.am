@@ -4,6 +4,15 @@ pluginsdir = $(libdir)/ucx
 plugins_LTLIBRARIES = src/uct/libuct_skiff.la
 include_HEADERS += src/uct/skiff.h
 src_uct_libuct_skiff_la_SOURCES = \
+	src/uct/mc/ep.c \
+	src/uct/mc/iface.c \
+	src/uct/mc/iface.h \
+	src/uct/mc/member.c \
+	src/uct/mc/member.h \
+	src/uct/mc/settings.c \
+	src/uct/mc/settings.h \
+	src/uct/mc/transfer.c \
+	src/uct/mc/wire.h \
 	src/uct/plugin.c \
 	src/uct/rc/am.c \
 	src/uct/rc/cm.c \
@@ -32,7 +41,28 @@ src_uct_libuct_skiff_la_SOURCES = \
 	src/uct/rc/tx.c \
 	src/uct/rc/tx.h \
 	src/uct/rc/wire.h \
+	src/uct/skiff.h \
 	src/uct/ucx_abi.h \
+	src/uct/ud/am.c \
+	src/uct/ud/backlog.c \
+	src/uct/ud/close.c \
+	src/uct/ud/ep.c \
+	src/uct/ud/ep.h \
+	src/uct/ud/iface.c \
+	src/uct/ud/iface.h \
+	src/uct/ud/peer.c \
+	src/uct/ud/peer.h \
+	src/uct/ud/rx.c \
+	src/uct/ud/rx.h \
+	src/uct/ud/settings.c \
+	src/uct/ud/settings.h \
+	src/uct/ud/timer.c \
+	src/uct/ud/timer.h \
+	src/uct/ud/tx.c \
+	src/uct/ud/tx.h \
+	src/uct/ud/window.c \
+	src/uct/ud/window.h \
+	src/uct/ud/wire.h \
 	src/uct/verbs/address.h \
 	src/uct/verbs/base.h \
 	src/uct/verbs/buffers.c \

@@ -1,5 +1,7 @@
 /* The entry point: checks that this is a UCX whose private ABI Skiff knows, and registers. */
+#include "mc/iface.h"
 #include "rc/iface.h"
+#include "ud/iface.h"
 #include "verbs/md.h"
 
 #include <dlfcn.h>
@@ -68,5 +70,7 @@ __attribute__((visibility("default"))) ucs_status_t ucs_module_global_init(void)
     }
     uct_component_register(&skiff_component);
     uct_tl_register(&skiff_component, &skiff_rc_tl);
+    uct_tl_register(&skiff_component, &skiff_ud_tl);
+    uct_tl_register(&skiff_component, &skiff_mc_tl);
     return UCS_OK;
 }

@@ -1,4 +1,7 @@
-/* The public interface of the Skiff plugin, beside UCT's own. Link with -luct_skiff. */
+/*
+ * The public interface of the Skiff plugin, beside UCT's own: counters, and multicast groups.
+ * Only skiff_iface_counters() needs -luct_skiff.
+ */
 #ifndef SKIFF_H
 #define SKIFF_H
 
@@ -12,16 +15,22 @@ extern "C" {
 typedef struct skiff_counters {
     uint64_t ring_sent; /* active messages, by path */
     uint64_t ring_received;
-    uint64_t send_sent;
+    uint64_t send_sent; /* all of them, for skiff_ud and skiff_mc */
     uint64_t send_received;
     uint64_t ring_full; /* those of send_sent that found the peer's ring full */
     uint64_t puts;
     uint64_t gets;
-    uint64_t control_sent;   /* credits, and the granting and returning of rings */
+    uint64_t control_sent;   /* credits, acknowledgements, probes, and messages about rings */
     uint64_t rings_granted;  /* to peers */
     uint64_t rings_returned; /* by peers */
     uint64_t connections;    /* made, in either direction */
     uint64_t handshake_resends;
+    uint64_t foreign_dropped; /* packets of another job, group or earlier peer, or malformed */
+    uint64_t ud_resent;
+    uint64_t ud_timeouts;   /* each sends a probe; only what that shows to be lost is resent */
+    uint64_t ud_backoffs;   /* times that a window was halved */
+    uint64_t ud_duplicates; /* received */
+    uint64_t mc_joins;
 } skiff_counters_t;
 
 /*
@@ -30,6 +39,35 @@ typedef struct skiff_counters {
  */
 __attribute__((visibility("default"))) ucs_status_t
 skiff_iface_counters(uct_iface_h iface, skiff_counters_t *counters, size_t size);
+
+typedef struct {
+    char text[256];
+} skiff_mc_reason_t;
+
+/*
+ * Joins a multicast group on a skiff_mc interface. It may wait for the subnet manager.
+ *
+ * An active message on the endpoint goes to every other interface that is in the group, and may be
+ * lost, repeated or reordered. The handler is not told the group. uct_ep_destroy() leaves.
+ *
+ * A group is any number that its members agree on. Draw it at random: many numbers share each
+ * network address, and it is the number that keeps their messages apart.
+ *
+ * A failure leaves its cause and remedy in reason, or in UCX's log if that is NULL. The status is
+ * UCS_ERR_EXCEEDS_LIMIT if the device is out of groups.
+ */
+static inline ucs_status_t skiff_mc_join(uct_iface_h iface, uint64_t group,
+                                         skiff_mc_reason_t *reason, uct_ep_h *ep_p)
+{
+    uct_ep_params_t params;
+
+    params.field_mask =
+        UCT_EP_PARAM_FIELD_IFACE | UCT_EP_PARAM_FIELD_IFACE_ADDR | UCT_EP_PARAM_FIELD_USER_DATA;
+    params.iface = iface;
+    params.iface_addr = (const uct_iface_addr_t *)&group;
+    params.user_data = reason;
+    return uct_ep_create(&params, ep_p);
+}
 
 #ifdef __cplusplus
 }

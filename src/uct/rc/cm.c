@@ -317,11 +317,8 @@ ucs_status_t skiff_rc_cm_start(skiff_rc_iface_t *iface)
     skiff_rc_cm_t *cm = &iface->cm;
     ucs_status_t status;
 
-    cm->news_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
-    if (cm->news_fd < 0) {
-        return skiff_call_failed(UCS_LOG_LEVEL_ERROR, errno, "create an event descriptor");
-    }
-    if ((status = skiff_timer_create(&cm->timer_fd)) != UCS_OK ||
+    if ((status = skiff_event_create(&cm->news_fd)) != UCS_OK ||
+        (status = skiff_timer_create(&cm->timer_fd)) != UCS_OK ||
         (status = skiff_datagram_init(&cm->datagram, &iface->super.port)) != UCS_OK ||
         (status = cm_prepare_hello(iface)) != UCS_OK ||
         (status = skiff_background_add(cm->timer_fd, cm_handler, iface)) != UCS_OK) {

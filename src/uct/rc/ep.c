@@ -38,12 +38,7 @@ void skiff_rc_ep_destroy(uct_ep_h uct_ep)
     skiff_rc_ep_t *ep = skiff_rc_ep(uct_ep);
 
     if (ep->conn != NULL) {
-        unsigned dropped = skiff_pending_purge(&ep->conn->tx.pending, uct_ep, NULL, NULL);
-
-        if (dropped != 0) {
-            ucs_warn("skiff: an endpoint was destroyed with %u pending requests; purge them first",
-                     dropped);
-        }
+        skiff_pending_abandon(&ep->conn->tx.pending, uct_ep);
         skiff_rc_ep_cancel(ep);
         skiff_rc_tx_disown(ep->conn, uct_ep);
         ucs_list_del(&ep->conn_link);

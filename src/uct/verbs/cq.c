@@ -55,15 +55,21 @@ void skiff_cq_fetch(skiff_cq_t *cq)
     }
 }
 
-ucs_status_t skiff_cq_arm(skiff_cq_t *cq)
+void skiff_cq_clear_events(skiff_cq_t *cq)
 {
     struct ibv_cq *fired;
     void *context;
-    int error;
 
     while (ibv_get_cq_event(cq->channel, &fired, &context) == 0) {
         ibv_ack_cq_events(fired, 1);
     }
+}
+
+ucs_status_t skiff_cq_arm(skiff_cq_t *cq)
+{
+    int error;
+
+    skiff_cq_clear_events(cq);
     error = ibv_req_notify_cq(cq->cq, 0);
     if (error != 0) {
         return skiff_call_failed(UCS_LOG_LEVEL_ERROR, error, "ask for completion events");

@@ -27,6 +27,9 @@ void skiff_cq_cleanup(skiff_cq_t *cq);
 /* Adds a batch from the device to the backlog. */
 void skiff_cq_fetch(skiff_cq_t *cq);
 
+/* Takes the events off the channel. Any thread may. */
+void skiff_cq_clear_events(skiff_cq_t *cq);
+
 /* Asks for an event on the channel. Returns UCS_ERR_BUSY if there are completions to take. */
 ucs_status_t skiff_cq_arm(skiff_cq_t *cq);
 
@@ -35,9 +38,15 @@ static inline bool skiff_cq_has_backlog(const skiff_cq_t *cq)
     return cq->first != cq->last;
 }
 
+/* The completion stays in place only until the next fetch. */
+static inline const struct ibv_wc *skiff_cq_next(skiff_cq_t *cq)
+{
+    return &cq->backlog[cq->first++];
+}
+
 static inline struct ibv_wc skiff_cq_take(skiff_cq_t *cq)
 {
-    return cq->backlog[cq->first++];
+    return *skiff_cq_next(cq);
 }
 
 #endif

@@ -34,6 +34,10 @@ static uct_iface_ops_t ops_complete(uct_iface_ops_t ops)
         ops.iface_progress_enable = uct_base_iface_progress_enable;
         ops.iface_progress_disable = uct_base_iface_progress_disable;
     }
+    if (ops.ep_fence == NULL) { /* active messages alone need none */
+        ops.ep_fence = (uct_ep_fence_func_t)(void (*)(void))ucs_empty_function_return_success;
+        ops.iface_fence = (uct_iface_fence_func_t)(void (*)(void))ucs_empty_function_return_success;
+    }
     ops.iface_get_device_address = iface_get_device_address;
     ops.iface_is_reachable = uct_base_iface_is_reachable;
 

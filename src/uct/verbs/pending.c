@@ -69,3 +69,13 @@ unsigned skiff_pending_purge(skiff_pending_t *pending, uct_ep_h ep, uct_pending_
     }
     return count;
 }
+
+void skiff_pending_abandon(skiff_pending_t *pending, uct_ep_h ep)
+{
+    unsigned dropped = skiff_pending_purge(pending, ep, NULL, NULL);
+
+    if (dropped != 0) {
+        ucs_warn("skiff: an endpoint was destroyed with %u pending requests; purge them first",
+                 dropped);
+    }
+}

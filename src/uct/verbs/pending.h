@@ -19,6 +19,9 @@ ucs_status_t skiff_pending_run(skiff_pending_t *pending);
 unsigned skiff_pending_purge(skiff_pending_t *pending, uct_ep_h ep, uct_pending_purge_callback_t cb,
                              void *arg);
 
+/* For an endpoint that is being destroyed: warns if it still has requests, and drops them. */
+void skiff_pending_abandon(skiff_pending_t *pending, uct_ep_h ep);
+
 static inline bool skiff_pending_is_empty(const skiff_pending_t *pending)
 {
     return ucs_list_is_empty(&pending->requests);

@@ -3,6 +3,7 @@
 #include "error.h"
 
 #include <fcntl.h>
+#include <sys/eventfd.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
@@ -33,6 +34,13 @@ ucs_status_t skiff_background_add(int fd, ucs_async_event_cb_t handler, void *ar
 void skiff_background_remove(int fd)
 {
     ucs_async_remove_handler(fd, 1);
+}
+
+ucs_status_t skiff_event_create(int *fd)
+{
+    *fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+    return *fd >= 0 ? UCS_OK
+                    : skiff_call_failed(UCS_LOG_LEVEL_ERROR, errno, "create an event descriptor");
 }
 
 ucs_status_t skiff_timer_create(int *fd)

@@ -18,6 +18,7 @@ ucs_status_t skiff_fd_set_nonblocking(int fd);
 /* Does nothing for -1. */
 void skiff_fd_close(int fd);
 
+ucs_status_t skiff_event_create(int *fd);
 ucs_status_t skiff_timer_create(int *fd);
 
 /* Makes fd readable after delay, and not until then. A delay of 0 stops the timer. */

@@ -1,0 +1,76 @@
+#include "settings.h"
+
+#include "uct/verbs/buffers.h"
+#include "uct/verbs/error.h"
+
+#include <arpa/inet.h>
+#include <stdlib.h>
+
+#define FIELD(name) offsetof(skiff_mc_config_t, name)
+
+static const char *join_names[] = {[SKIFF_MC_JOIN_AUTO] = "auto",
+                                   [SKIFF_MC_JOIN_RDMACM] = "rdmacm",
+                                   [SKIFF_MC_JOIN_DIRECT] = "direct",
+                                   NULL};
+
+ucs_config_field_t skiff_mc_config_table[] = {
+    {"SKIFF_", "", NULL, FIELD(super), UCS_CONFIG_TYPE_TABLE(skiff_port_config_table)},
+
+    {"JOIN", "auto",
+     "How to join a group.\n"
+     " rdmacm - through RDMA-CM. On InfiniBand, the port needs an IPoIB address.\n"
+     " direct - attach, and join at the IP level. Only on Ethernet.\n"
+     " auto   - rdmacm, and on Ethernet direct if that fails.",
+     FIELD(join), UCS_CONFIG_TYPE_ENUM(join_names)},
+
+    {"GROUPS", "239.192.0.0/14",
+     "The IPv4 multicast addresses that groups are spread over. It must be the same\n"
+     "in all processes.",
+     FIELD(groups), UCS_CONFIG_TYPE_STRING},
+
+    {"RX_QUEUE_LEN", "512", "Receive buffers, of one MTU each. What finds none is lost.",
+     FIELD(rx_queue_len), UCS_CONFIG_TYPE_UINT},
+
+    {"TX_QUEUE_LEN", "128", "Length of the send queue, with a buffer for each entry.",
+     FIELD(tx_queue_len), UCS_CONFIG_TYPE_UINT},
+
+    {0}};
+
+static bool range_parse(const char *text, skiff_mc_range_t *range)
+{
+    size_t length = strcspn(text, "/");
+    char address[INET_ADDRSTRLEN] = "";
+    unsigned long prefix = 32;
+    char *end = "";
+    struct in_addr ip;
+
+    if (text[length] == '/') {
+        prefix = strtoul(&text[length + 1], &end, 10);
+    }
+    memcpy(address, text, length < sizeof(address) ? length : 0);
+    if (inet_pton(AF_INET, address, &ip) != 1 || !IN_MULTICAST(ntohl(ip.s_addr)) || *end != '\0' ||
+        prefix < 8 || prefix > 32) {
+        ucs_error("skiff: UCX_SKIFF_MC_GROUPS must be an IPv4 multicast address with a prefix "
+                  "length from 8 to 32, such as 239.192.0.0/14, not '%s'",
+                  text);
+        return false;
+    }
+    range->count = 1U << (32 - prefix);
+    range->first = ntohl(ip.s_addr) & -range->count;
+    return true;
+}
+
+ucs_status_t skiff_mc_config_check(const skiff_mc_config_t *config,
+                                   const struct ibv_device_attr *device, skiff_mc_range_t *range)
+{
+    static const char by_device[] = "the device sets the upper limit";
+    double longest_queue = ucs_min(device->max_qp_wr, device->max_cqe / 2.0);
+    const skiff_range_t ranges[] = {
+        {"SKIFF_MC_RX_QUEUE_LEN", config->rx_queue_len, 2 * SKIFF_RECV_BATCH, longest_queue,
+         by_device},
+        {"SKIFF_MC_TX_QUEUE_LEN", config->tx_queue_len, 1, longest_queue, by_device},
+    };
+    bool valid = skiff_settings_in_range(ranges, ucs_static_array_size(ranges));
+
+    return range_parse(config->groups, range) && valid ? UCS_OK : UCS_ERR_INVALID_PARAM;
+}

@@ -1,0 +1,33 @@
+/* The settings of skiff_mc. */
+#ifndef SKIFF_MC_SETTINGS_H
+#define SKIFF_MC_SETTINGS_H
+
+#include "uct/verbs/port.h"
+
+enum skiff_mc_join {
+    SKIFF_MC_JOIN_AUTO,
+    SKIFF_MC_JOIN_RDMACM,
+    SKIFF_MC_JOIN_DIRECT
+};
+
+typedef struct {
+    skiff_port_config_t super;
+    enum skiff_mc_join join;
+    char *groups;
+    unsigned rx_queue_len;
+    unsigned tx_queue_len;
+} skiff_mc_config_t;
+
+/* IPv4 multicast addresses, in host order. */
+typedef struct {
+    uint32_t first;
+    uint32_t count;
+} skiff_mc_range_t;
+
+extern ucs_config_field_t skiff_mc_config_table[];
+
+/* Logs every value that is malformed, out of range, or beyond what the device can do. */
+ucs_status_t skiff_mc_config_check(const skiff_mc_config_t *config,
+                                   const struct ibv_device_attr *device, skiff_mc_range_t *range);
+
+#endif

@@ -1,0 +1,243 @@
+/* Sending to a group, and delivering what the groups bring. Every send is signalled. */
+#include "iface.h"
+#include "uct/verbs/error.h"
+
+#include <sched.h>
+#include <stdlib.h>
+
+#define SKIFF_MC_WR_SEND   1 /* in a wr_id, which is otherwise an aligned buffer */
+#define SKIFF_MC_SEND_TIME SKIFF_SEC
+
+typedef struct {
+    ucs_list_link_t link;
+    uct_completion_t *comp;
+    uint64_t sent;
+} flush_t;
+
+static bool can_send(const skiff_mc_iface_t *iface)
+{
+    return iface->buffers.available != 0 && !skiff_pending_blocks(&iface->pending);
+}
+
+/* With UCS_OK, the caller fills in the payload behind *header_p. */
+static ucs_status_t am_begin(skiff_mc_iface_t *iface, uint8_t id, size_t length,
+                             skiff_mc_header_t **header_p)
+{
+    if (ucs_unlikely(id >= UCT_AM_ID_MAX)) {
+        return skiff_refuse("an active message's id", id, UCT_AM_ID_MAX - 1);
+    }
+    if (ucs_unlikely(length > skiff_mc_max_payload(iface))) {
+        return skiff_refuse("an active message's length", length, skiff_mc_max_payload(iface));
+    }
+    if (ucs_unlikely(iface->broken || !can_send(iface))) {
+        return iface->broken ? UCS_ERR_IO_ERROR : UCS_ERR_NO_RESOURCE;
+    }
+    *header_p = skiff_send_pool_get(&iface->buffers);
+    **header_p = iface->header;
+    (*header_p)->am_id = id;
+    return UCS_OK;
+}
+
+static ucs_status_t am_finish(skiff_mc_ep_t *ep, skiff_mc_header_t *header, size_t length)
+{
+    skiff_mc_iface_t *iface = skiff_mc_iface(ep->super.iface);
+    struct ibv_sge sge = {(uintptr_t)header, sizeof(*header) + length, iface->buffers.mr->lkey};
+    struct ibv_send_wr wr = {.wr_id = sge.addr | SKIFF_MC_WR_SEND,
+                             .sg_list = &sge,
+                             .num_sge = 1,
+                             .opcode = IBV_WR_SEND,
+                             .send_flags =
+                                 IBV_SEND_SIGNALED |
+                                 (sge.length <= iface->udqp.max_inline ? IBV_SEND_INLINE : 0),
+                             .wr.ud = {ep->member->ah, SKIFF_MC_QP_NUM, SKIFF_MC_QKEY}};
+    struct ibv_send_wr *bad;
+    int error;
+
+    header->group = ep->group;
+    error = ibv_post_send(iface->udqp.qp, &wr, &bad);
+    if (ucs_unlikely(error != 0)) {
+        skiff_send_pool_put(&iface->buffers, header);
+        iface->broken = true;
+        return skiff_call_failed(UCS_LOG_LEVEL_ERROR, error, "post a multicast on %s",
+                                 iface->super.port.name);
+    }
+    iface->counters.send_sent++;
+    return UCS_OK;
+}
+
+ucs_status_t skiff_mc_ep_am_short_iov(uct_ep_h ep, uint8_t id, const uct_iov_t *iov, size_t iovcnt)
+{
+    size_t length = skiff_iov_total(iov, iovcnt);
+    skiff_mc_header_t *header = NULL;
+    ucs_status_t status = am_begin(skiff_mc_iface(ep->iface), id, length, &header);
+
+    if (header == NULL) {
+        return status;
+    }
+    skiff_iov_copy((char *)(header + 1), iov, iovcnt);
+    return am_finish(skiff_mc_ep(ep), header, length);
+}
+
+ucs_status_t skiff_mc_ep_am_short(uct_ep_h ep, uint8_t id, uint64_t header, const void *payload,
+                                  unsigned length)
+{
+    const uct_iov_t iov[] = {{.buffer = &header, .length = sizeof(header), .count = 1},
+                             {.buffer = (void *)payload, .length = length, .count = 1}};
+
+    return skiff_mc_ep_am_short_iov(ep, id, iov, ucs_static_array_size(iov));
+}
+
+ssize_t skiff_mc_ep_am_bcopy(uct_ep_h ep, uint8_t id, uct_pack_callback_t pack, void *arg,
+                             unsigned flags)
+{
+    skiff_mc_header_t *header = NULL;
+    ucs_status_t status = am_begin(skiff_mc_iface(ep->iface), id, 0, &header);
+    size_t length;
+
+    (void)flags;
+    if (header == NULL) {
+        return status;
+    }
+    length = pack(header + 1, arg);
+    status = am_finish(skiff_mc_ep(ep), header, length);
+    return status == UCS_OK ? (ssize_t)length : status;
+}
+
+ucs_status_t skiff_mc_ep_pending_add(uct_ep_h ep, uct_pending_req_t *request, unsigned flags)
+{
+    skiff_mc_iface_t *iface = skiff_mc_iface(ep->iface);
+
+    (void)flags;
+    if (iface->broken || can_send(iface)) {
+        return UCS_ERR_BUSY;
+    }
+    skiff_pending_add(&iface->pending, ep, request);
+    return UCS_OK;
+}
+
+void skiff_mc_ep_pending_purge(uct_ep_h ep, uct_pending_purge_callback_t cb, void *arg)
+{
+    skiff_pending_purge(&skiff_mc_iface(ep->iface)->pending, ep, cb, arg);
+}
+
+/* A flush means that the packets have left, and says nothing of their arrival. */
+ucs_status_t skiff_mc_iface_flush(uct_iface_h uct_iface, unsigned flags, uct_completion_t *comp)
+{
+    skiff_mc_iface_t *iface = skiff_mc_iface(uct_iface);
+    flush_t *flush;
+
+    (void)flags;
+    if (iface->broken) {
+        return UCS_ERR_IO_ERROR;
+    }
+    if (skiff_pending_blocks(&iface->pending)) {
+        return UCS_ERR_NO_RESOURCE;
+    }
+    if (iface->completed == iface->counters.send_sent) {
+        return UCS_OK;
+    }
+    if (comp != NULL) {
+        flush = malloc(sizeof(*flush));
+        if (flush == NULL) {
+            return UCS_ERR_NO_MEMORY;
+        }
+        *flush = (flush_t){.comp = comp, .sent = iface->counters.send_sent};
+        ucs_list_add_tail(&iface->flushes, &flush->link);
+    }
+    return UCS_INPROGRESS;
+}
+
+/* Every send is a copy, so there is nothing to cancel. */
+ucs_status_t skiff_mc_ep_flush(uct_ep_h ep, unsigned flags, uct_completion_t *comp)
+{
+    return (flags & UCT_FLUSH_FLAG_CANCEL) ? UCS_OK : skiff_mc_iface_flush(ep->iface, flags, comp);
+}
+
+void skiff_mc_end_flushes(skiff_mc_iface_t *iface, ucs_status_t error)
+{
+    while (!ucs_list_is_empty(&iface->flushes) &&
+           (error != UCS_OK ||
+            ucs_list_head(&iface->flushes, flush_t, link)->sent <= iface->completed)) {
+        flush_t *flush = ucs_list_extract_head(&iface->flushes, flush_t, link);
+        uct_completion_t *comp = flush->comp;
+
+        free(flush);
+        skiff_complete(comp, error);
+    }
+}
+
+void skiff_mc_await_sends(skiff_mc_iface_t *iface)
+{
+    uint64_t deadline = skiff_now() + SKIFF_MC_SEND_TIME;
+    skiff_cq_t *cq = &iface->udqp.cq;
+
+    for (;;) {
+        uint64_t completed = iface->completed;
+
+        for (unsigned i = cq->first; i < cq->last; i++) {
+            completed += cq->backlog[i].wr_id & SKIFF_MC_WR_SEND;
+        }
+        if (completed == iface->counters.send_sent || skiff_now() >= deadline) {
+            return;
+        }
+        sched_yield();
+        skiff_cq_fetch(cq);
+    }
+}
+
+static void receive(skiff_mc_iface_t *iface, const struct ibv_wc *wc)
+{
+    skiff_mc_header_t *header = skiff_udqp_data(wc);
+    size_t length = skiff_udqp_length(wc);
+    bool well_formed = length >= sizeof(*header) && header->version == SKIFF_MC_VERSION &&
+                       header->am_id < UCT_AM_ID_MAX;
+
+    if (well_formed && memcmp(header->sender, iface->header.sender, sizeof(header->sender)) == 0) {
+        return;
+    }
+    if (!well_formed ||
+        kh_get(skiff_mc_groups, &iface->groups, header->group) == kh_end(&iface->groups)) {
+        iface->counters.foreign_dropped++;
+        return;
+    }
+    iface->counters.send_received++;
+    skiff_iface_deliver(&iface->super, header->am_id, header + 1, length - sizeof(*header));
+}
+
+static void complete(skiff_mc_iface_t *iface, const struct ibv_wc *wc)
+{
+    if (ucs_unlikely(wc->status != IBV_WC_SUCCESS) && !iface->broken) {
+        ucs_error("skiff: a multicast request on %s ended in %s; see the kernel's log",
+                  iface->super.port.name, ibv_wc_status_str(wc->status));
+        iface->broken = true;
+    }
+    if ((wc->wr_id & SKIFF_MC_WR_SEND) != 0) {
+        skiff_send_pool_put(&iface->buffers, (void *)(uintptr_t)(wc->wr_id - SKIFF_MC_WR_SEND));
+        iface->completed++;
+    } else if (wc->status == IBV_WC_SUCCESS) {
+        receive(iface, wc);
+        skiff_recv_pool_put(&iface->udqp.receives, wc->wr_id);
+    }
+}
+
+unsigned skiff_mc_iface_progress(uct_iface_h uct_iface)
+{
+    skiff_mc_iface_t *iface = skiff_mc_iface(uct_iface);
+    ucs_status_t status = UCS_OK;
+    unsigned count = 0;
+
+    if (iface->udqp.qp == NULL) {
+        return 0;
+    }
+    for (skiff_cq_fetch(&iface->udqp.cq); skiff_cq_has_backlog(&iface->udqp.cq); count++) {
+        struct ibv_wc wc = skiff_cq_take(&iface->udqp.cq);
+
+        complete(iface, &wc);
+    }
+    while ((status == UCS_OK || status == UCS_INPROGRESS) && iface->buffers.available != 0 &&
+           !skiff_pending_is_empty(&iface->pending)) {
+        status = skiff_pending_run(&iface->pending);
+    }
+    skiff_mc_end_flushes(iface, iface->broken ? UCS_ERR_IO_ERROR : UCS_OK);
+    return count;
+}

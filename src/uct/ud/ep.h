@@ -1,0 +1,69 @@
+/* A UCT endpoint: a name for a peer, and what waits to be sent to it. */
+#ifndef SKIFF_UD_EP_H
+#define SKIFF_UD_EP_H
+
+#include "iface.h"
+#include "uct/verbs/pending.h"
+
+/* An endpoint has one only while something waits. Only the interface's owner touches it. */
+typedef struct {
+    ucs_list_link_t link;
+    skiff_ud_ep_t *ep; /* NULL once that has been destroyed by a callback */
+    skiff_pending_t pending;
+    ucs_list_link_t flushes;
+    bool in_use; /* its callbacks are being run */
+} skiff_ud_backlog_t;
+
+struct skiff_ud_ep {
+    uct_ep_t super;
+    skiff_ud_peer_t *peer; /* skiff_ud_nobody once status is an error */
+    skiff_ud_ep_t *next;   /* among its peer's, the unreported or the dead */
+    skiff_ud_backlog_t *backlog;
+    ucs_status_t status;
+    bool unreported;
+};
+
+static inline skiff_ud_ep_t *skiff_ud_ep(uct_ep_h ep)
+{
+    return ucs_derived_of(ep, skiff_ud_ep_t);
+}
+
+/* Whether a new operation would overtake a waiting one. */
+static inline bool skiff_ud_ep_is_blocked(const skiff_ud_ep_t *ep)
+{
+    return ep->backlog != NULL && skiff_pending_blocks(&ep->backlog->pending);
+}
+
+ucs_status_t skiff_ud_ep_create(const uct_ep_params_t *params, uct_ep_h *ep_p);
+void skiff_ud_ep_destroy(uct_ep_h ep);
+int skiff_ud_ep_is_connected(uct_ep_h ep, const skiff_ucx_peer_params_t *params);
+
+/* The caller of these three holds the lock. The first says whether a packet can be sent. */
+ucs_status_t skiff_ud_ep_check(skiff_ud_ep_t *ep, bool behind_pending);
+void skiff_ud_ep_cancel(skiff_ud_ep_t *ep);
+void skiff_ud_eps_fail(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer);
+
+/* Runs error handlers, and then all that waits. */
+void skiff_ud_eps_dispatch(skiff_ud_iface_t *iface);
+
+/* For the endpoints that are left when their interface closes. */
+void skiff_ud_eps_free(skiff_ud_ep_t *list);
+
+/* am.c */
+ucs_status_t skiff_ud_ep_am_short(uct_ep_h ep, uint8_t id, uint64_t header, const void *payload,
+                                  unsigned length);
+ucs_status_t skiff_ud_ep_am_short_iov(uct_ep_h ep, uint8_t id, const uct_iov_t *iov, size_t iovcnt);
+ssize_t skiff_ud_ep_am_bcopy(uct_ep_h ep, uint8_t id, uct_pack_callback_t pack, void *arg,
+                             unsigned flags);
+
+/* backlog.c */
+ucs_status_t skiff_ud_ep_pending_add(uct_ep_h ep, uct_pending_req_t *request, unsigned flags);
+void skiff_ud_ep_pending_purge(uct_ep_h ep, uct_pending_purge_callback_t cb, void *arg);
+ucs_status_t skiff_ud_ep_flush(uct_ep_h ep, unsigned flags, uct_completion_t *comp);
+ucs_status_t skiff_ud_iface_flush(uct_iface_h iface, unsigned flags, uct_completion_t *comp);
+void skiff_ud_backlogs_run(skiff_ud_iface_t *iface);
+
+/* Drops the pending requests, and ends the flushes as cancelled. */
+void skiff_ud_backlog_abandon(skiff_ud_ep_t *ep);
+
+#endif

@@ -1,0 +1,100 @@
+/*
+ * The skiff_ud interface. Its owner and a background thread take turns under one lock, which is
+ * never held while a handler, a completion or a pending request runs.
+ */
+#ifndef SKIFF_UD_IFACE_H
+#define SKIFF_UD_IFACE_H
+
+#include "peer.h"
+#include "settings.h"
+#include "uct/verbs/iface.h"
+#include "uct/verbs/udqp.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+/* A short message fits the smallest MTU. UCP cuts longer ones to suit both ports. */
+#define SKIFF_UD_MAX_SHORT (256 - sizeof(skiff_ud_header_t))
+
+struct skiff_ud_iface {
+    skiff_iface_t super;
+    pthread_spinlock_t lock;
+    bool has_news; /* for the owner, since it last progressed */
+    bool broken;
+    skiff_ud_iface_addr_t address;
+    skiff_ud_limits_t limits;
+    skiff_ud_peers_t peers;
+    skiff_counters_t counters;
+
+    struct {
+        skiff_send_pool_t buffers;
+        unsigned reserve; /* buffers that are kept for peers that hold few */
+        uint32_t posted;
+        uint32_t end; /* what posted may reach before the queue is full */
+        unsigned until_signal;
+        struct ibv_send_wr wr;
+        struct ibv_sge sge;
+        struct ibv_mr *controls; /* a packet for each slot of the queue, used in turn */
+        unsigned last_control;
+    } tx;
+
+    struct {
+        skiff_ud_packet_t *ready; /* in order and acknowledged, and not yet delivered */
+        skiff_ud_packet_t **ready_end;
+        skiff_ud_packet_t *spent; /* delivered; the owner's */
+        unsigned kept;            /* buffers that are ready, spent or held */
+    } rx;
+
+    struct {
+        unsigned busy_calls; /* of progress */
+        uint32_t swept_at;
+        uint32_t interval;
+        bool stirred;         /* a peer has become active since the last tick */
+        bool dozing;          /* the background thread waits for a packet, and does not tick */
+        atomic_bool sleeping; /* the owner waits on event_fd */
+        int timer_fd;
+        int event_fd;
+    } timer;
+
+    skiff_ud_ep_t *unreported; /* endpoints whose error handler has yet to run */
+    skiff_ud_ep_t *dead;       /* reported or cancelled */
+    ucs_list_link_t waiting;   /* the backlogs of endpoints; the owner's */
+    skiff_udqp_t udqp;
+    skiff_ud_config_t config; /* but for what UCX parses: that points into freed memory */
+};
+
+extern uct_tl_t skiff_ud_tl;
+
+/* close.c: waits up to LINGER for the peers to acknowledge all, and says goodbye to them. */
+void skiff_ud_linger(skiff_ud_iface_t *iface);
+
+static inline skiff_ud_iface_t *skiff_ud_iface(uct_iface_h iface)
+{
+    return ucs_derived_of(iface, skiff_ud_iface_t);
+}
+
+static inline void skiff_ud_lock(skiff_ud_iface_t *iface)
+{
+    /* The background thread may have this very core. */
+    while (ucs_unlikely(pthread_spin_trylock(&iface->lock) != 0)) {
+        sched_yield();
+    }
+}
+
+static inline void skiff_ud_unlock(skiff_ud_iface_t *iface)
+{
+    pthread_spin_unlock(&iface->lock);
+}
+
+static inline uint32_t skiff_ud_now(void)
+{
+    return (uint32_t)(skiff_now() / 1000);
+}
+
+/* The most that a packet to or from this port carries. */
+static inline size_t skiff_ud_max_payload(const skiff_address_t *port)
+{
+    return skiff_address_mtu(port) - sizeof(skiff_ud_header_t);
+}
+
+#endif

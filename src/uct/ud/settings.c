@@ -1,0 +1,70 @@
+#include "settings.h"
+
+#include "uct/verbs/buffers.h"
+#include "uct/verbs/error.h"
+#include "wire.h"
+
+#define FIELD(name) offsetof(skiff_ud_config_t, name)
+
+ucs_config_field_t skiff_ud_config_table[] = {
+    {"SKIFF_", "", NULL, FIELD(super), UCS_CONFIG_TYPE_TABLE(skiff_port_config_table)},
+
+    {"WINDOW", "128", "Most packets that may be on their way to one peer. Loss makes it fewer.",
+     FIELD(window), UCS_CONFIG_TYPE_UINT},
+
+    {"RX_QUEUE_LEN", "1024",
+     "Receive buffers, of one MTU each. Half of them may hold packets that wait for\n"
+     "an earlier one, or for the program to call progress.",
+     FIELD(rx_queue_len), UCS_CONFIG_TYPE_UINT},
+
+    {"TX_QUEUE_LEN", "256",
+     "Length of the send queue. One request in every quarter of it asks for a completion.",
+     FIELD(tx_queue_len), UCS_CONFIG_TYPE_UINT},
+
+    {"TX_BUFS", "512",
+     "Send buffers, shared by all peers. A packet has one until it is acknowledged.",
+     FIELD(tx_buffers), UCS_CONFIG_TYPE_UINT},
+
+    {"TX_INLINE", "188", "Inline data to ask the device for. Less is taken if it offers less.",
+     FIELD(tx_inline), UCS_CONFIG_TYPE_MEMUNITS},
+
+    {"MIN_TIMEOUT", "100us",
+     "Added to the measured round trip, to give the wait before a peer is asked what\n"
+     "has arrived.",
+     FIELD(min_timeout), UCS_CONFIG_TYPE_TIME},
+
+    {"TICK", "4ms",
+     "How often a background thread resends and acknowledges for a program that\n"
+     "computes. It sleeps while there is no traffic.",
+     FIELD(tick), UCS_CONFIG_TYPE_TIME},
+
+    {"TIMEOUT", "20s", "How long a peer may leave every probe unanswered before it counts as dead.",
+     FIELD(timeout), UCS_CONFIG_TYPE_TIME},
+
+    {"LINGER", "2s", "How long closing an interface waits for what was sent to be acknowledged.",
+     FIELD(linger), UCS_CONFIG_TYPE_TIME},
+
+    {0}};
+
+ucs_status_t skiff_ud_config_check(const skiff_ud_config_t *config,
+                                   const struct ibv_device_attr *device)
+{
+    static const char seconds[] = "the limits are in seconds";
+    static const char by_device[] = "the device sets the upper limit";
+    double longest_queue = ucs_min(device->max_qp_wr, device->max_cqe / 2.0);
+    const skiff_range_t ranges[] = {
+        {"SKIFF_UD_WINDOW", config->window, 1, SKIFF_UD_MAX_WINDOW, ""},
+        {"SKIFF_UD_RX_QUEUE_LEN", config->rx_queue_len, 5 * SKIFF_RECV_BATCH, longest_queue,
+         by_device},
+        {"SKIFF_UD_TX_QUEUE_LEN", config->tx_queue_len, 8, longest_queue, by_device},
+        {"SKIFF_UD_TX_BUFS", config->tx_buffers, 2, 65536, ""},
+        {"SKIFF_UD_TX_INLINE", (double)config->tx_inline, 0, 1024, ""},
+        {"SKIFF_UD_MIN_TIMEOUT", config->min_timeout, 1e-5, 0.1, seconds},
+        {"SKIFF_UD_TICK", config->tick, 1e-4, 0.1, seconds},
+        {"SKIFF_UD_TIMEOUT", config->timeout, 0.1, 3600, seconds},
+        {"SKIFF_UD_LINGER", config->linger, 0, 1e6, seconds},
+    };
+
+    return skiff_settings_in_range(ranges, ucs_static_array_size(ranges)) ? UCS_OK
+                                                                          : UCS_ERR_INVALID_PARAM;
+}

@@ -1,0 +1,26 @@
+/* The settings of skiff_ud. */
+#ifndef SKIFF_UD_SETTINGS_H
+#define SKIFF_UD_SETTINGS_H
+
+#include "uct/verbs/port.h"
+
+typedef struct {
+    skiff_port_config_t super;
+    unsigned window;
+    unsigned rx_queue_len;
+    unsigned tx_queue_len;
+    unsigned tx_buffers;
+    size_t tx_inline;
+    double min_timeout;
+    double tick;
+    double timeout;
+    double linger;
+} skiff_ud_config_t;
+
+extern ucs_config_field_t skiff_ud_config_table[];
+
+/* Logs every value that is out of range, or beyond what the device can do. */
+ucs_status_t skiff_ud_config_check(const skiff_ud_config_t *config,
+                                   const struct ibv_device_attr *device);
+
+#endif
