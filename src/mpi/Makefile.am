@@ -3,8 +3,11 @@
 lib_LTLIBRARIES = src/mpi/libmpi.la
 include_HEADERS += src/mpi/mpi.h
 src_mpi_libmpi_la_SOURCES = \
+	src/common/bcast_settings.c \
+	src/common/bcast_settings.h \
 	src/mpi/coll/barrier.c \
 	src/mpi/coll/bcast.c \
+	src/mpi/coll/bcast_tree.c \
 	src/mpi/coll/coll.h \
 	src/mpi/coll/op.c \
 	src/mpi/coll/op.h \
@@ -17,10 +20,23 @@ src_mpi_libmpi_la_SOURCES = \
 	src/mpi/datatype/datatype.h \
 	src/mpi/datatype/pack.c \
 	src/mpi/datatype/predefined.c \
+	src/mpi/mcast/bcast.c \
+	src/mpi/mcast/channel.c \
+	src/mpi/mcast/channel.h \
+	src/mpi/mcast/join.c \
+	src/mpi/mcast/mcast.h \
+	src/mpi/mcast/nodes.c \
+	src/mpi/mcast/nodes.h \
+	src/mpi/mcast/port.c \
+	src/mpi/mcast/port.h \
+	src/mpi/mcast/relay.c \
+	src/mpi/mcast/relay.h \
 	src/mpi/p2p/recv.c \
 	src/mpi/p2p/request.c \
 	src/mpi/p2p/request.h \
 	src/mpi/p2p/send.c \
+	src/mpi/runtime/counters.c \
+	src/mpi/runtime/counters.h \
 	src/mpi/runtime/error.c \
 	src/mpi/runtime/error.h \
 	src/mpi/runtime/handles.c \
@@ -28,6 +44,8 @@ src_mpi_libmpi_la_SOURCES = \
 	src/mpi/runtime/init.c \
 	src/mpi/runtime/launcher.c \
 	src/mpi/runtime/launcher.h \
+	src/mpi/runtime/settings.c \
+	src/mpi/runtime/settings.h \
 	src/mpi/runtime/tool.c \
 	src/mpi/runtime/transport.c \
 	src/mpi/runtime/transport.h \

@@ -191,6 +191,9 @@ SKIFF_MPI_DECLARE(int, Get_count, (const MPI_Status *status, MPI_Datatype dataty
 SKIFF_MPI_DECLARE(int, Barrier, (MPI_Comm comm));
 SKIFF_MPI_DECLARE(int, Bcast,
                   (void *buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm));
+SKIFF_MPI_DECLARE(int, Ibcast,
+                  (void *buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm,
+                   MPI_Request *request));
 SKIFF_MPI_DECLARE(int, Reduce,
                   (const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
                    int root, MPI_Comm comm));

@@ -4,6 +4,8 @@ pluginsdir = $(libdir)/ucx
 plugins_LTLIBRARIES = src/uct/libuct_skiff.la
 include_HEADERS += src/uct/skiff.h
 src_uct_libuct_skiff_la_SOURCES = \
+	src/common/bcast_settings.c \
+	src/common/bcast_settings.h \
 	src/uct/mc/ep.c \
 	src/uct/mc/iface.c \
 	src/uct/mc/iface.h \

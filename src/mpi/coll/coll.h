@@ -4,34 +4,55 @@
 
 #include "schedule.h"
 
+/* Some ranks of a communicator, this one among them. */
+typedef struct {
+    const int *ranks; /* NULL for all */
+    int size;
+    int own; /* this rank's index */
+} skiff_team_t;
+
 /*
- * This rank's place in a binomial tree. Its children are at the powers of two below span, as far
- * as there are ranks; its parent is span before it.
+ * This rank's place in a k-nomial tree. Its children are at the multiples of each power of the
+ * radix below span, as far as there are ranks. In a binomial tree its parent is span before it.
  */
 typedef struct {
-    int size;
+    skiff_team_t team;
     int root;
     int place; /* 0 for the root */
     int span;
 } skiff_tree_t;
 
-static inline skiff_tree_t skiff_tree(const skiff_comm_t *comm, int root)
+static inline skiff_team_t skiff_team_of(const skiff_comm_t *comm)
 {
-    skiff_tree_t tree = {comm->size, root, (comm->rank - root + comm->size) % comm->size, 1};
+    return (skiff_team_t){NULL, comm->size, comm->rank};
+}
 
-    while (tree.span < tree.size && (tree.place & tree.span) == 0) {
-        tree.span *= 2;
+static inline skiff_tree_t skiff_tree(skiff_team_t team, int root, int radix)
+{
+    skiff_tree_t tree = {team, root, (team.own - root + team.size) % team.size, 1};
+
+    while (tree.span < team.size && tree.place % (tree.span * radix) == 0) {
+        tree.span *= radix;
     }
     return tree;
 }
 
+/* The rank so many places on, round the team. distance is less than the team's size. */
 static inline int skiff_tree_rank(const skiff_tree_t *tree, int distance)
 {
-    return (tree->place + distance + tree->root) % tree->size;
+    int index = (tree->team.own + distance + tree->team.size) % tree->team.size;
+
+    return tree->team.ranks != NULL ? tree->team.ranks[index] : index;
 }
 
-void skiff_bcast_schedule(skiff_schedule_t *schedule, void *data, size_t size, int root);
+/* By point-to-point messages. root is an index in the team. */
+void skiff_tree_bcast_schedule(skiff_schedule_t *schedule, skiff_team_t team, void *data,
+                               size_t size, int root);
+void skiff_barrier_schedule(skiff_schedule_t *schedule);
 
+/* sum starts as this rank's operand. incoming is as large. */
+void skiff_allreduce_schedule(skiff_schedule_t *schedule, skiff_reducer_t reducer, void *sum,
+                              void *incoming, size_t size);
 int skiff_allreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
                     skiff_comm_t *comm);
 

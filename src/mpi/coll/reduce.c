@@ -7,16 +7,15 @@
 
 #define SKIFF_TO_ALL (-1)
 
-/* sum starts as this rank's operand. incoming is as large. */
-static void reduce_schedule(skiff_schedule_t *schedule, void *sum, void *incoming, size_t size,
-                            int root)
+static void reduce_schedule(skiff_schedule_t *schedule, skiff_reducer_t reducer, void *sum,
+                            void *incoming, size_t size, int root)
 {
-    skiff_tree_t tree = skiff_tree(schedule->comm, root);
+    skiff_tree_t tree = skiff_tree(skiff_team_of(schedule->comm), root, 2);
 
-    for (int distance = 1; distance < tree.span && tree.place + distance < tree.size;
+    for (int distance = 1; distance < tree.span && tree.place + distance < tree.team.size;
          distance *= 2) {
         skiff_schedule_recv(schedule, skiff_tree_rank(&tree, distance), incoming, size);
-        skiff_schedule_reduce(schedule, sum, incoming, size);
+        skiff_schedule_reduce(schedule, reducer, sum, incoming, size);
     }
     if (tree.place != 0) {
         skiff_schedule_send(schedule, skiff_tree_rank(&tree, -tree.span), sum, size);
@@ -24,11 +23,19 @@ static void reduce_schedule(skiff_schedule_t *schedule, void *sum, void *incomin
     }
 }
 
+void skiff_allreduce_schedule(skiff_schedule_t *schedule, skiff_reducer_t reducer, void *sum,
+                              void *incoming, size_t size)
+{
+    reduce_schedule(schedule, reducer, sum, incoming, size, 0);
+    skiff_tree_bcast_schedule(schedule, skiff_team_of(schedule->comm), sum, size, 0);
+}
+
 static int reduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
                   int root, skiff_comm_t *comm)
 {
     bool gets_result = root == SKIFF_TO_ALL || root == comm->rank;
-    skiff_schedule_t schedule;
+    skiff_schedule_t *schedule;
+    skiff_reducer_t reducer;
     skiff_data_t operand;
     skiff_data_t result;
     char *scratch;
@@ -36,7 +43,7 @@ static int reduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype da
     int error;
 
     /* Only predefined datatypes have operators, so neither buffer gets a packed copy. */
-    if ((error = skiff_op_get(op, datatype, &schedule.reducer)) != MPI_SUCCESS ||
+    if ((error = skiff_op_get(op, datatype, &reducer)) != MPI_SUCCESS ||
         (error =
              skiff_data_open(&operand, gets_result && sendbuf == MPI_IN_PLACE ? recvbuf : sendbuf,
                              count, datatype, true)) != MPI_SUCCESS ||
@@ -52,12 +59,15 @@ static int reduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype da
     sum = gets_result ? result.bytes : scratch + operand.size;
     memmove(sum, operand.bytes, operand.size);
 
-    skiff_schedule_init(&schedule, comm);
-    reduce_schedule(&schedule, sum, scratch, operand.size, root == SKIFF_TO_ALL ? 0 : root);
-    if (root == SKIFF_TO_ALL) {
-        skiff_bcast_schedule(&schedule, sum, operand.size, 0);
+    error = skiff_schedule_create(comm, &schedule);
+    if (error == MPI_SUCCESS) {
+        if (root == SKIFF_TO_ALL) {
+            skiff_allreduce_schedule(schedule, reducer, sum, scratch, operand.size);
+        } else {
+            reduce_schedule(schedule, reducer, sum, scratch, operand.size, root);
+        }
+        error = skiff_schedule_run(schedule);
     }
-    error = skiff_schedule_run(&schedule);
     free(scratch);
     return error;
 }

@@ -1,6 +1,7 @@
 #include "comm.h"
 
 #include "mpi/coll/coll.h"
+#include "mpi/mcast/mcast.h"
 #include "mpi/runtime/launcher.h"
 
 #include <stdlib.h>
@@ -30,17 +31,25 @@ void skiff_comms_init(void)
     skiff_comm_self.world_ranks = &skiff_job.rank;
 }
 
+static void comm_free(void *comm)
+{
+    skiff_mcast_destroy(((skiff_comm_t *)comm)->mcast);
+    free(comm);
+}
+
 void skiff_comm_destroy(skiff_comm_t *comm)
 {
     unsigned context = comm->context >> SKIFF_CONTEXT_SHIFT;
 
     contexts_in_use[context / 32] &= ~(1U << context % 32);
-    free(comm);
+    comm_free(comm);
 }
 
 void skiff_comms_finalize(void)
 {
-    skiff_handles_clear(&skiff_comms, free);
+    skiff_handles_clear(&skiff_comms, comm_free);
+    skiff_mcast_destroy(skiff_comm_world.mcast);
+    skiff_channels_finalize();
     skiff_comm_world.size = 0;
     skiff_comm_self.size = 0;
 }

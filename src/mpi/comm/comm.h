@@ -24,6 +24,9 @@ typedef struct {
     unsigned users;   /* its handle, and its requests */
     unsigned collectives;
     MPI_Errhandler errhandler;
+    unsigned small_bcasts;     /* that could have gone by multicast */
+    size_t bcast_lead;         /* how far a root may have got ahead, in bytes */
+    struct skiff_mcast *mcast; /* NULL until a group would pay */
 } skiff_comm_t;
 
 extern skiff_comm_t skiff_comm_world;

@@ -87,6 +87,9 @@ void skiff_request_received(void *arg, ucs_status_t result, const ucp_tag_recv_i
 
 int skiff_request_error(const skiff_request_t *request)
 {
+    if (request->kind == SKIFF_REQUEST_COLLECTIVE) {
+        return request->error;
+    }
     if (request->result == UCS_ERR_MESSAGE_TRUNCATED) {
         return skiff_error(
             MPI_ERR_TRUNCATE, "the message from rank %d is longer than the buffer of %zu bytes",
@@ -112,7 +115,8 @@ void skiff_request_describe(const skiff_request_t *request, MPI_Status *status)
         status_set(status, (int)((request->envelope & SKIFF_SOURCE_MASK) >> SKIFF_TAG_BITS),
                    (int)(request->envelope & SKIFF_MAX_TAG), request->received);
     } else {
-        status_set(status, request->kind == SKIFF_REQUEST_SEND ? MPI_ANY_SOURCE : MPI_PROC_NULL,
+        status_set(status,
+                   request->kind == SKIFF_REQUEST_PROC_NULL ? MPI_PROC_NULL : MPI_ANY_SOURCE,
                    MPI_ANY_TAG, 0);
     }
 }

@@ -1,4 +1,4 @@
-/* Requests: one send or receive in UCP's hands, and the wait for it. */
+/* Requests: one send or receive in UCP's hands, or a collective, and the wait for it. */
 #ifndef SKIFF_MPI_REQUEST_H
 #define SKIFF_MPI_REQUEST_H
 
@@ -19,8 +19,10 @@ typedef struct skiff_request {
     enum {
         SKIFF_REQUEST_SEND,
         SKIFF_REQUEST_RECV,
-        SKIFF_REQUEST_PROC_NULL
+        SKIFF_REQUEST_PROC_NULL,
+        SKIFF_REQUEST_COLLECTIVE
     } kind;
+    int error; /* of a collective */
     skiff_data_t data;
     struct skiff_request *next; /* among the free ones, or those of a collective */
 } skiff_request_t;

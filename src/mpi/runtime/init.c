@@ -1,8 +1,11 @@
 /* Starting and ending the library, and what it says about itself. */
+#include "counters.h"
 #include "launcher.h"
+#include "mpi/coll/schedule.h"
 #include "mpi/comm/comm.h"
 #include "mpi/datatype/datatype.h"
 #include "mpi/p2p/request.h"
+#include "settings.h"
 #include "transport.h"
 
 #include <limits.h>
@@ -24,7 +27,9 @@ static int start(void)
         error = skiff_error(MPI_ERR_OTHER, "a job has at most %d ranks, not %d", SKIFF_MAX_RANKS,
                             skiff_job.size);
     }
-    if (error == MPI_SUCCESS && (error = skiff_transport_init()) == MPI_SUCCESS) {
+    if (error == MPI_SUCCESS && (error = skiff_settings_read()) == MPI_SUCCESS &&
+        (error = skiff_transport_init()) == MPI_SUCCESS &&
+        (error = skiff_settings_compare()) == MPI_SUCCESS) {
         skiff_comms_init();
         initialized = true;
     }
@@ -59,6 +64,8 @@ int PMPI_Finalize(void)
     int error = skiff_comm_get(MPI_COMM_WORLD, &world);
 
     if (error == MPI_SUCCESS && (error = skiff_transport_finalize()) == MPI_SUCCESS) {
+        skiff_mpi_counters_log();
+        skiff_schedules_finalize();
         skiff_requests_finalize();
         skiff_types_finalize();
         skiff_comms_finalize();

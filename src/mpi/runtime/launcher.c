@@ -8,8 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define SKIFF_ADDRESS_KEY "skiff.ucp.address"
-#define SKIFF_FENCE_OPEN  1 /* not a PMIx status: those are 0 or negative */
+#define SKIFF_FENCE_OPEN 1 /* not a PMIx status: those are 0 or negative */
 
 skiff_job_t skiff_job = {.rank = 0, .size = 1, .local_size = 1};
 
@@ -87,25 +86,26 @@ void skiff_launcher_finalize(void)
     }
 }
 
-int skiff_launcher_publish(const void *address, size_t length)
+int skiff_launcher_publish(const char *key, const void *data, size_t length)
 {
-    pmix_value_t value = {.type = PMIX_BYTE_OBJECT, .data.bo = {(char *)address, length}};
+    pmix_value_t value = {.type = PMIX_BYTE_OBJECT, .data.bo = {(char *)data, length}};
     pmix_status_t status;
 
     if (!launched) {
         return MPI_SUCCESS;
     }
-    status = PMIx_Put(PMIX_GLOBAL, SKIFF_ADDRESS_KEY, &value);
-    return check_pmix(status == PMIX_SUCCESS ? PMIx_Commit() : status, "publish an address");
+    status = PMIx_Put(PMIX_GLOBAL, key, &value);
+    return check_pmix(status == PMIX_SUCCESS ? PMIx_Commit() : status, "publish this rank's data");
 }
 
-int skiff_launcher_lookup(int rank, void **address)
+int skiff_launcher_lookup(int rank, const char *key, void **data, size_t *length)
 {
     pmix_value_t *value;
-    int error = check_pmix(get(rank, SKIFF_ADDRESS_KEY, &value), "look up a rank's address");
+    int error = check_pmix(get(rank, key, &value), "look up a rank's data");
 
     if (error == MPI_SUCCESS) {
-        *address = value->data.bo.bytes;
+        *data = value->data.bo.bytes;
+        *length = value->data.bo.size;
         value->data.bo = (pmix_byte_object_t){0};
         PMIX_VALUE_RELEASE(value);
     }

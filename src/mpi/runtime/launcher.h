@@ -15,11 +15,11 @@ extern skiff_job_t skiff_job;
 int skiff_launcher_init(void);
 void skiff_launcher_finalize(void);
 
-/* Makes this rank's address known. After the next fence, every rank can look it up. */
-int skiff_launcher_publish(const void *address, size_t length);
+/* After the next fence, every rank can look it up. */
+int skiff_launcher_publish(const char *key, const void *data, size_t length);
 
-/* The caller frees the address. */
-int skiff_launcher_lookup(int rank, void **address);
+/* The caller frees the data. */
+int skiff_launcher_lookup(int rank, const char *key, void **data, size_t *length);
 
 /* Waits for all ranks, and calls idle meanwhile. */
 int skiff_launcher_fence(bool share_addresses, void (*idle)(void));

@@ -18,6 +18,7 @@
  */
 #define SKIFF_PATIENCE       4096
 #define SKIFF_FENCE_NAP_USEC 200
+#define SKIFF_ADDRESS_KEY    "skiff.ucp.address"
 
 skiff_transport_t skiff_transport;
 
@@ -55,7 +56,7 @@ static int context_create(void)
 {
     ucp_params_t params = {.field_mask = UCP_PARAM_FIELD_FEATURES |
                                          UCP_PARAM_FIELD_ESTIMATED_NUM_EPS | UCP_PARAM_FIELD_NAME,
-                           .features = UCP_FEATURE_TAG,
+                           .features = UCP_FEATURE_TAG | UCP_FEATURE_AM,
                            .estimated_num_eps = skiff_job.size,
                            .name = "skiff"};
     ucp_context_attr_t attr = {.field_mask = UCP_ATTR_FIELD_REQUEST_SIZE};
@@ -65,7 +66,7 @@ static int context_create(void)
     status = ucp_init(&params, NULL, &context);
     if (status == UCS_ERR_NO_DEVICE) {
         return skiff_error(MPI_ERR_OTHER,
-                           "UCX has no transport that UCX_TLS and UCX_NET_DEVICES allow. skiff_rc "
+                           "UCX has no transport that UCX_TLS and UCX_NET_DEVICES allow. Skiff "
                            "needs a verbs port that is up (see ibv_devinfo); without an adapter, "
                            "run the job under skiff-sim");
     }
@@ -74,6 +75,33 @@ static int context_create(void)
         skiff_transport.request_size = attr.request_size;
     }
     return check_ucx(status, "start");
+}
+
+/* UCP alone knows what UCX_TLS and UCX_NET_DEVICES come to, and it says so only in print. */
+static int resources_read(void)
+{
+    const char *multicast;
+    char *text = NULL;
+    size_t length;
+    FILE *stream = open_memstream(&text, &length);
+
+    if (stream == NULL) {
+        return skiff_out_of_memory();
+    }
+    ucp_context_print_info(context, stream);
+    if (fclose(stream) != 0) {
+        free(text);
+        return skiff_out_of_memory();
+    }
+    skiff_transport.shares_memory = strstr(text, " posix/") != NULL ||
+                                    strstr(text, " sysv/") != NULL ||
+                                    strstr(text, " xpmem/") != NULL;
+    multicast = strstr(text, " skiff_mc/");
+    if (multicast != NULL) {
+        sscanf(multicast, " skiff_mc/%31s", skiff_transport.multicast_device);
+    }
+    free(text);
+    return MPI_SUCCESS;
 }
 
 static int worker_create(void)
@@ -90,7 +118,7 @@ static int worker_create(void)
         return check_ucx(status, "open its transports");
     }
     own_address = attr.address;
-    return skiff_launcher_publish(attr.address, attr.address_length);
+    return skiff_launcher_publish(SKIFF_ADDRESS_KEY, attr.address, attr.address_length);
 }
 
 /* Other ranks may still need answers from this one, and the launcher's threads need the core. */
@@ -111,7 +139,8 @@ int skiff_transport_init(void)
     if (skiff_transport.eps == NULL) {
         return skiff_out_of_memory();
     }
-    if ((error = context_create()) != MPI_SUCCESS || (error = worker_create()) != MPI_SUCCESS) {
+    if ((error = context_create()) != MPI_SUCCESS || (error = resources_read()) != MPI_SUCCESS ||
+        (error = worker_create()) != MPI_SUCCESS) {
         return error;
     }
     return skiff_launcher_fence(true, fence_idle);
@@ -138,7 +167,10 @@ int skiff_transport_connect(int rank)
                                             UCP_EP_PARAM_FIELD_ERR_HANDLER,
                               .err_handler = {connection_failed, &skiff_transport.eps[rank]}};
     void *address = NULL;
-    int error = rank != skiff_job.rank ? skiff_launcher_lookup(rank, &address) : MPI_SUCCESS;
+    size_t length;
+    int error = rank != skiff_job.rank
+                    ? skiff_launcher_lookup(rank, SKIFF_ADDRESS_KEY, &address, &length)
+                    : MPI_SUCCESS;
     ucs_status_t status;
 
     if (error != MPI_SUCCESS) {

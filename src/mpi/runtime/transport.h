@@ -5,12 +5,16 @@
 #include "error.h"
 
 #include <ucp/api/ucp.h>
+#include <uct/api/uct_def.h>
 
 typedef struct {
     ucp_worker_h worker;
     ucp_ep_h *eps; /* by rank in MPI_COMM_WORLD; NULL until first used */
     size_t request_size;
-    unsigned patience; /* idle polls before a wait yields the core */
+    unsigned patience;            /* idle polls before a wait yields the core */
+    unsigned (*other_work)(void); /* what every wait advances beside UCP; NULL if there is none */
+    bool shares_memory;           /* UCX_TLS allows a transport through shared memory */
+    char multicast_device[UCT_DEVICE_NAME_MAX]; /* the first that it allows skiff_mc on, if any */
 } skiff_transport_t;
 
 extern skiff_transport_t skiff_transport;
@@ -26,7 +30,12 @@ void skiff_transport_yield(void);
 /* One step of a wait. idle starts at 0. */
 static inline void skiff_transport_poll(unsigned *idle)
 {
-    if (ucp_worker_progress(skiff_transport.worker) != 0) {
+    unsigned count = ucp_worker_progress(skiff_transport.worker);
+
+    if (ucs_unlikely(skiff_transport.other_work != NULL)) {
+        count += skiff_transport.other_work();
+    }
+    if (count != 0) {
         *idle = 0;
     } else if (++*idle > skiff_transport.patience) {
         skiff_transport_yield();
