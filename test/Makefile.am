@@ -7,32 +7,48 @@ if HAVE_GTEST
 AM_CXXFLAGS = -std=gnu++17 $(SKIFF_WARNINGS)
 test_cppflags = $(AM_CPPFLAGS) -I$(top_srcdir)/test $(GTEST_CFLAGS)
 
-check_PROGRAMS = test/bin/unit test/bin/sim test/bin/rc test/bin/mpi test/bin/system
+check_PROGRAMS = test/bin/unit test/bin/sim test/bin/rc test/bin/datagram test/bin/mpi test/bin/system \
+	test/bin/idle-peers
 
-test_common = test/common/random.h test/common/text.h test/common/wait.h
-test_verbs = test/common/verbs.cc test/common/verbs.h
+test_common = test/common/bytes.h test/common/random.h test/common/text.h test/common/wait.h
+
+check_LTLIBRARIES = test/libtestuct.la test/libtestverbs.la
+test_libtestverbs_la_SOURCES = test/common/verbs.cc test/common/verbs.h
+test_libtestverbs_la_CPPFLAGS = $(test_cppflags) $(VERBS_CPPFLAGS)
+
+test_libtestuct_la_SOURCES = \
+	test/uct/fixture.cc \
+	test/uct/fixture.h \
+	test/uct/node.cc \
+	test/uct/node.h \
+	test/uct/ud/raw_peer.cc \
+	test/uct/ud/raw_peer.h
+test_libtestuct_la_CPPFLAGS = $(test_cppflags) $(VERBS_CPPFLAGS) $(UCX_CPPFLAGS)
+test_uct_libs = $(check_LTLIBRARIES) src/uct/libuct_skiff.la $(GTEST_LIBS) $(VERBS_LIBS) $(UCX_LIBS)
 
 test_bin_unit_SOURCES = $(test_common) \
+	src/mpi/mcast/relay.c \
 	src/uct/rc/handshake.c \
+	src/uct/ud/window.c \
+	test/mpi/test_relay.cc \
 	test/uct/rc/test_handshake.cc \
-	test/uct/rc/test_ring.cc
+	test/uct/rc/test_ring.cc \
+	test/uct/ud/test_window.cc
 test_bin_unit_CPPFLAGS = $(test_cppflags)
 test_bin_unit_LDADD = $(GTEST_LIBS)
 
-test_bin_sim_SOURCES = $(test_verbs) \
+test_bin_sim_SOURCES = \
 	test/sim/fixture.h \
+	test/sim/test_multicast.cc \
 	test/sim/test_profiles.cc \
 	test/sim/test_rules.cc \
 	test/sim/test_transfers.cc
 test_bin_sim_CPPFLAGS = $(test_cppflags) $(VERBS_CPPFLAGS)
-test_bin_sim_LDADD = $(GTEST_LIBS) $(VERBS_LIBS)
+test_bin_sim_LDADD = test/libtestverbs.la $(GTEST_LIBS) $(VERBS_LIBS)
 
-test_bin_rc_SOURCES = $(test_verbs) \
-	test/uct/rc/fixture.cc \
+test_bin_rc_SOURCES = \
 	test/uct/rc/fixture.h \
 	test/uct/rc/hello.h \
-	test/uct/rc/node.cc \
-	test/uct/rc/node.h \
 	test/uct/rc/raw_peer.cc \
 	test/uct/rc/raw_peer.h \
 	test/uct/rc/test_am.cc \
@@ -43,12 +59,26 @@ test_bin_rc_SOURCES = $(test_verbs) \
 	test/uct/rc/test_flow.cc \
 	test/uct/rc/test_rma.cc \
 	test/uct/rc/test_settings.cc
-test_bin_rc_CPPFLAGS = $(test_cppflags) $(VERBS_CPPFLAGS) $(UCX_CPPFLAGS)
-test_bin_rc_LDADD = src/uct/libuct_skiff.la $(GTEST_LIBS) $(VERBS_LIBS) $(UCX_LIBS)
+test_bin_rc_CPPFLAGS = $(test_libtestuct_la_CPPFLAGS)
+test_bin_rc_LDADD = $(test_uct_libs)
 test_bin_rc_LDFLAGS = -no-install
+
+test_bin_datagram_SOURCES = \
+	test/uct/mc/test_groups.cc \
+	test/uct/ud/test_faults.cc \
+	test/uct/ud/test_messages.cc
+test_bin_datagram_CPPFLAGS = $(test_libtestuct_la_CPPFLAGS)
+test_bin_datagram_LDADD = $(test_uct_libs)
+test_bin_datagram_LDFLAGS = -no-install
+
+test_bin_idle_peers_SOURCES = test/bench/idle_peers.cc
+test_bin_idle_peers_CPPFLAGS = $(test_libtestuct_la_CPPFLAGS)
+test_bin_idle_peers_LDADD = $(test_uct_libs)
+test_bin_idle_peers_LDFLAGS = -no-install
 
 test_bin_mpi_SOURCES = \
 	test/mpi/main.cc \
+	test/mpi/test_bcast.cc \
 	test/mpi/test_coll.cc \
 	test/mpi/test_datatype.cc \
 	test/mpi/test_p2p.cc \
@@ -60,6 +90,7 @@ test_bin_mpi_LDFLAGS = -no-install
 test_bin_system_SOURCES = \
 	test/system/shell.cc \
 	test/system/shell.h \
+	test/system/test_bcast.cc \
 	test/system/test_guests.cc \
 	test/system/test_install.cc \
 	test/system/test_mpi.cc \

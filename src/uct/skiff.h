@@ -54,7 +54,7 @@ typedef struct {
  * network address, and it is the number that keeps their messages apart.
  *
  * A failure leaves its cause and remedy in reason, or in UCX's log if that is NULL. The status is
- * UCS_ERR_EXCEEDS_LIMIT if the device is out of groups.
+ * UCS_ERR_EXCEEDS_LIMIT if the device or the subnet is out of groups.
  */
 static inline ucs_status_t skiff_mc_join(uct_iface_h iface, uint64_t group,
                                          skiff_mc_reason_t *reason, uct_ep_h *ep_p)

@@ -2,6 +2,7 @@
 
 #include <fstream>
 #include <numeric>
+#include <sstream>
 #include <sys/wait.h>
 
 void ShellTest::SetUp()
@@ -69,4 +70,31 @@ long ShellTest::sum(const std::string &text, const std::string &name)
     std::vector<long> found = values(text, name);
 
     return std::accumulate(found.begin(), found.end(), 0L);
+}
+
+testing::AssertionResult ShellTest::osu_passed(const std::string &output, long largest)
+{
+    std::istringstream lines(output);
+    long size = 1;
+
+    for (std::string line; std::getline(lines, line);) {
+        if (line.find(std::to_string(size) + " ") == 0 && contains(line, "Pass")) {
+            size *= 2;
+        }
+    }
+    return testing::AssertionResult(size == 2 * largest) << output;
+}
+
+void ShellTest::build(const std::string &body, const std::string &includes) const
+{
+    write("job.c", includes + R"(
+        #include <mpi.h>
+        #include <stdio.h>
+        int main(void) {
+            int rank, size;
+            MPI_Init(NULL, NULL);
+            MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+            MPI_Comm_size(MPI_COMM_WORLD, &size);)" +
+                       body + "\nreturn MPI_Finalize(); }");
+    succeed(R"(mpicc -Wall -Werror -I"$SKIFF_TEST_SOURCE/src" job.c -o job)");
 }

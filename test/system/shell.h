@@ -29,6 +29,12 @@ protected:
     static std::vector<long> values(const std::string &text, const std::string &name);
     static long sum(const std::string &text, const std::string &name);
 
+    // Whether OSU's table has a line that says "Pass" for each power of two up to largest.
+    static testing::AssertionResult osu_passed(const std::string &output, long largest);
+
+    // Builds an MPI program, ./job. The body has rank and size.
+    void build(const std::string &body, const std::string &includes = "") const;
+
     std::filesystem::path folder;
 };
 

@@ -4,23 +4,7 @@
 namespace
 {
 
-class MpiJob : public ShellTest
-{
-protected:
-    // The body has rank and size.
-    void build(const std::string &body)
-    {
-        write("job.c", R"(#include <mpi.h>
-            #include <stdio.h>
-            int main(void) {
-                int rank, size;
-                MPI_Init(NULL, NULL);
-                MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-                MPI_Comm_size(MPI_COMM_WORLD, &size);)" +
-                           body + "\nreturn MPI_Finalize(); }");
-        succeed("mpicc -Wall -Werror job.c -o job");
-    }
-};
+using MpiJob = ShellTest;
 
 class MpiHeader : public ShellTest
 {

@@ -1,7 +1,5 @@
-// OSU's benchmarks validate their data over skiff_rc. These run on whatever device is there.
+// OSU's benchmarks validate their data over each transport. These run on whatever device is there.
 #include "shell.h"
-
-#include <sstream>
 
 namespace
 {
@@ -17,17 +15,23 @@ protected:
             succeed(settings + " UCX_TLS=skiff_rc UCX_LOG_LEVEL=info UCX_SKIFF_RC_FAST_PATH=" +
                     (GetParam() ? "y" : "n") + " prterun -n " + std::to_string(ranks) + " " +
                     benchmark + " -c -u 1 -x 1 -m 1:" + std::to_string(largest));
-        std::istringstream lines(output);
-        long size = 1;
 
-        for (std::string line; std::getline(lines, line);) {
-            if (line.find(std::to_string(size) + " ") == 0 && contains(line, "Pass")) {
-                size *= 2;
-            }
-        }
-        EXPECT_EQ(size, 2 * largest) << output;
+        EXPECT_TRUE(osu_passed(output, largest));
         EXPECT_EQ(values(output, "ring_sent").size(), static_cast<size_t>(ranks));
         EXPECT_EQ(sum(output, "ring_sent") != 0, GetParam());
+        return output;
+    }
+};
+
+class OsuDatagram : public ShellTest
+{
+protected:
+    std::string validate(const std::string &settings, const std::string &job)
+    {
+        std::string output =
+            succeed(settings + " UCX_LOG_LEVEL=info prterun " + job + " -c -u 1 -x 1 -m 1:4194304");
+
+        EXPECT_TRUE(osu_passed(output, 4 << 20));
         return output;
     }
 };
@@ -69,3 +73,22 @@ TEST_P(Osu, BroadcastValidatesOnMoreRanksThanTwo)
 
 INSTANTIATE_TEST_SUITE_P(Path, Osu, testing::Bool(),
                          [](const auto &info) { return info.param ? "RingOn" : "RingOff"; });
+
+TEST_F(OsuDatagram, ThePointToPointTestsValidateOverUdAlone)
+{
+    for (const char *job :
+         {"-n 2 osu_latency -i 2", "-n 2 osu_bw -i 1 -W 3", "-n 2 osu_bibw -i 1 -W 2",
+          "-n 4 osu_mbw_mr -i 1 -W 2", "-n 4 osu_multi_lat -i 2", "-n 2 osu_latency_mp -i 2"}) {
+        EXPECT_GT(sum(validate("UCX_TLS=skiff_ud", job), "ud_sent"), 1000) << job;
+    }
+}
+
+TEST_F(OsuDatagram, BothBroadcastsValidateByMulticast)
+{
+    for (const char *job : {"-n 3 osu_bcast -i 2", "-n 3 osu_ibcast -i 1"}) {
+        std::string output = validate("UCX_TLS=skiff_rc,skiff_mc UCX_SKIFF_BCAST=mcast", job);
+
+        EXPECT_EQ(sum(output, "tree_bcasts"), 0);
+        EXPECT_GT(sum(output, "chunks_heard"), 10 * sum(output, "chunks_repaired"));
+    }
+}

@@ -27,8 +27,8 @@ protected:
 
     void count_verbs(const std::string &settings)
     {
-        std::string command =
-            settings + " UCX_TLS=skiff_rc skiff-sim --counters prterun -n 2 osu_latency -m 8:8 -i ";
+        std::string command = "UCX_TLS=skiff_rc " + settings +
+                              " skiff-sim --counters prterun -n 2 osu_latency -m 8:8 -i ";
 
         shorter = succeed(command + "1000");
         longer = succeed(command + "11000");
@@ -50,11 +50,13 @@ TEST_F(Plugin, ShowsItsDeviceAndSettingsInUcxInfo)
 TEST_F(Plugin, HasEverySettingAndItsDefaultInTheManual)
 {
     EXPECT_EQ(
-        succeed(R"sh(ucx_info -c | grep ^UCX_SKIFF_RC_ | grep -v 'ALLOC\|FAILURE\|MAX_NUM_EPS' >real
-        [ -s real ] && sed -n 's/^| `UCX_SKIFF_\(RC_\)\?\([A-Z_]*\)` | `\([^`]*\)`.*/UCX_SKIFF_RC_\2=\3/p' \
+        succeed(
+            R"sh(show() { ucx_info -c | grep ^UCX_SKIFF_ | grep -v 'ALLOC\|FAILURE\|MAX_NUM_EPS'; }
+        show >real && [ -s real ] &&
+        sed -n 's/^| `\(UCX_SKIFF_[A-Z_]*\)` | `\([^`]*\)`.*/\1=\2/p' \
             "$SKIFF_TEST_SOURCE/docs/settings.md" >documented
-        diff <(cut -d= -f1 real | sort) <(cut -d= -f1 documented | sort) &&
-        diff real <(env $(cat documented) ucx_info -c | grep -F -f <(sed 's/=.*/=/' real)))sh"),
+        diff <(cut -d= -f1 real | sed 's/_.._GID_INDEX/_GID_INDEX/' | sort -u) <(cut -d= -f1 documented | sort) &&
+        diff real <(export $(cat documented); show))sh"),
         "");
 }
 
@@ -86,6 +88,32 @@ TEST_F(Plugin, CarriesPerftestInLoopback)
                     test),
             "Final:"));
     }
+}
+
+TEST_F(Plugin, CarriesPerftestOverUdInLoopback)
+{
+    for (const char *test : {"am_lat", "am_bw", "am_bw -D bcopy -s 4000"}) {
+        EXPECT_TRUE(contains(
+            succeed(std::string("skiff-sim ucx_perftest -l -x skiff_ud -d sim0:1 -n 10000 -t ") +
+                    test),
+            "Final:"));
+    }
+}
+
+TEST_F(Plugin, OverUdASmallMessageIsOneInlineSendWithNoAcknowledgementOfItsOwn)
+{
+    count_verbs("UCX_TLS=skiff_ud UCX_SKIFF_UD_MIN_TIMEOUT=100ms");
+    EXPECT_NEAR(per_message("sends"), 1, 0.1);
+    EXPECT_NEAR(per_message("inline"), 1, 0.1);
+    EXPECT_EQ(sum(longer, "slow_copies"), 0);
+}
+
+TEST_F(Plugin, UcpNeverPicksMulticastForPointToPoint)
+{
+    const std::string job = " UCX_LOG_LEVEL=info skiff-sim prterun -n 2 osu_latency -m 1:1 -i 10";
+
+    EXPECT_FALSE(contains(succeed("UCX_TLS=skiff_mc,skiff_ud" + job), "skiff_mc/"));
+    EXPECT_TRUE(contains(run("UCX_TLS=skiff_mc" + job).output, "UCX cannot reach rank"));
 }
 
 TEST_F(Plugin, ASmallMessageIsOneInlineWriteAndNoReceive)

@@ -58,8 +58,10 @@ TEST_P(StockProgram, PerftestRunsOverSkiffBetweenProcesses)
     for (const char *test :
          {"-t tag_lat -E sleep", "-t tag_bw -s 100", "-t ucp_put_lat", "-t ucp_get",
           "-t ucp_am_bw -s 20000", "-t stream_bw", "-t ucp_fadd"}) {
-        EXPECT_TRUE(contains(
-            serve(std::string("ucx_perftest -n 300 -w 10 ") + test, "UCX_TLS=skiff_rc"), "Final:"));
+        for (const char *transport : {"UCX_TLS=skiff_rc", "UCX_TLS=skiff_ud"}) {
+            EXPECT_TRUE(contains(serve(std::string("ucx_perftest -n 300 -w 10 ") + test, transport),
+                                 "Final:"));
+        }
     }
 }
 
@@ -79,6 +81,8 @@ TEST_F(Sim, RefusesBadOptionsWithTheRemedy)
         {"--profile IB true", "use ib, roce or unordered"},
         {"--loss 101 true", "from 0 to 100"},
         {"--duplicate nan true", "from 0 to 100"},
+        {"--reorder 1e3 true", "from 0 to 100"},
+        {"--mcast-loss half true", "from 0 to 100"},
         {"--seed -1 true", "whole number"},
         {"--count3rs true", "--help"},
         {"--counters", "name a command"}};
@@ -145,4 +149,14 @@ TEST_F(Sim, LosesAndRepeatsDatagramsOnRequest)
     EXPECT_EQ(sum(lost.output, "recv_completions"), 0);
     EXPECT_LE(sum(plain, "recv_completions"), sum(plain, "sends"));
     EXPECT_GT(sum(doubled, "recv_completions"), sum(doubled, "sends"));
+}
+
+// With none lost or repeated, only reordering makes a receiver see a packet twice.
+TEST_F(Sim, ReordersDatagramsOnRequest)
+{
+    const std::string job =
+        " env UCX_LOG_LEVEL=info ucx_perftest -l -t am_bw -x skiff_ud -d sim0:1 -n 5000";
+
+    EXPECT_EQ(sum(succeed("skiff-sim" + job), "ud_duplicates"), 0);
+    EXPECT_GT(sum(succeed("skiff-sim --reorder 10" + job), "ud_duplicates"), 0);
 }

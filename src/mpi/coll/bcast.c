@@ -6,7 +6,8 @@
 
 /*
  * Nothing else stops a root that is faster than the others from filling their memory with messages
- * that they do not expect yet. So a barrier follows each few megabytes, or each thousand calls.
+ * that they do not expect yet. So a barrier follows each few megabytes, or each thousand calls,
+ * and later calls wait for it. Among the leaders of a group, the relay has a window of its own.
  */
 #define SKIFF_BCAST_LEAD      (4UL << 20)
 #define SKIFF_BCAST_CALL_COST 4096
@@ -27,6 +28,7 @@ static int bcast_plan(skiff_schedule_t *schedule)
 {
     const skiff_comm_t *comm = schedule->comm;
     const skiff_data_t *data = &schedule->request->data;
+    skiff_team_t team = skiff_team_of(comm);
 
     if (schedule->bcast.wants_multicast && comm->mcast->state == SKIFF_MCAST_JOINING) {
         return SKIFF_AGAIN;
@@ -34,13 +36,13 @@ static int bcast_plan(skiff_schedule_t *schedule)
     if (schedule->bcast.wants_multicast && comm->mcast->state == SKIFF_MCAST_READY) {
         skiff_mpi_counters.mcast_bcasts++;
         skiff_mcast_bcast_schedule(schedule);
+        team = comm->mcast->nodes.team;
     } else {
         skiff_mpi_counters.tree_bcasts++;
-        skiff_tree_bcast_schedule(schedule, skiff_team_of(comm), data->bytes, data->size,
-                                  schedule->bcast.root);
+        skiff_tree_bcast_schedule(schedule, team, data->bytes, data->size, schedule->bcast.root);
     }
-    if (schedule->bcast.ends_in_barrier) {
-        skiff_barrier_schedule(schedule);
+    if (schedule->is_gate) {
+        skiff_barrier_schedule(schedule, team);
     }
     return MPI_SUCCESS;
 }
@@ -49,14 +51,16 @@ static int bcast_plan(skiff_schedule_t *schedule)
 static void bcast_prepare(skiff_schedule_t *schedule, int root, size_t size)
 {
     skiff_comm_t *comm = schedule->comm;
+    bool by_multicast = wants_multicast(comm, size);
+    size_t *lead = &comm->bcast_lead[by_multicast];
 
     schedule->bcast.root = root;
-    comm->bcast_lead += size + SKIFF_BCAST_CALL_COST;
-    if (comm->bcast_lead >= SKIFF_BCAST_LEAD) {
-        comm->bcast_lead = 0;
-        schedule->bcast.ends_in_barrier = true;
+    *lead += size + SKIFF_BCAST_CALL_COST;
+    if (*lead >= SKIFF_BCAST_LEAD) {
+        *lead = 0;
+        schedule->is_gate = true;
     }
-    if (wants_multicast(comm, size) &&
+    if (by_multicast &&
         (comm->mcast != NULL || (schedule->error = skiff_mcast_start(comm)) == MPI_SUCCESS)) {
         schedule->bcast.wants_multicast = true;
         schedule->bcast.ticket = comm->mcast->tickets++;

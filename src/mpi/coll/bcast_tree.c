@@ -21,7 +21,7 @@ static void knomial_schedule(skiff_schedule_t *schedule, skiff_team_t team, void
     for (int step = tree.span / radix; step > 0; step /= radix) {
         for (int distance = step; distance < step * radix && tree.place + distance < team.size;
              distance += step) {
-            skiff_schedule_give(schedule, skiff_tree_rank(&tree, distance), data, size);
+            skiff_schedule_give(schedule, skiff_team_rank(&tree.team, distance), data, size);
         }
     }
 }
@@ -57,8 +57,8 @@ static void scatter_schedule(skiff_schedule_t *schedule, const skiff_tree_t *tre
         int child = tree->place + distance;
 
         if (child < blocks->count) {
-            skiff_schedule_give(schedule, skiff_tree_rank(tree, distance), block(blocks, child),
-                                blocks_size(blocks, child, distance));
+            skiff_schedule_give(schedule, skiff_team_rank(&tree->team, distance),
+                                block(blocks, child), blocks_size(blocks, child, distance));
         }
     }
 }
@@ -98,11 +98,11 @@ static void allgather_schedule(skiff_schedule_t *schedule, const skiff_tree_t *t
             skiff_schedule_wait(schedule);
         }
         if (!has_from_scatter(blocks, tree->place, distance)) {
-            run_schedule(schedule, SKIFF_STEP_RECV, skiff_tree_rank(tree, distance), blocks,
+            run_schedule(schedule, SKIFF_STEP_RECV, skiff_team_rank(&tree->team, distance), blocks,
                          (tree->place + distance) % places, count);
         }
         if (!has_from_scatter(blocks, (tree->place - distance + places) % places, distance)) {
-            run_schedule(schedule, SKIFF_STEP_SEND, skiff_tree_rank(tree, -distance), blocks,
+            run_schedule(schedule, SKIFF_STEP_SEND, skiff_team_rank(&tree->team, -distance), blocks,
                          tree->place, count);
         }
     }

@@ -17,7 +17,6 @@ typedef struct {
  */
 typedef struct {
     skiff_team_t team;
-    int root;
     int place; /* 0 for the root */
     int span;
 } skiff_tree_t;
@@ -29,7 +28,7 @@ static inline skiff_team_t skiff_team_of(const skiff_comm_t *comm)
 
 static inline skiff_tree_t skiff_tree(skiff_team_t team, int root, int radix)
 {
-    skiff_tree_t tree = {team, root, (team.own - root + team.size) % team.size, 1};
+    skiff_tree_t tree = {team, (team.own - root + team.size) % team.size, 1};
 
     while (tree.span < team.size && tree.place % (tree.span * radix) == 0) {
         tree.span *= radix;
@@ -38,17 +37,17 @@ static inline skiff_tree_t skiff_tree(skiff_team_t team, int root, int radix)
 }
 
 /* The rank so many places on, round the team. distance is less than the team's size. */
-static inline int skiff_tree_rank(const skiff_tree_t *tree, int distance)
+static inline int skiff_team_rank(const skiff_team_t *team, int distance)
 {
-    int index = (tree->team.own + distance + tree->team.size) % tree->team.size;
+    int index = (team->own + distance + team->size) % team->size;
 
-    return tree->team.ranks != NULL ? tree->team.ranks[index] : index;
+    return team->ranks != NULL ? team->ranks[index] : index;
 }
 
 /* By point-to-point messages. root is an index in the team. */
 void skiff_tree_bcast_schedule(skiff_schedule_t *schedule, skiff_team_t team, void *data,
                                size_t size, int root);
-void skiff_barrier_schedule(skiff_schedule_t *schedule);
+void skiff_barrier_schedule(skiff_schedule_t *schedule, skiff_team_t team);
 
 /* sum starts as this rank's operand. incoming is as large. */
 void skiff_allreduce_schedule(skiff_schedule_t *schedule, skiff_reducer_t reducer, void *sum,

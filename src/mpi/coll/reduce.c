@@ -14,11 +14,11 @@ static void reduce_schedule(skiff_schedule_t *schedule, skiff_reducer_t reducer,
 
     for (int distance = 1; distance < tree.span && tree.place + distance < tree.team.size;
          distance *= 2) {
-        skiff_schedule_recv(schedule, skiff_tree_rank(&tree, distance), incoming, size);
+        skiff_schedule_recv(schedule, skiff_team_rank(&tree.team, distance), incoming, size);
         skiff_schedule_reduce(schedule, reducer, sum, incoming, size);
     }
     if (tree.place != 0) {
-        skiff_schedule_send(schedule, skiff_tree_rank(&tree, -tree.span), sum, size);
+        skiff_schedule_send(schedule, skiff_team_rank(&tree.team, -tree.span), sum, size);
         skiff_schedule_wait(schedule);
     }
 }

@@ -120,6 +120,20 @@ static int step_run(skiff_schedule_t *schedule, const skiff_step_t *step)
     }
 }
 
+static void schedule_admit(skiff_schedule_t *schedule)
+{
+    ucs_list_add_tail(&running, &schedule->link);
+    schedule->comm->gate_shut = schedule->is_gate;
+}
+
+static void gate_open(skiff_comm_t *comm)
+{
+    comm->gate_shut = false;
+    while (!comm->gate_shut && !ucs_list_is_empty(&comm->parked)) {
+        schedule_admit(ucs_list_extract_head(&comm->parked, skiff_schedule_t, link));
+    }
+}
+
 static void schedule_finish(skiff_schedule_t *schedule)
 {
     skiff_request_t *request = schedule->request;
@@ -129,6 +143,9 @@ static void schedule_finish(skiff_schedule_t *schedule)
     request->received = schedule->error == MPI_SUCCESS ? request->received : 0;
     ucs_list_del(&schedule->link);
     ucs_list_add_head(&spare, &schedule->link);
+    if (schedule->is_gate) {
+        gate_open(schedule->comm);
+    }
     if (!schedule->detached) {
         return;
     }
@@ -178,7 +195,11 @@ skiff_request_t *skiff_schedule_start(skiff_schedule_t *schedule)
 {
     skiff_request_t *request = schedule->request;
 
-    ucs_list_add_tail(&running, &schedule->link);
+    if (schedule->comm->gate_shut) {
+        ucs_list_add_tail(&schedule->comm->parked, &schedule->link);
+        return request;
+    }
+    schedule_admit(schedule);
     schedule_advance(schedule);
     skiff_transport.other_work = ucs_list_is_empty(&running) ? NULL : schedules_advance;
     return request;

@@ -45,11 +45,11 @@ struct skiff_schedule {
     int tag;
     int error;
     bool detached; /* nobody waits for its request */
+    bool is_gate;  /* the communicator's later schedules start only once it has ended */
     struct {
         int root;
         unsigned ticket;
         bool wants_multicast;
-        bool ends_in_barrier;
     } bcast; /* for its stages */
     unsigned next;
     unsigned count;
@@ -110,7 +110,7 @@ static inline void skiff_schedule_recv(skiff_schedule_t *schedule, int peer, voi
 
 /*
  * The same two, for a rank's one message from whoever has the data. Its envelope names the
- * receiver, so ranks that disagree on the size, and thus on the algorithm, still meet and can tell.
+ * receiver, so ranks that disagree on the size, and thus on the tree, still meet and can tell.
  */
 static inline void skiff_schedule_give(skiff_schedule_t *schedule, int peer, const void *data,
                                        size_t size)

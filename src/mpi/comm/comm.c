@@ -22,6 +22,7 @@ static void comm_init(skiff_comm_t *comm, unsigned context, int rank, int size)
     comm->rank = rank;
     comm->size = size;
     comm->users = 1;
+    ucs_list_head_init(&comm->parked);
 }
 
 void skiff_comms_init(void)

@@ -4,6 +4,8 @@
 
 #include "mpi/runtime/handles.h"
 
+#include <ucs/datastruct/list.h>
+
 #include <stdint.h>
 
 /* From the top: the context, one bit for collectives, the source's rank, and the tag. */
@@ -24,8 +26,10 @@ typedef struct {
     unsigned users;   /* its handle, and its requests */
     unsigned collectives;
     MPI_Errhandler errhandler;
-    unsigned small_bcasts;     /* that could have gone by multicast */
-    size_t bcast_lead;         /* how far a root may have got ahead, in bytes */
+    unsigned small_bcasts;  /* that could have gone by multicast */
+    size_t bcast_lead[2];   /* how far a root may be ahead, in bytes: by tree, and by multicast */
+    bool gate_shut;         /* a schedule is under way that later ones wait for */
+    ucs_list_link_t parked; /* those */
     struct skiff_mcast *mcast; /* NULL until a group would pay */
 } skiff_comm_t;
 

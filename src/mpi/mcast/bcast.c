@@ -32,10 +32,6 @@ static int relay_stage(skiff_schedule_t *schedule)
         skiff_relay_step(relay);
     }
 
-    if (mcast->channel->status != UCS_OK) {
-        return skiff_error(MPI_ERR_OTHER, "a send failed in UCX (%s); see its lines above",
-                           ucs_status_string(mcast->channel->status));
-    }
     if (relay->state == SKIFF_RELAY_MISMATCH || relay->state == SKIFF_RELAY_NO_MEMORY) {
         return relay->state == SKIFF_RELAY_MISMATCH ? skiff_size_mismatch() : skiff_out_of_memory();
     }

@@ -1,5 +1,6 @@
 #include "channel.h"
 
+#include "mpi/runtime/launcher.h"
 #include "mpi/runtime/transport.h"
 #include "port.h"
 
@@ -12,9 +13,9 @@
 
 /* One packet at a time to a neighbour. The packet may outlive its channel. */
 typedef struct skiff_link {
-    skiff_channel_t *channel; /* NULL once that has closed */
     ucp_ep_h ep;
     bool busy;
+    bool orphaned;
     char packet[];
 } link_t;
 
@@ -92,13 +93,15 @@ static bool group_send(skiff_channel_t *channel, packet_t *packet)
            UCS_ERR_NO_RESOURCE;
 }
 
+/* As with any failed connection, the job ends: the neighbour would wait for ever. */
 static void link_settle(link_t *link, ucs_status_t status)
 {
     link->busy = false;
-    if (link->channel == NULL) {
+    if (link->orphaned) {
         free(link);
-    } else if (link->channel->status == UCS_OK) {
-        link->channel->status = status;
+    } else if (status != UCS_OK) {
+        skiff_launcher_abort(MPI_ERR_OTHER, "a broadcast's message to a neighbour has failed: %s",
+                             ucs_status_string(status));
     }
 }
 
@@ -206,7 +209,7 @@ void skiff_channel_close(skiff_channel_t *channel)
 {
     for (size_t i = 0; i < ucs_static_array_size(channel->links); i++) {
         if (channel->links[i] != NULL && channel->links[i]->busy) {
-            channel->links[i]->channel = NULL;
+            channel->links[i]->orphaned = true;
         } else {
             free(channel->links[i]);
         }
@@ -238,7 +241,7 @@ int skiff_channel_link(skiff_channel_t *channel, size_t chunk_size, int next, in
         if (channel->links[i] == NULL) {
             return skiff_out_of_memory();
         }
-        *channel->links[i] = (link_t){channel, skiff_transport.eps[ranks[i]], false};
+        *channel->links[i] = (link_t){.ep = skiff_transport.eps[ranks[i]]};
     }
     return MPI_SUCCESS;
 }

@@ -9,7 +9,6 @@ typedef struct {
     uint64_t group;
     uct_ep_h ep;
     bool heard_probe;
-    ucs_status_t status;         /* of the first send to a neighbour that has failed */
     struct skiff_link *links[2]; /* by enum skiff_relay_path */
     skiff_relay_t relay;
 } skiff_channel_t;

@@ -85,13 +85,13 @@ void skiff_mcast_destroy(skiff_mcast_t *mcast)
     }
 }
 
-/* The lowest rank that has failed speaks for all, unless one of them has heard such a line. */
+/* The lowest rank that has failed speaks for all, and does not repeat what has been said. */
 static int fall_back(const skiff_comm_t *comm)
 {
     const join_t *join = comm->mcast->join;
+    uint32_t known = join->lasting ? SKIFF_HAS_FAILED : SKIFF_HAS_BEEN_TOLD;
 
-    if (join->ballot.failed_rank == comm->rank &&
-        (join->census->flags & SKIFF_HAS_BEEN_TOLD) == 0) {
+    if (join->ballot.failed_rank == comm->rank && ((join->census->flags | history) & known) == 0) {
         fprintf(stderr, "skiff: rank %d: broadcast falls back from multicast to the tree: %s\n",
                 skiff_job.rank, join->reason.text);
     }
@@ -209,7 +209,8 @@ static int census_judge(skiff_schedule_t *schedule)
     if (mcast->nodes.team.own == 0) {
         status = skiff_channel_open(join->census->group, &join->reason, &mcast->channel);
     }
-    join->lasting = status != UCS_OK && status != UCS_ERR_EXCEEDS_LIMIT;
+    join->lasting =
+        status != UCS_OK && status != UCS_ERR_EXCEEDS_LIMIT && status != UCS_ERR_NO_MEMORY;
     join->ballot.chunk_size = mcast->channel != NULL ? (int)skiff_channel_max_chunk() : INT_MAX;
     return vote(schedule, status != UCS_OK, join_judge);
 }

@@ -2,19 +2,23 @@
 
 #include <ucs/algorithm/crc.h>
 #include <ucs/datastruct/khash.h>
+#include <ucs/sys/uid.h>
 
-#include <limits.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 KHASH_MAP_INIT_INT(leaders, int)
 
-/* Should two hosts hash alike, they share a leader: slower, and still right. */
+/* One kernel and one IPC namespace. Should two hash alike, they share a leader: slower, but right.
+ */
 uint32_t skiff_node_key(void)
 {
-    char host[HOST_NAME_MAX + 1] = "";
+    struct stat ipc = {0};
+    uint64_t place[2];
 
-    gethostname(host, HOST_NAME_MAX);
-    return skiff_transport.shares_memory ? ucs_crc32(0, host, strlen(host)) | 1 : 0;
+    stat("/proc/self/ns/ipc", &ipc);
+    place[0] = ucs_get_system_id();
+    place[1] = ipc.st_ino;
+    return skiff_transport.shares_memory ? ucs_crc32(0, place, sizeof(place)) | 1 : 0;
 }
 
 static int leaders_find(int *leaders, int size, const uint32_t *keys)

@@ -48,7 +48,7 @@ ucs_status_t skiff_mc_iface_start(skiff_mc_iface_t *iface)
     const skiff_udqp_params_t params = {.qkey = SKIFF_MC_QKEY,
                                         .sends = iface->config.tx_queue_len,
                                         .receives = iface->config.rx_queue_len,
-                                        .mtu = skiff_address_mtu(&port->address),
+                                        .mtu = SKIFF_UDQP_ANY_MTU,
                                         .max_inline = SKIFF_MC_INLINE};
     ucs_status_t status;
     uint64_t id = 0;
@@ -58,8 +58,8 @@ ucs_status_t skiff_mc_iface_start(skiff_mc_iface_t *iface)
     }
     if ((status = skiff_draw_id(&id)) != UCS_OK ||
         (status = skiff_udqp_init(&iface->udqp, port, &params)) != UCS_OK ||
-        (status = skiff_send_pool_init(&iface->buffers, port->md, params.sends, params.mtu, 0)) !=
-            UCS_OK) {
+        (status = skiff_send_pool_init(&iface->buffers, port->md, params.sends,
+                                       skiff_address_mtu(&port->address), 0)) != UCS_OK) {
         skiff_udqp_cleanup(&iface->udqp);
         return status;
     }

@@ -106,9 +106,12 @@ static ucs_status_t join_rdmacm(skiff_mc_member_t *member, const skiff_port_t *p
         member->id->event = NULL;
     }
     if (error != 0) {
-        return explain(reason, UCS_ERR_REJECTED, "RDMA-CM could not join a group on %s (%s): %s",
-                       port->name, strerror(error),
-                       is_infiniband(port) ? "the subnet manager may be out of groups; see its log"
+        /* A subnet manager that answers and refuses is most likely out of groups. */
+        status =
+            is_infiniband(port) && error != ETIMEDOUT ? UCS_ERR_EXCEEDS_LIMIT : UCS_ERR_REJECTED;
+        return explain(reason, status, "RDMA-CM could not join a group on %s (%s): %s", port->name,
+                       strerror(error),
+                       is_infiniband(port) ? "the subnet manager may be down, or out of groups"
                                            : "try UCX_SKIFF_MC_JOIN=direct");
     }
     if (is_infiniband(port)) {

@@ -28,7 +28,7 @@ ucs_config_field_t skiff_mc_config_table[] = {
      "in all processes.",
      FIELD(groups), UCS_CONFIG_TYPE_STRING},
 
-    {"RX_QUEUE_LEN", "512", "Receive buffers, of one MTU each. What finds none is lost.",
+    {"RX_QUEUE_LEN", "512", "Receive buffers, of 4 KiB each. What finds none is lost.",
      FIELD(rx_queue_len), UCS_CONFIG_TYPE_UINT},
 
     {"TX_QUEUE_LEN", "128", "Length of the send queue, with a buffer for each entry.",

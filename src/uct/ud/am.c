@@ -107,7 +107,7 @@ ssize_t skiff_ud_ep_am_bcopy(uct_ep_h uct_ep, uint8_t id, uct_pack_callback_t pa
     ucs_status_t status = am_begin(iface, ep, id, 0);
     skiff_ud_packet_t *packet;
     size_t length;
-    size_t limit;
+    const skiff_address_t *port;
 
     (void)flags;
     if (status != UCS_OK) {
@@ -117,13 +117,13 @@ ssize_t skiff_ud_ep_am_bcopy(uct_ep_h uct_ep, uint8_t id, uct_pack_callback_t pa
     length = pack(am_payload(packet), arg);
 
     /* The peer's port would drop it, however often it was resent. */
-    limit = skiff_ud_max_payload(&ep->peer->route->address);
-    if (ucs_unlikely(length > limit)) {
+    port = &ep->peer->route->address;
+    if (ucs_unlikely(length > skiff_ud_max_payload(port))) {
         skiff_send_pool_put(&iface->tx.buffers, packet);
         skiff_ud_unlock(iface);
         ucs_error("skiff: an active message of %zu bytes is beyond the %zu that the peer's MTU "
-                  "allows: send less, or give both ports the same MTU",
-                  length, limit);
+                  "allows: set UCX_SKIFF_UD_MTU=%u",
+                  length, skiff_ud_max_payload(port), skiff_address_mtu(port));
         return UCS_ERR_INVALID_PARAM;
     }
     status = am_finish(iface, ep->peer, packet, id, length);

@@ -41,11 +41,13 @@ void skiff_ud_backlog_abandon(skiff_ud_ep_t *ep)
     skiff_pending_abandon(&backlog->pending, &ep->super);
     ep->backlog = NULL;
     backlog->ep = NULL;
+    if (!backlog->in_use) {
+        ucs_list_del(&backlog->link);
+    }
     while (!ucs_list_is_empty(&backlog->flushes)) {
         backlog_end_flush(backlog, UCS_ERR_CANCELED);
     }
     if (!backlog->in_use) {
-        ucs_list_del(&backlog->link);
         free(backlog);
     }
 }

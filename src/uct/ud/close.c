@@ -4,6 +4,7 @@
 
 /* The least wait for the device to send the goodbyes, which needs no peer. */
 #define SKIFF_UD_GOODBYE_TIME (100 * SKIFF_MSEC)
+#define SKIFF_UD_GOODBYES     4 /* since nothing answers one */
 
 static void linger_step(skiff_ud_iface_t *iface)
 {
@@ -38,7 +39,9 @@ static void await_slots(skiff_ud_iface_t *iface, unsigned slots)
 /* It carries the last acknowledgement, for which the peer could not ask again. */
 static void peer_say_goodbye(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer)
 {
-    if (peer->status == UCS_OK && (peer->open || peer->knows_us)) {
+    unsigned copies = peer->knows_us ? SKIFF_UD_GOODBYES : 1;
+
+    while (copies-- > 0 && peer->status == UCS_OK && (peer->open || peer->knows_us)) {
         await_slots(iface, 1);
         skiff_ud_tx_control(iface, peer, SKIFF_UD_CLOSE, NULL);
     }
@@ -53,7 +56,8 @@ void skiff_ud_linger(skiff_ud_iface_t *iface)
         linger_step(iface);
     } while (!skiff_ud_tx_is_flushed(iface) && !iface->broken && skiff_now() < deadline);
     if (!skiff_ud_tx_is_flushed(iface)) {
-        ucs_diag("skiff: %s closes with %u packets that were not acknowledged",
+        ucs_warn("skiff: %s closes with %u packets that were not acknowledged within "
+                 "UCX_SKIFF_UD_LINGER: flush before closing",
                  iface->super.port.name, iface->config.tx_buffers - iface->tx.buffers.available);
     }
 

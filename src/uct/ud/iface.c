@@ -129,7 +129,7 @@ static ucs_status_t iface_start(skiff_ud_iface_t *iface)
     const skiff_udqp_params_t params = {.qkey = SKIFF_UD_QKEY,
                                         .sends = iface->config.tx_queue_len,
                                         .receives = iface->config.rx_queue_len,
-                                        .mtu = skiff_address_mtu(&iface->super.port.address),
+                                        .mtu = SKIFF_UDQP_ANY_MTU,
                                         .headroom = sizeof(skiff_ud_packet_t),
                                         .max_inline = iface->config.tx_inline};
     ucs_status_t status;
@@ -155,6 +155,9 @@ static ucs_status_t iface_open(uct_md_h md, uct_worker_h worker, const uct_iface
     }
     iface = skiff_ud_iface(*iface_p);
     iface->config = *settings;
+    if (settings->mtu != 0 && settings->mtu < iface->super.port.address.mtu) {
+        iface->super.port.address.mtu = settings->mtu;
+    }
     iface->limits = (skiff_ud_limits_t){.max_window = settings->window,
                                         .min_timeout = (uint32_t)(settings->min_timeout * 1e6),
                                         .patience = (uint32_t)(settings->timeout * 1e6)};

@@ -13,7 +13,7 @@
 #include <pthread.h>
 #include <sched.h>
 
-/* A short message fits the smallest MTU. UCP cuts longer ones to suit both ports. */
+/* A short message fits the smallest MTU. */
 #define SKIFF_UD_MAX_SHORT (256 - sizeof(skiff_ud_header_t))
 
 struct skiff_ud_iface {

@@ -135,7 +135,7 @@ static void peers_forget_departed(skiff_ud_iface_t *iface)
     skiff_ud_peers_t *peers = &iface->peers;
     skiff_ud_peer_t *peer = peers->departed;
 
-    if (peer == NULL || skiff_ud_now() - peer->retired_at < iface->limits.patience) {
+    if (peer == NULL || skiff_ud_now() - peer->since < iface->limits.patience) {
         return;
     }
     peers->departed = peer->next;
@@ -213,8 +213,8 @@ void skiff_ud_peer_lose(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer)
 {
     const skiff_port_t *port = &iface->super.port;
 
-    /* With no endpoint left, nobody has waited for what is lost. */
-    ucs_log(peer->eps != NULL ? UCS_LOG_LEVEL_ERROR : UCS_LOG_LEVEL_DIAG,
+    /* With no endpoint left, nobody has waited for what was sent. */
+    ucs_log(peer->eps != NULL || peer->lacking ? UCS_LOG_LEVEL_ERROR : UCS_LOG_LEVEL_DIAG,
             "skiff: %s (%s) has lost its peer at %s, queue pair 0x%x: %s", port->name,
             skiff_address_text(&port->address).text, skiff_address_text(&peer->route->address).text,
             peer->qp_num, peer_fate(peer));
@@ -224,11 +224,13 @@ void skiff_ud_peer_lose(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer)
 void skiff_ud_peer_fail(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer, ucs_status_t status)
 {
     skiff_ud_window_t *window = &peer->window;
-    bool lost = window->in_flight != 0;
+    bool lost;
 
     if (peer->status != UCS_OK) {
         return;
     }
+    peer->lacking |= window->held != NULL;
+    lost = window->in_flight != 0 || peer->lacking;
     peer->status = status;
     peer->open = false;
     skiff_ud_tx_release(iface, skiff_ud_window_ack(window, &iface->limits, window->next_seq));
@@ -242,7 +244,7 @@ void skiff_ud_peer_fail(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer, ucs_stat
 void skiff_ud_peer_retire(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer)
 {
     peer->retired = true;
-    peer->retired_at = skiff_ud_now();
+    peer->since = skiff_ud_now();
     skiff_ud_peer_fail(iface, peer, UCS_ERR_CONNECTION_RESET);
     skiff_ud_activate(iface, peer);
 }

@@ -41,7 +41,8 @@ static skiff_ud_peer_t *rx_hello(skiff_ud_iface_t *iface, const skiff_ud_control
 {
     skiff_ud_peer_t *peer;
 
-    return skiff_ud_type(&hello->header) == SKIFF_UD_HELLO && hello->from.iface.id == sender &&
+    return skiff_ud_header_type(&hello->header) == SKIFF_UD_HELLO &&
+                   hello->from.iface.id == sender &&
                    hello->from.iface.version == SKIFF_UD_WIRE_VERSION &&
                    skiff_port_obstacle(&iface->super.port, &hello->from.port) == NULL &&
                    skiff_ud_peer_get(iface, &hello->from.port, &hello->from.iface, &peer) == UCS_OK
@@ -64,7 +65,7 @@ static void rx_report(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer,
 static bool rx_control(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer,
                        const skiff_ud_control_t *control)
 {
-    uint8_t type = skiff_ud_type(&control->header);
+    uint8_t type = skiff_ud_header_type(&control->header);
 
     if (type < SKIFF_UD_HELLO || type > SKIFF_UD_RESET) {
         return false;
@@ -78,6 +79,7 @@ static bool rx_control(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer,
     skiff_ud_tx_release(iface,
                         skiff_ud_window_ack(&peer->window, &iface->limits, control->header.ack));
     if (type == SKIFF_UD_CLOSE) {
+        peer->lacking = !skiff_ud_window_is_next(&peer->window, control->header.seq);
         skiff_ud_peer_retire(iface, peer);
     } else if (type == SKIFF_UD_RESET) {
         skiff_ud_peer_fail(iface, peer, UCS_ERR_CONNECTION_RESET);
@@ -98,10 +100,12 @@ static UCS_F_NOINLINE void rx_other(skiff_ud_iface_t *iface, skiff_ud_peer_t *pe
         peer = rx_hello(iface, control, skiff_ud_sender(&control->header, iface->address.id));
     }
     if (peer != NULL && peer->status != UCS_OK) {
-        if (!peer->retired && skiff_ud_type(&control->header) != SKIFF_UD_RESET) {
+        if (!peer->retired && skiff_ud_header_type(&control->header) != SKIFF_UD_RESET) {
             skiff_ud_tx_control(iface, peer, SKIFF_UD_RESET, NULL);
         }
-        rx_drop(iface, packet);
+        if (skiff_ud_header_type(&control->header) != SKIFF_UD_CLOSE) { /* it comes in copies */
+            rx_drop(iface, packet);
+        }
     } else if (peer == NULL || !whole || !rx_control(iface, peer, control)) {
         rx_drop(iface, packet);
     }
@@ -139,9 +143,11 @@ static UCS_F_ALWAYS_INLINE void rx_data(skiff_ud_iface_t *iface, skiff_ud_peer_t
     skiff_ud_activate(iface, peer);
     skiff_ud_tx_release(iface, skiff_ud_window_ack(&peer->window, &iface->limits, header->ack));
 
-    /* Progress frees the next packet at once, so that one needs no room. */
+    /* The next packet needs no room if progress will free it at once, or has nothing else to free.
+     */
     if (ucs_unlikely(!skiff_ud_window_is_next(&peer->window, header->seq) ||
-                     (caller != SKIFF_UD_PROGRESS && !skiff_ud_rx_has_room(iface)))) {
+                     (caller != SKIFF_UD_PROGRESS && !skiff_ud_rx_has_room(iface) &&
+                      iface->rx.ready != NULL))) {
         packet->seq = header->seq;
         rx_hold(iface, peer, packet);
         return;

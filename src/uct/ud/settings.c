@@ -6,14 +6,21 @@
 
 #define FIELD(name) offsetof(skiff_ud_config_t, name)
 
+static const char *mtu_names[] = {"auto", "256", "512", "1024", "2048", "4096", NULL};
+
 ucs_config_field_t skiff_ud_config_table[] = {
     {"SKIFF_", "", NULL, FIELD(super), UCS_CONFIG_TYPE_TABLE(skiff_port_config_table)},
+
+    {"MTU", "auto",
+     "Largest packet, if it is to be less than the port's MTU. Where ports differ,\n"
+     "set the smallest MTU of the job.",
+     FIELD(mtu), UCS_CONFIG_TYPE_ENUM(mtu_names)},
 
     {"WINDOW", "128", "Most packets that may be on their way to one peer. Loss makes it fewer.",
      FIELD(window), UCS_CONFIG_TYPE_UINT},
 
     {"RX_QUEUE_LEN", "1024",
-     "Receive buffers, of one MTU each. Half of them may hold packets that wait for\n"
+     "Receive buffers, of 4 KiB each. Half of them may hold packets that wait for\n"
      "an earlier one, or for the program to call progress.",
      FIELD(rx_queue_len), UCS_CONFIG_TYPE_UINT},
 

@@ -6,6 +6,7 @@
 
 typedef struct {
     skiff_port_config_t super;
+    enum ibv_mtu mtu; /* 0 for the port's */
     unsigned window;
     unsigned rx_queue_len;
     unsigned tx_queue_len;

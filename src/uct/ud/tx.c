@@ -78,19 +78,29 @@ void skiff_ud_tx_complete(skiff_ud_iface_t *iface, uint64_t wr_id)
     }
 }
 
+/* On Ethernet this asks for the neighbour, and when a large job starts the answer may be lost. */
 static bool route_make(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer)
 {
     const skiff_port_t *port = &iface->super.port;
     struct ibv_ah_attr attr = skiff_port_route(port, &peer->route->address);
+    int error;
 
     peer->route->ah = ibv_create_ah(port->md->pd, &attr);
-    if (peer->route->ah == NULL) {
-        skiff_log_call(UCS_LOG_LEVEL_ERROR, errno,
+    if (peer->route->ah != NULL) {
+        return true;
+    }
+    error = errno;
+    peer->since = peer->unroutable ? peer->since : skiff_ud_now();
+    peer->unroutable = true;
+    iface->has_news = true; /* so that what is pending tries again */
+    if ((error != ETIMEDOUT && error != EHOSTUNREACH) ||
+        skiff_ud_now() - peer->since >= iface->limits.patience) {
+        skiff_log_call(UCS_LOG_LEVEL_ERROR, error,
                        "find a route from %s to %s (check the link, and UCX_SKIFF_GID_INDEX)",
                        port->name, skiff_address_text(&peer->route->address).text);
         skiff_ud_peer_fail(iface, peer, UCS_ERR_UNREACHABLE);
     }
-    return peer->route->ah != NULL;
+    return false;
 }
 
 bool skiff_ud_tx_control(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer, enum skiff_ud_type type,
@@ -106,7 +116,8 @@ bool skiff_ud_tx_control(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer, enum sk
     iface->tx.last_control = (iface->tx.last_control + 1) % iface->config.tx_queue_len;
     control += iface->tx.last_control;
     *control =
-        (skiff_ud_control_t){.header.word = skiff_ud_link(iface->address.id, peer->id) | type};
+        (skiff_ud_control_t){.header = {.word = skiff_ud_link(iface->address.id, peer->id) | type,
+                                        .seq = peer->window.next_seq}};
     if (probe != NULL) {
         control->probe = *probe;
     }

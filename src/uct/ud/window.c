@@ -8,8 +8,7 @@
 #define SKIFF_UD_FIRST_TIMEOUT 1000
 #define SKIFF_UD_MAX_TIMEOUT   250000
 
-/* No peer is given up for fewer, so that time in which this process was stopped does not count. */
-#define SKIFF_UD_LEAST_PROBES 16
+#define SKIFF_UD_LEAST_PROBES 16 /* that a peer leaves unanswered before it is given up */
 
 static uint32_t smaller(uint32_t a, uint32_t b)
 {
@@ -128,10 +127,10 @@ skiff_ud_news_t skiff_ud_window_read(skiff_ud_window_t *window, const skiff_ud_l
         /* If the very last has arrived, no further evidence is on its way. */
         least_age = youngest == 0 ? 1 : youngest + 1 + SKIFF_UD_REORDERING;
     }
-    if (skiff_ud_type(&control->header) == SKIFF_UD_ECHO) {
+    if (skiff_ud_header_type(&control->header) == SKIFF_UD_ECHO) {
         window_sample(window, now - control->probe.time);
         least_age = smaller(least_age, window_age(window, control->probe.stamp));
-    } else if (skiff_ud_type(&control->header) == SKIFF_UD_RESUME) {
+    } else if (skiff_ud_header_type(&control->header) == SKIFF_UD_RESUME) {
         window->timing = false;
         least_age = 0;
     }
@@ -212,7 +211,10 @@ enum skiff_ud_alarm skiff_ud_window_tick(skiff_ud_window_t *window, const skiff_
     if (now - window->probed_at < smaller(timeout, longest)) {
         return SKIFF_UD_WAIT;
     }
-    if (window->unanswered == 0) {
+
+    /* After so long a gap this process was stopped, and perhaps the whole job: count afresh. */
+    if (window->unanswered == 0 || now - window->probed_at > 2 * SKIFF_UD_MAX_TIMEOUT) {
+        window->unanswered = 0;
         window->silent_at = now;
     }
     if (window->unanswered < SKIFF_UD_LEAST_PROBES) {

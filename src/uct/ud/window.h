@@ -17,16 +17,18 @@
 #define SKIFF_UD_ASK_INTERVAL   16  /* data packets to each that asks for an acknowledgement */
 #define SKIFF_UD_PROBE_INTERVAL 256 /* and to each probe that times the round trip */
 
+enum skiff_ud_fate {
+    SKIFF_UD_SENT,
+    SKIFF_UD_LOST,
+    SKIFF_UD_ARRIVED /* the peer holds it, behind a gap */
+};
+
 typedef struct skiff_ud_packet {
     struct skiff_ud_packet *next;
     uint32_t seq;
     uint32_t stamp;
     uint16_t length; /* with the header */
-    enum __attribute__((packed)) {
-        SKIFF_UD_SENT,
-        SKIFF_UD_LOST,
-        SKIFF_UD_ARRIVED /* the peer holds it, behind a gap */
-    } fate;
+    uint8_t fate;
 
     /* The transport's own: */
     bool acknowledged;

@@ -26,7 +26,7 @@ enum skiff_ud_type {
 
 typedef struct {
     uint64_t word; /* skiff_ud_link(), with the type in its lowest byte */
-    uint32_t seq;  /* of a data packet */
+    uint32_t seq;  /* of a data packet; in any other, of the sender's next */
     uint32_t ack;  /* all before this number have arrived */
 } skiff_ud_header_t;
 
@@ -68,7 +68,7 @@ static inline uint64_t skiff_ud_sender(const skiff_ud_header_t *header, uint64_t
     return skiff_ud_link(header->word & ~(uint64_t)UINT8_MAX, own_id);
 }
 
-static inline uint8_t skiff_ud_type(const skiff_ud_header_t *header)
+static inline uint8_t skiff_ud_header_type(const skiff_ud_header_t *header)
 {
     return (uint8_t)header->word;
 }

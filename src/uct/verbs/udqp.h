@@ -6,6 +6,9 @@
 #include "cq.h"
 #include "port.h"
 
+/* A packet that is too long for its buffer may fail the queue pair, so this suits any port. */
+#define SKIFF_UDQP_ANY_MTU 4096
+
 typedef struct {
     uint32_t qkey;
     unsigned sends;

@@ -1,89 +1,24 @@
-// A few interfaces in one process. A warning or error in UCX's log fails a test that does not ask
-// for it.
+// Interfaces of skiff_rc.
 #ifndef SKIFF_TEST_RC_FIXTURE_H
 #define SKIFF_TEST_RC_FIXTURE_H
 
-#include "common/text.h"
-#include "common/wait.h"
-#include "node.h"
+#include "uct/fixture.h"
 
-#include <list>
-
-using namespace std::chrono_literals;
-
-// One attempt each. They return a status, and UCS_OK in place of a length.
-ucs_status_t try_short(uct_ep_h ep, const Bytes &message);
-ucs_status_t try_bcopy(uct_ep_h ep, const Bytes &message);
-
-// Sends one message when its turn comes.
-struct PendingSend : uct_pending_req_t {
-    PendingSend(uct_ep_h to, Bytes bytes)
-        : uct_pending_req_t{run, {}}, ep(to), message(std::move(bytes))
-    {
-    }
-
-    static ucs_status_t run(uct_pending_req_t *request)
-    {
-        auto *self = static_cast<PendingSend *>(request);
-
-        return try_short(self->ep, self->message);
-    }
-
-    uct_ep_h ep;
-    Bytes message;
-};
-
-// A pack callback whose argument points to Bytes.
-size_t pack_bytes(void *buffer, void *bytes);
-
-class RcTest : public testing::Test
+class RcTest : public UctTest
 {
 protected:
-    void SetUp() override;
-    void TearDown() override;
-
-    Node &add(const Settings &settings = {}) { return nodes_.emplace_back(settings); }
-    void remove(Node &node);
-
-    // The warnings and errors since the last call.
-    static std::string logged();
-
-    void progress();
-
-    template <typename Condition> void progress_until(Condition done)
-    {
-        wait_until([&] { return done() || (progress(), false); });
-    }
-
-    // Repeats an operation while it lacks resources, and returns its last status.
-    template <typename Operation> ucs_status_t retry(Operation operation)
-    {
-        ucs_status_t status = UCS_OK;
-
-        progress_until([&] { return (status = operation()) != UCS_ERR_NO_RESOURCE; });
-        return status;
-    }
-
-    // Runs an operation that takes a completion to its end.
-    ucs_status_t finish(const std::function<ucs_status_t(uct_completion_t *)> &operation);
-
-    void send(uct_ep_h ep, const Bytes &message);
-    ucs_status_t flush(uct_ep_h ep);
-    Bytes receive(Node &node);
-
-    // Sends a message and receives it.
-    void pass(uct_ep_h ep, Node &receiver, size_t length = 16);
+    RcTest() : UctTest("skiff_rc") {}
 
     // Sends until messages go through a ring.
-    void earn_ring(uct_ep_h ep, Node &sender, Node &receiver);
+    void earn_ring(uct_ep_h ep, Node &sender, Node &receiver)
+    {
+        uint64_t before = sender.counters().ring_sent;
 
-    // Sends the messages numbered from 0, with no progress, for as long as they are accepted.
-    static size_t flood(uct_ep_h ep, size_t length);
-    void expect_numbered(Node &receiver, size_t count, size_t length);
-
-private:
-    std::list<Node> nodes_;
-    uint64_t passes_ = 0;
+        wait_until([&] {
+            pass(ep, receiver);
+            return sender.counters().ring_sent > before + 1; // the second one takes the quick path
+        });
+    }
 };
 
 // For what must hold with the ring on and off.

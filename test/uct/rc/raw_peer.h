@@ -4,7 +4,7 @@
 
 #include "common/verbs.h"
 #include "hello.h"
-#include "node.h"
+#include "uct/node.h"
 
 class RawPeer
 {

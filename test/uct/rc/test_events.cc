@@ -1,43 +1,12 @@
 // A process that has armed its events and gone to sleep is woken for whatever comes.
 #include "fixture.h"
 
-#include <poll.h>
-
 namespace
 {
 
 class Events : public RcTest
 {
 protected:
-    // As a program does before it sleeps. No other node progresses.
-    static void arm(Node &node)
-    {
-        wait_until([&] {
-            return node.progress() == 0 &&
-                   uct_iface_event_arm(node.iface, UCT_EVENT_RECV | UCT_EVENT_SEND_COMP) == UCS_OK;
-        });
-    }
-
-    static bool wakes(Node &node, std::chrono::milliseconds limit = 20s)
-    {
-        pollfd event = {-1, POLLIN, 0};
-
-        EXPECT_EQ(uct_iface_event_fd_get(node.iface, &event.fd), UCS_OK);
-        return poll(&event, 1, static_cast<int>(limit.count())) == 1;
-    }
-
-    // The node is armed. It looks at its interface only when it has been woken.
-    static bool sleeps_until(Node &node, const std::function<bool()> &done)
-    {
-        while (!done()) {
-            if (!wakes(node)) {
-                return false;
-            }
-            arm(node);
-        }
-        return true;
-    }
-
     Node &a = add();
     Node &b = add({{"RING_IDLE", "1000s"}});
     uct_ep_h ep = a.connect(b);

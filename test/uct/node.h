@@ -1,4 +1,4 @@
-// One skiff_rc interface on the first verbs device, driven through public UCT calls.
+// One Skiff interface on the first verbs device, driven through public UCT calls.
 #ifndef SKIFF_TEST_NODE_H
 #define SKIFF_TEST_NODE_H
 
@@ -12,7 +12,7 @@
 #include <stdexcept>
 #include <string>
 
-// By name, without UCX_SKIFF_RC_.
+// By name, without the transport's prefix.
 using Settings = std::map<std::string, std::string>;
 
 // A call that fails throws this.
@@ -61,13 +61,14 @@ public:
         Bytes iface;
     };
 
-    explicit Node(const Settings &settings);
+    Node(const std::string &transport, const Settings &settings);
     ~Node();
     Node(const Node &) = delete;
     Node &operator=(const Node &) = delete;
 
     uct_ep_h connect(const Address &peer);
     uct_ep_h connect(const Node &peer) { return connect(peer.address); }
+    uct_ep_h join(uint64_t group, skiff_mc_reason_t *reason = nullptr);
     void disconnect(uct_ep_h ep);
     Region allocate(size_t size);
     unsigned progress() { return uct_worker_progress(worker_); }
@@ -83,7 +84,7 @@ public:
     std::function<void(uct_ep_h)> on_error;
 
 private:
-    void open(const Settings &settings);
+    void open(const std::string &transport, const Settings &settings);
     void close();
 
     uct_component_h component_ = nullptr;

@@ -4,6 +4,7 @@
 
 #include <cstring>
 #include <mutex>
+#include <poll.h>
 #include <utility>
 
 namespace
@@ -55,38 +56,38 @@ size_t pack_bytes(void *buffer, void *bytes)
     return source.size();
 }
 
-void RcTest::SetUp()
+void UctTest::SetUp()
 {
     ucs_log_push_handler(keep_log);
 }
 
-void RcTest::TearDown()
+void UctTest::TearDown()
 {
-    nodes_.clear();
+    nodes.clear();
     ucs_log_pop_handler();
     EXPECT_EQ(logged(), "");
 }
 
-void RcTest::remove(Node &node)
+void UctTest::remove(Node &node)
 {
-    nodes_.remove_if([&](const Node &other) { return &other == &node; });
+    nodes.remove_if([&](const Node &other) { return &other == &node; });
 }
 
-std::string RcTest::logged()
+std::string UctTest::logged()
 {
     std::lock_guard guard(log_lock);
 
     return std::exchange(log_text, "");
 }
 
-void RcTest::progress()
+void UctTest::progress()
 {
-    for (Node &node : nodes_) {
+    for (Node &node : nodes) {
         node.progress();
     }
 }
 
-ucs_status_t RcTest::finish(const std::function<ucs_status_t(uct_completion_t *)> &operation)
+ucs_status_t UctTest::finish(const std::function<ucs_status_t(uct_completion_t *)> &operation)
 {
     Completion completion;
     ucs_status_t status = retry([&] { return operation(&completion); });
@@ -98,7 +99,7 @@ ucs_status_t RcTest::finish(const std::function<ucs_status_t(uct_completion_t *)
     return completion.status;
 }
 
-void RcTest::send(uct_ep_h ep, const Bytes &message)
+void UctTest::send(uct_ep_h ep, const Bytes &message)
 {
     ucs_status_t status = retry(
         [&] { return (message.size() >= sizeof(uint64_t) ? try_short : try_bcopy)(ep, message); });
@@ -108,12 +109,12 @@ void RcTest::send(uct_ep_h ep, const Bytes &message)
     }
 }
 
-ucs_status_t RcTest::flush(uct_ep_h ep)
+ucs_status_t UctTest::flush(uct_ep_h ep)
 {
     return finish([ep](uct_completion_t *completion) { return uct_ep_flush(ep, 0, completion); });
 }
 
-Bytes RcTest::receive(Node &node)
+Bytes UctTest::receive(Node &node)
 {
     progress_until([&] { return !node.received.empty(); });
 
@@ -122,7 +123,7 @@ Bytes RcTest::receive(Node &node)
     return message;
 }
 
-void RcTest::pass(uct_ep_h ep, Node &receiver, size_t length)
+void UctTest::pass(uct_ep_h ep, Node &receiver, size_t length)
 {
     Bytes message = pattern(length, ++passes_);
 
@@ -130,17 +131,7 @@ void RcTest::pass(uct_ep_h ep, Node &receiver, size_t length)
     EXPECT_EQ(receive(receiver), message);
 }
 
-void RcTest::earn_ring(uct_ep_h ep, Node &sender, Node &receiver)
-{
-    uint64_t before = sender.counters().ring_sent;
-
-    wait_until([&] {
-        pass(ep, receiver);
-        return sender.counters().ring_sent > before + 1; // the second one takes the quick path
-    });
-}
-
-size_t RcTest::flood(uct_ep_h ep, size_t length)
+size_t UctTest::flood(uct_ep_h ep, size_t length)
 {
     size_t count = 0;
 
@@ -152,9 +143,36 @@ size_t RcTest::flood(uct_ep_h ep, size_t length)
     return count;
 }
 
-void RcTest::expect_numbered(Node &receiver, size_t count, size_t length)
+void UctTest::expect_numbered(Node &receiver, size_t count, size_t length)
 {
     for (size_t number = 0; number < count; number++) {
         ASSERT_EQ(receive(receiver), pattern(length, number)) << "message " << number;
     }
+}
+
+void UctTest::arm(Node &node)
+{
+    wait_until([&] {
+        return node.progress() == 0 &&
+               uct_iface_event_arm(node.iface, UCT_EVENT_RECV | UCT_EVENT_SEND_COMP) == UCS_OK;
+    });
+}
+
+bool UctTest::wakes(Node &node, std::chrono::milliseconds limit)
+{
+    pollfd event = {-1, POLLIN, 0};
+
+    EXPECT_EQ(uct_iface_event_fd_get(node.iface, &event.fd), UCS_OK);
+    return poll(&event, 1, static_cast<int>(limit.count())) == 1;
+}
+
+bool UctTest::sleeps_until(Node &node, const std::function<bool()> &done)
+{
+    while (!done()) {
+        if (!wakes(node)) {
+            return false;
+        }
+        arm(node);
+    }
+    return true;
 }

@@ -91,10 +91,10 @@ ucs_status_t endpoint_failed(void *arg, uct_ep_h ep, ucs_status_t status)
 
 } // namespace
 
-Node::Node(const Settings &settings)
+Node::Node(const std::string &transport, const Settings &settings)
 {
     try {
-        open(settings);
+        open(transport, settings);
     } catch (...) {
         close();
         throw;
@@ -106,11 +106,13 @@ Node::~Node()
     close();
 }
 
-void Node::open(const Settings &settings)
+void Node::open(const std::string &transport, const Settings &settings)
 {
     uct_iface_params_t params = {};
     uct_iface_config_t *config;
+    std::string prefix = transport + "_";
 
+    std::transform(prefix.begin(), prefix.end(), prefix.begin(), toupper);
     component_ = find_component();
     md = open_first_md(component_);
     check(ucs_async_context_create(UCS_ASYNC_MODE_THREAD_SPINLOCK, &async_));
@@ -120,14 +122,14 @@ void Node::open(const Settings &settings)
     params.field_mask = UCT_IFACE_PARAM_FIELD_OPEN_MODE | UCT_IFACE_PARAM_FIELD_DEVICE |
                         UCT_IFACE_PARAM_FIELD_ERR_HANDLER | UCT_IFACE_PARAM_FIELD_ERR_HANDLER_ARG;
     params.open_mode = UCT_IFACE_OPEN_MODE_DEVICE;
-    params.mode.device = {"skiff_rc", port.c_str()};
+    params.mode.device = {transport.c_str(), port.c_str()};
     params.err_handler = endpoint_failed;
     params.err_handler_arg = this;
 
-    check(uct_md_iface_config_read(md, "skiff_rc", nullptr, nullptr, &config));
+    check(uct_md_iface_config_read(md, transport.c_str(), nullptr, nullptr, &config));
     std::unique_ptr<uct_iface_config_t, void (*)(void *)> owner(config, uct_config_release);
     for (const auto &[name, value] : settings) {
-        check(uct_config_modify(config, ("SKIFF_RC_" + name).c_str(), value.c_str()));
+        check(uct_config_modify(config, (prefix + name).c_str(), value.c_str()));
     }
     check(uct_iface_open(md, worker_, &params, config, &iface));
 
@@ -135,7 +137,10 @@ void Node::open(const Settings &settings)
     address = {Bytes(attr.device_addr_len), Bytes(attr.iface_addr_len)};
     check(uct_iface_get_device_address(
         iface, reinterpret_cast<uct_device_addr_t *>(address.device.data())));
-    check(uct_iface_get_address(iface, reinterpret_cast<uct_iface_addr_t *>(address.iface.data())));
+    if (attr.iface_addr_len != 0) {
+        check(uct_iface_get_address(iface,
+                                    reinterpret_cast<uct_iface_addr_t *>(address.iface.data())));
+    }
     check(uct_iface_set_am_handler(iface, AM_ID, message_arrived, this, 0));
     uct_iface_progress_enable(iface, UCT_PROGRESS_SEND | UCT_PROGRESS_RECV);
 }
@@ -178,9 +183,18 @@ uct_ep_h Node::connect(const Address &peer)
     return ep;
 }
 
+uct_ep_h Node::join(uint64_t group, skiff_mc_reason_t *reason)
+{
+    uct_ep_h ep;
+
+    check(skiff_mc_join(iface, group, reason, &ep));
+    eps_.push_back(ep);
+    return ep;
+}
+
 void Node::disconnect(uct_ep_h ep)
 {
-    eps_.erase(std::find(eps_.begin(), eps_.end(), ep));
+    eps_.erase(std::find(eps_.rbegin(), eps_.rend(), ep).base() - 1);
     uct_ep_destroy(ep);
 }
 
