@@ -82,6 +82,8 @@ test_bin_mpi_SOURCES = \
 	test/mpi/test_coll.cc \
 	test/mpi/test_datatype.cc \
 	test/mpi/test_p2p.cc \
+	test/mpi/test_persistent.cc \
+	test/mpi/test_threads.cc \
 	test/mpi/world.h
 test_bin_mpi_CPPFLAGS = $(test_cppflags) -I$(top_srcdir)/src/mpi
 test_bin_mpi_LDADD = src/mpi/libmpi.la $(GTEST_LIBS)

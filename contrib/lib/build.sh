@@ -61,7 +61,7 @@ write_env() {
 
     cat <<EOF
 # Puts Skiff, UCX's tools, prterun and the OSU benchmarks on PATH. Source it: . build/env.sh
-export PATH="$prefix/bin:$osu/pt2pt:$osu/collective:$deps/ucx/bin:\$PATH"
+export PATH="$prefix/bin:$osu/pt2pt:$osu/pt2pt/persistent:$osu/collective:$deps/ucx/bin:\$PATH"
 
 # For ucx_info and ucx_perftest. An MPI program finds the plugin by itself.
 export UCX_PLUGIN_PATH="$prefix/lib/ucx"

@@ -16,6 +16,7 @@ src_mpi_libmpi_la_SOURCES = \
 	src/mpi/coll/schedule.h \
 	src/mpi/comm/comm.c \
 	src/mpi/comm/comm.h \
+	src/mpi/comm/split.c \
 	src/mpi/datatype/datatype.c \
 	src/mpi/datatype/datatype.h \
 	src/mpi/datatype/pack.c \
@@ -31,6 +32,7 @@ src_mpi_libmpi_la_SOURCES = \
 	src/mpi/mcast/port.h \
 	src/mpi/mcast/relay.c \
 	src/mpi/mcast/relay.h \
+	src/mpi/p2p/persistent.c \
 	src/mpi/p2p/recv.c \
 	src/mpi/p2p/request.c \
 	src/mpi/p2p/request.h \
@@ -46,6 +48,8 @@ src_mpi_libmpi_la_SOURCES = \
 	src/mpi/runtime/launcher.h \
 	src/mpi/runtime/settings.c \
 	src/mpi/runtime/settings.h \
+	src/mpi/runtime/threads.c \
+	src/mpi/runtime/threads.h \
 	src/mpi/runtime/tool.c \
 	src/mpi/runtime/transport.c \
 	src/mpi/runtime/transport.h \

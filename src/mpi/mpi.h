@@ -183,6 +183,15 @@ SKIFF_MPI_DECLARE(int, Isend,
 SKIFF_MPI_DECLARE(int, Irecv,
                   (void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
                    MPI_Request *request));
+SKIFF_MPI_DECLARE(int, Send_init,
+                  (const void *buf, int count, MPI_Datatype datatype, int dest, int tag,
+                   MPI_Comm comm, MPI_Request *request));
+SKIFF_MPI_DECLARE(int, Recv_init,
+                  (void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
+                   MPI_Request *request));
+SKIFF_MPI_DECLARE(int, Start, (MPI_Request * request));
+SKIFF_MPI_DECLARE(int, Startall, (int count, MPI_Request requests[]));
+SKIFF_MPI_DECLARE(int, Request_free, (MPI_Request * request));
 SKIFF_MPI_DECLARE(int, Wait, (MPI_Request * request, MPI_Status *status));
 SKIFF_MPI_DECLARE(int, Waitall, (int count, MPI_Request requests[], MPI_Status *statuses));
 SKIFF_MPI_DECLARE(int, Test, (MPI_Request * request, int *flag, MPI_Status *status));

@@ -25,13 +25,16 @@ static int cm_fail(int error)
 int rdma_create_id(struct rdma_event_channel *channel, struct rdma_cm_id **id, void *context,
                    enum rdma_port_space ps)
 {
+    struct sim_cm_id *whole;
+
     if (channel != NULL || ps != RDMA_PS_UDP) {
         return cm_fail(ENODEV);
     }
-    *id = calloc(1, sizeof(struct sim_cm_id));
-    if (*id == NULL) {
+    whole = calloc(1, sizeof(*whole));
+    if (whole == NULL) {
         return -1;
     }
+    *id = &whole->rdma;
     (*id)->context = context;
     (*id)->ps = ps;
     (*id)->qp_type = IBV_QPT_UD;

@@ -75,6 +75,8 @@ src_uct_libuct_skiff_la_SOURCES = \
 	src/uct/verbs/datagram.h \
 	src/uct/verbs/error.c \
 	src/uct/verbs/error.h \
+	src/uct/verbs/flushes.c \
+	src/uct/verbs/flushes.h \
 	src/uct/verbs/iface.c \
 	src/uct/verbs/iface.h \
 	src/uct/verbs/md.c \

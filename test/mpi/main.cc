@@ -3,6 +3,7 @@
 
 int world_rank;
 int world_size;
+int thread_level;
 
 namespace
 {
@@ -24,11 +25,18 @@ class AbortOnFailure : public testing::EmptyTestEventListener
 
 int main(int argc, char **argv)
 {
-    MPI_Init(&argc, &argv);
+    // The tests of threads need a level that the others should not pay for.
+    MPI_Init_thread(&argc, &argv,
+                    getenv("SKIFF_TEST_THREADS") != nullptr ? MPI_THREAD_MULTIPLE
+                                                            : MPI_THREAD_SINGLE,
+                    &thread_level);
     MPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
     MPI_Comm_size(MPI_COMM_WORLD, &world_size);
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
     MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
+    if (thread_level != MPI_THREAD_MULTIPLE) {
+        GTEST_FLAG_SET(filter, "-Threads.*");
+    }
     testing::InitGoogleTest(&argc, argv);
 
     testing::TestEventListeners &listeners = testing::UnitTest::GetInstance()->listeners();

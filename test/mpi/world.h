@@ -9,6 +9,7 @@
 
 extern int world_rank;
 extern int world_size;
+extern int thread_level;
 
 #define EXPECT_OK(call) EXPECT_EQ(call, MPI_SUCCESS)
 

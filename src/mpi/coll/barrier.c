@@ -11,6 +11,7 @@ void skiff_barrier_schedule(skiff_schedule_t *schedule, skiff_team_t team)
 
 int PMPI_Barrier(MPI_Comm comm)
 {
+    SKIFF_MPI_ENTER;
     skiff_schedule_t *schedule;
     skiff_comm_t *group;
     int error = skiff_comm_get(comm, &group);

@@ -95,6 +95,7 @@ static int bcast_start(void *buffer, int count, MPI_Datatype datatype, int root,
 
 int PMPI_Bcast(void *buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm)
 {
+    SKIFF_MPI_ENTER;
     skiff_request_t *request;
     int error = bcast_start(buffer, count, datatype, root, comm, &request);
 
@@ -108,6 +109,7 @@ SKIFF_MPI_ALIAS(Bcast);
 int PMPI_Ibcast(void *buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm,
                 MPI_Request *request)
 {
+    SKIFF_MPI_ENTER;
     skiff_request_t *started;
     int error = skiff_check_pointer(request, "request");
 

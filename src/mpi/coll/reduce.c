@@ -81,6 +81,7 @@ int skiff_allreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype 
 int PMPI_Reduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
                 int root, MPI_Comm comm)
 {
+    SKIFF_MPI_ENTER;
     skiff_comm_t *group;
     int error = skiff_comm_get(comm, &group);
 
@@ -95,6 +96,7 @@ SKIFF_MPI_ALIAS(Reduce);
 int PMPI_Allreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
                    MPI_Comm comm)
 {
+    SKIFF_MPI_ENTER;
     skiff_comm_t *group;
     int error = skiff_comm_get(comm, &group);
 

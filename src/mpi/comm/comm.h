@@ -17,6 +17,7 @@
 #define SKIFF_COLLECTIVE_BIT (1ULL << (SKIFF_TAG_BITS + SKIFF_RANK_BITS))
 #define SKIFF_CONTEXT_SHIFT  (SKIFF_TAG_BITS + SKIFF_RANK_BITS + 1)
 #define SKIFF_CONTEXTS       (1 << (64 - SKIFF_CONTEXT_SHIFT))
+#define SKIFF_CONTEXT_WORDS  (SKIFF_CONTEXTS / 32)
 
 typedef struct {
     int size; /* 0 outside MPI_Init and MPI_Finalize */
@@ -36,7 +37,9 @@ typedef struct {
 extern skiff_comm_t skiff_comm_world;
 extern skiff_comm_t skiff_comm_self;
 extern skiff_handles_t skiff_comms;
+extern uint32_t skiff_contexts_in_use[SKIFF_CONTEXT_WORDS];
 
+void skiff_comm_init(skiff_comm_t *comm, unsigned context, int rank, int size);
 void skiff_comms_init(void);
 void skiff_comms_finalize(void);
 void skiff_comm_destroy(skiff_comm_t *comm);

@@ -130,6 +130,7 @@ static int type_of_block(skiff_block_t block, MPI_Datatype oldtype, MPI_Datatype
 
 int PMPI_Type_contiguous(int count, MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
+    SKIFF_MPI_ENTER;
     skiff_block_t block = {.length = count, .repeats = 1};
 
     return SKIFF_MPI_RESULT(MPI_COMM_SELF, type_of_block(block, oldtype, newtype));
@@ -139,6 +140,7 @@ SKIFF_MPI_ALIAS(Type_contiguous);
 int PMPI_Type_vector(int count, int blocklength, int stride, MPI_Datatype oldtype,
                      MPI_Datatype *newtype)
 {
+    SKIFF_MPI_ENTER;
     skiff_block_t block = {.stride = stride, .length = blocklength, .repeats = count};
 
     return SKIFF_MPI_RESULT(MPI_COMM_SELF, type_of_block(block, oldtype, newtype));
@@ -148,6 +150,7 @@ SKIFF_MPI_ALIAS(Type_vector);
 int PMPI_Type_indexed(int count, const int blocklengths[], const int displacements[],
                       MPI_Datatype oldtype, MPI_Datatype *newtype)
 {
+    SKIFF_MPI_ENTER;
     skiff_type_t *type;
     int error = count > 0 && (blocklengths == NULL || displacements == NULL)
                     ? skiff_error(MPI_ERR_ARG, "the two arrays must not be NULL")
@@ -173,6 +176,7 @@ static int type_get_at(const MPI_Datatype *handle, skiff_type_t **type)
 
 int PMPI_Type_commit(MPI_Datatype *datatype)
 {
+    SKIFF_MPI_ENTER;
     skiff_type_t *type;
     int error = type_get_at(datatype, &type);
 
@@ -185,6 +189,7 @@ SKIFF_MPI_ALIAS(Type_commit);
 
 int PMPI_Type_free(MPI_Datatype *datatype)
 {
+    SKIFF_MPI_ENTER;
     skiff_type_t *type;
     int error = type_get_at(datatype, &type);
 
@@ -202,6 +207,7 @@ SKIFF_MPI_ALIAS(Type_free);
 
 int PMPI_Type_size(MPI_Datatype datatype, int *size)
 {
+    SKIFF_MPI_ENTER;
     skiff_type_t *type;
     int error = skiff_type_get(datatype, &type);
 
@@ -214,6 +220,7 @@ SKIFF_MPI_ALIAS(Type_size);
 
 int PMPI_Type_get_name(MPI_Datatype datatype, char *name, int *resultlen)
 {
+    SKIFF_MPI_ENTER;
     skiff_type_t *type;
     int error = skiff_type_get(datatype, &type);
 

@@ -80,6 +80,10 @@ int skiff_data_open_any(skiff_data_t *data, const void *buffer, int count, MPI_D
                         bool pack);
 void skiff_data_close_packed(skiff_data_t *data, size_t received);
 
+/* For data that stays open through several transfers. Both do nothing if there is no copy. */
+void skiff_data_pack(const skiff_data_t *data);
+void skiff_data_unpack(const skiff_data_t *data, size_t received);
+
 /* Checks the three arguments. pack says that the buffer's contents are to be sent. */
 static inline int skiff_data_open(skiff_data_t *data, const void *buffer, int count,
                                   MPI_Datatype handle, bool pack)

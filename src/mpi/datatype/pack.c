@@ -69,15 +69,30 @@ int skiff_data_open_any(skiff_data_t *data, const void *buffer, int count, MPI_D
     data->count = count;
     type->users++;
     if (pack) {
-        copy_items(&(cursor_t){data->bytes, data->size, true}, type, data->buffer, count);
+        skiff_data_pack(data);
     }
     return MPI_SUCCESS;
 }
 
+void skiff_data_pack(const skiff_data_t *data)
+{
+    if (data->packed_type != NULL) {
+        copy_items(&(cursor_t){data->bytes, data->size, true}, data->packed_type, data->buffer,
+                   data->count);
+    }
+}
+
+void skiff_data_unpack(const skiff_data_t *data, size_t received)
+{
+    if (data->packed_type != NULL) {
+        copy_items(&(cursor_t){data->bytes, received, false}, data->packed_type, data->buffer,
+                   data->count);
+    }
+}
+
 void skiff_data_close_packed(skiff_data_t *data, size_t received)
 {
-    copy_items(&(cursor_t){data->bytes, received, false}, data->packed_type, data->buffer,
-               data->count);
+    skiff_data_unpack(data, received);
     skiff_type_release(data->packed_type);
     free(data->bytes);
 }

@@ -1,12 +1,11 @@
 #include "nodes.h"
 
 #include <ucs/algorithm/crc.h>
-#include <ucs/datastruct/khash.h>
 #include <ucs/sys/uid.h>
 
+#include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
-
-KHASH_MAP_INIT_INT(leaders, int)
 
 /* One kernel and one IPC namespace. Should two hash alike, they share a leader: slower, but right.
  */
@@ -21,23 +20,33 @@ uint32_t skiff_node_key(void)
     return skiff_transport.shares_memory ? ucs_crc32(0, place, sizeof(place)) | 1 : 0;
 }
 
+static int compare_words(const void *left, const void *right)
+{
+    return (*(const uint64_t *)left > *(const uint64_t *)right) -
+           (*(const uint64_t *)left < *(const uint64_t *)right);
+}
+
+/* Sorted by key and then by rank, each node is a run that starts with its leader. */
 static int leaders_find(int *leaders, int size, const uint32_t *keys)
 {
-    khash_t(leaders) by_key = {0};
-    int result = 0;
+    uint64_t *sorted = calloc(size, sizeof(*sorted));
+    int leader = 0;
 
-    for (int rank = 0; rank < size && result != UCS_KH_PUT_FAILED; rank++) {
-        khiter_t slot = kh_put(leaders, &by_key, keys[rank], &result);
-
-        if (result != UCS_KH_PUT_FAILED) {
-            if (result != UCS_KH_PUT_KEY_PRESENT || keys[rank] == 0) {
-                kh_value(&by_key, slot) = rank;
-            }
-            leaders[rank] = kh_value(&by_key, slot);
-        }
+    if (sorted == NULL) {
+        return skiff_out_of_memory();
     }
-    kh_destroy_inplace(leaders, &by_key);
-    return result != UCS_KH_PUT_FAILED ? MPI_SUCCESS : skiff_out_of_memory();
+    for (int rank = 0; rank < size; rank++) {
+        sorted[rank] = (uint64_t)keys[rank] << 32 | rank;
+    }
+    qsort(sorted, size, sizeof(*sorted), compare_words);
+    for (int i = 0; i < size; i++) {
+        int rank = (int)(uint32_t)sorted[i];
+
+        leader = i != 0 && keys[rank] != 0 && keys[rank] == keys[leader] ? leader : rank;
+        leaders[rank] = leader;
+    }
+    free(sorted);
+    return MPI_SUCCESS;
 }
 
 static int neighbour(const skiff_nodes_t *nodes, int size, int rank, int step)

@@ -149,9 +149,9 @@ void skiff_relay_input(skiff_relay_t *relay, bool by_multicast, const skiff_rela
 static void round_begin(skiff_relay_t *relay, size_t offset)
 {
     size_t left = relay->size - offset;
-    unsigned count =
-        left == 0 ? 1 : smaller(SKIFF_RELAY_CHUNKS, (left - 1) / relay->chunk_size + 1);
-    uint64_t all = UINT64_MAX >> (SKIFF_RELAY_CHUNKS - count);
+    unsigned last = left != 0 ? smaller(SKIFF_RELAY_CHUNKS - 1, (left - 1) / relay->chunk_size) : 0;
+    unsigned count = last + 1;
+    uint64_t all = (2ULL << last) - 1;
     struct skiff_relay_early *early;
 
     /* A lone chunk is pushed, as if it had been asked for. */

@@ -1,6 +1,6 @@
 /*
  * Makes multicast reliable with no timer. The leaders form a ring, and each sees to it that the
- * next has the message, over a reliable link. docs/wire.md has the protocol and its arguments.
+ * next has the message, over a reliable link. docs/broadcast.md has the protocol and its arguments.
  *
  * This is plain code over bytes. A message goes in rounds of up to 64 chunks, one round at a time.
  */

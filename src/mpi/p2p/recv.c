@@ -2,7 +2,8 @@
 #include "request.h"
 
 static UCS_F_ALWAYS_INLINE int recv_start(void *buf, int count, MPI_Datatype datatype, int source,
-                                          int tag, MPI_Comm handle, skiff_request_t **request)
+                                          int tag, MPI_Comm handle, bool persistent,
+                                          skiff_request_t **request)
 {
     ucp_tag_t mask = UINT64_MAX;
     skiff_comm_t *comm;
@@ -26,10 +27,14 @@ static UCS_F_ALWAYS_INLINE int recv_start(void *buf, int count, MPI_Datatype dat
     if (ucs_unlikely(source == MPI_PROC_NULL)) {
         (*request)->kind = SKIFF_REQUEST_PROC_NULL;
         (*request)->result = UCS_OK;
-    } else if ((error = skiff_data_open(&(*request)->data, buf, count, datatype, false)) == 0) {
-        skiff_request_recv(*request, skiff_envelope(comm, source, tag), mask);
-    } else {
+    } else if ((error = skiff_data_open(&(*request)->data, buf, count, datatype, false)) != 0) {
         skiff_request_free(*request);
+    } else if (persistent) {
+        (*request)->kind = SKIFF_REQUEST_RECV;
+        (*request)->persistent.envelope = skiff_envelope(comm, source, tag);
+        (*request)->persistent.mask = mask;
+    } else {
+        skiff_request_recv(*request, skiff_envelope(comm, source, tag), mask);
     }
     return error;
 }
@@ -37,11 +42,12 @@ static UCS_F_ALWAYS_INLINE int recv_start(void *buf, int count, MPI_Datatype dat
 int PMPI_Recv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
               MPI_Status *status)
 {
+    SKIFF_MPI_ENTER;
     skiff_request_t *request;
     int error = skiff_check_status(status);
 
-    if (error == MPI_SUCCESS &&
-        (error = recv_start(buf, count, datatype, source, tag, comm, &request)) == MPI_SUCCESS) {
+    if (error == MPI_SUCCESS && (error = recv_start(buf, count, datatype, source, tag, comm, false,
+                                                    &request)) == MPI_SUCCESS) {
         error = skiff_request_wait(request, status);
     }
     return SKIFF_MPI_RESULT(comm, error);
@@ -51,13 +57,29 @@ SKIFF_MPI_ALIAS(Recv);
 int PMPI_Irecv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
                MPI_Request *request)
 {
+    SKIFF_MPI_ENTER;
     skiff_request_t *started;
     int error = skiff_check_pointer(request, "request");
 
-    if (error == MPI_SUCCESS &&
-        (error = recv_start(buf, count, datatype, source, tag, comm, &started)) == MPI_SUCCESS) {
+    if (error == MPI_SUCCESS && (error = recv_start(buf, count, datatype, source, tag, comm, false,
+                                                    &started)) == MPI_SUCCESS) {
         *request = started->handle;
     }
     return SKIFF_MPI_RESULT(comm, error);
 }
 SKIFF_MPI_ALIAS(Irecv);
+
+int PMPI_Recv_init(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
+                   MPI_Request *request)
+{
+    SKIFF_MPI_ENTER;
+    skiff_request_t *made;
+    int error = skiff_check_pointer(request, "request");
+
+    if (error == MPI_SUCCESS &&
+        (error = recv_start(buf, count, datatype, source, tag, comm, true, &made)) == MPI_SUCCESS) {
+        *request = skiff_request_keep(made);
+    }
+    return SKIFF_MPI_RESULT(comm, error);
+}
+SKIFF_MPI_ALIAS(Recv_init);

@@ -45,10 +45,24 @@ void skiff_requests_finalize(void)
     skiff_free_requests = NULL;
 }
 
+void skiff_request_bury(skiff_request_t *request)
+{
+    request->life = SKIFF_REQUEST_ONE_OFF;
+    skiff_request_free(request);
+}
+
+static void request_end(skiff_request_t *request, ucs_status_t result)
+{
+    request->result = result;
+    if (ucs_unlikely(request->life == SKIFF_REQUEST_ORPHAN)) {
+        skiff_request_bury(request);
+    }
+}
+
 static void request_sent(void *request, ucs_status_t result, void *unused)
 {
     (void)unused;
-    ((skiff_request_t *)request)->result = result;
+    request_end(request, result);
 }
 
 int skiff_request_send(skiff_request_t *request, int dest, ucp_tag_t envelope)
@@ -80,9 +94,9 @@ void skiff_request_received(void *arg, ucs_status_t result, const ucp_tag_recv_i
     skiff_request_t *request = arg;
 
     (void)unused;
-    request->result = result;
     request->envelope = info->sender_tag;
     request->received = result == UCS_OK ? info->length : 0;
+    request_end(request, result);
 }
 
 int skiff_request_error(const skiff_request_t *request)
@@ -121,11 +135,10 @@ void skiff_request_describe(const skiff_request_t *request, MPI_Status *status)
     }
 }
 
-/* Gives NULL for a handle that has nothing to wait for. */
-static int request_get(MPI_Request handle, skiff_request_t **request)
+int skiff_request_get(MPI_Request handle, skiff_request_t **request)
 {
     *request = skiff_handle_find(&all_requests, handle);
-    if (*request != NULL ? (*request)->comm != NULL
+    if (*request != NULL ? (*request)->comm != NULL && (*request)->life != SKIFF_REQUEST_ORPHAN
                          : handle == MPI_REQUEST_NULL || handle == SKIFF_REQUEST_SENT) {
         return MPI_SUCCESS;
     }
@@ -137,14 +150,16 @@ static int request_get(MPI_Request handle, skiff_request_t **request)
 static int request_finish(MPI_Request *handle, MPI_Status *status, MPI_Errhandler *handler)
 {
     skiff_request_t *request;
-    int error = request_get(*handle, &request);
+    int error = skiff_request_get(*handle, &request);
     MPI_Errhandler own;
 
     if (error != MPI_SUCCESS) {
         return error;
     }
-    *handle = MPI_REQUEST_NULL;
-    if (request == NULL) {
+    if (request == NULL || request->life == SKIFF_REQUEST_ONE_OFF) {
+        *handle = MPI_REQUEST_NULL;
+    }
+    if (request == NULL || request->life == SKIFF_REQUEST_INACTIVE) {
         if (status != MPI_STATUS_IGNORE) {
             status_set(status, MPI_ANY_SOURCE, MPI_ANY_TAG, 0);
             status->MPI_ERROR = MPI_SUCCESS;
@@ -152,7 +167,14 @@ static int request_finish(MPI_Request *handle, MPI_Status *status, MPI_Errhandle
         return MPI_SUCCESS;
     }
     own = request->comm->errhandler;
-    error = skiff_request_wait(request, status);
+    error = skiff_request_await(request, status);
+    if (request->life == SKIFF_REQUEST_ONE_OFF) {
+        skiff_request_free(request);
+    } else {
+        skiff_data_unpack(&request->data, request->received);
+        request->received = 0;
+        request->life = SKIFF_REQUEST_INACTIVE;
+    }
     *handler = error != MPI_SUCCESS ? own : *handler;
     return error;
 }
@@ -166,6 +188,7 @@ static int check_pointers(const MPI_Request *request, const MPI_Status *status)
 
 int PMPI_Wait(MPI_Request *request, MPI_Status *status)
 {
+    SKIFF_MPI_ENTER;
     MPI_Errhandler handler = skiff_comm_self.errhandler;
     int error = check_pointers(request, status);
 
@@ -199,6 +222,7 @@ static int wait_all(int count, MPI_Request *handles, MPI_Status *statuses, MPI_E
 
 int PMPI_Waitall(int count, MPI_Request requests[], MPI_Status *statuses)
 {
+    SKIFF_MPI_ENTER;
     MPI_Errhandler handler = skiff_comm_self.errhandler;
     int error = MPI_SUCCESS;
 
@@ -219,7 +243,7 @@ static int test(MPI_Request *handle, int *flag, MPI_Status *status, MPI_Errhandl
 
     if ((error = check_pointers(handle, status)) != MPI_SUCCESS ||
         (error = skiff_check_pointer(flag, "flag")) != MPI_SUCCESS ||
-        (error = request_get(*handle, &request)) != MPI_SUCCESS) {
+        (error = skiff_request_get(*handle, &request)) != MPI_SUCCESS) {
         return error;
     }
     if (request != NULL && request->result == UCS_INPROGRESS) {
@@ -231,6 +255,7 @@ static int test(MPI_Request *handle, int *flag, MPI_Status *status, MPI_Errhandl
 
 int PMPI_Test(MPI_Request *request, int *flag, MPI_Status *status)
 {
+    SKIFF_MPI_ENTER;
     MPI_Errhandler handler = skiff_comm_self.errhandler;
     int error = test(request, flag, status, &handler);
 
@@ -240,6 +265,7 @@ SKIFF_MPI_ALIAS(Test);
 
 int PMPI_Get_count(const MPI_Status *status, MPI_Datatype datatype, int *count)
 {
+    SKIFF_MPI_ENTER;
     skiff_type_t *type;
     int error = status == NULL || status == MPI_STATUS_IGNORE || count == NULL
                     ? skiff_error(MPI_ERR_ARG, "it needs a status, and a place for the count")

@@ -22,7 +22,18 @@ typedef struct skiff_request {
         SKIFF_REQUEST_PROC_NULL,
         SKIFF_REQUEST_COLLECTIVE
     } kind;
+    enum {
+        SKIFF_REQUEST_ONE_OFF,  /* a free one is this too */
+        SKIFF_REQUEST_INACTIVE, /* this and the next are persistent */
+        SKIFF_REQUEST_STARTED,
+        SKIFF_REQUEST_ORPHAN /* its handle has been freed, and it follows once UCP is done */
+    } life;
     int error; /* of a collective */
+    struct {
+        int dest;
+        ucp_tag_t envelope;
+        ucp_tag_t mask;
+    } persistent;
     skiff_data_t data;
     struct skiff_request *next; /* among the free ones, or those of a collective */
 } skiff_request_t;
@@ -58,6 +69,20 @@ static inline void skiff_request_free(skiff_request_t *request)
     skiff_free_requests = request;
 }
 
+/* Makes a request persistent and inactive, and returns its handle. */
+static inline MPI_Request skiff_request_keep(skiff_request_t *request)
+{
+    request->life = SKIFF_REQUEST_INACTIVE;
+    request->result = UCS_OK;
+    return request->handle;
+}
+
+/* Frees one that is not a one-off. */
+void skiff_request_bury(skiff_request_t *request);
+
+/* Gives NULL for a handle that has nothing to wait for. */
+int skiff_request_get(MPI_Request handle, skiff_request_t **request);
+
 /* These start the transfer of request->data. One that fails to start is not to be waited for. */
 int skiff_request_send(skiff_request_t *request, int dest, ucp_tag_t envelope);
 
@@ -92,8 +117,8 @@ static inline int skiff_check_status(const MPI_Status *status)
 void skiff_request_describe(const skiff_request_t *request, MPI_Status *status);
 int skiff_request_error(const skiff_request_t *request);
 
-/* Waits for the request and frees it. status may be MPI_STATUS_IGNORE. */
-static inline int skiff_request_wait(skiff_request_t *request, MPI_Status *status)
+/* Waits for the request. status may be MPI_STATUS_IGNORE. */
+static inline int skiff_request_await(skiff_request_t *request, MPI_Status *status)
 {
     unsigned idle = 0;
     int error;
@@ -105,6 +130,14 @@ static inline int skiff_request_wait(skiff_request_t *request, MPI_Status *statu
     if (status != MPI_STATUS_IGNORE) {
         skiff_request_describe(request, status);
     }
+    return error;
+}
+
+/* The same, and frees it. */
+static inline int skiff_request_wait(skiff_request_t *request, MPI_Status *status)
+{
+    int error = skiff_request_await(request, status);
+
     skiff_request_free(request);
     return error;
 }

@@ -21,41 +21,49 @@ static UCS_F_ALWAYS_INLINE bool sent_at_once(const void *buf, int count, MPI_Dat
                             skiff_envelope(comm, comm->rank, tag), &at_once) == NULL;
 }
 
-/* Leaves *request NULL if there is nothing to wait for. */
 static int send_start(const void *buf, int count, MPI_Datatype datatype, int dest, int tag,
-                      MPI_Comm handle, skiff_request_t **request)
+                      MPI_Comm handle, bool persistent, skiff_request_t **request_p)
 {
+    skiff_request_t *request;
     skiff_comm_t *comm;
     int error = skiff_comm_get(handle, &comm);
 
-    *request = NULL;
     if (error != MPI_SUCCESS || (error = skiff_check_tag(tag)) != MPI_SUCCESS ||
-        dest == MPI_PROC_NULL ||
-        (error = skiff_comm_check_rank(comm, dest, MPI_ERR_RANK)) != MPI_SUCCESS ||
-        (error = skiff_request_create(comm, request)) != MPI_SUCCESS) {
+        (dest != MPI_PROC_NULL &&
+         (error = skiff_comm_check_rank(comm, dest, MPI_ERR_RANK)) != MPI_SUCCESS) ||
+        (error = skiff_request_create(comm, &request)) != MPI_SUCCESS) {
         return error;
     }
-    error = skiff_data_open(&(*request)->data, buf, count, datatype, true);
-    if (error == MPI_SUCCESS) {
-        error = skiff_request_send(*request, dest, skiff_envelope(comm, comm->rank, tag));
+
+    if (dest == MPI_PROC_NULL) {
+        request->kind = SKIFF_REQUEST_PROC_NULL;
+        request->result = UCS_OK;
+    } else if ((error = skiff_data_open(&request->data, buf, count, datatype, !persistent)) == 0) {
+        request->kind = SKIFF_REQUEST_SEND;
+        request->persistent.dest = dest;
+        request->persistent.envelope = skiff_envelope(comm, comm->rank, tag);
+        error = persistent ? MPI_SUCCESS
+                           : skiff_request_send(request, dest, request->persistent.envelope);
     }
     if (error != MPI_SUCCESS) {
-        skiff_request_free(*request);
-        *request = NULL;
+        skiff_request_free(request);
+        return error;
     }
-    return error;
+    *request_p = request;
+    return MPI_SUCCESS;
 }
 
 int PMPI_Send(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
 {
+    SKIFF_MPI_ENTER;
     skiff_request_t *request;
     int error;
 
     if (sent_at_once(buf, count, datatype, dest, tag, comm)) {
         return MPI_SUCCESS;
     }
-    error = send_start(buf, count, datatype, dest, tag, comm, &request);
-    if (request != NULL) {
+    error = send_start(buf, count, datatype, dest, tag, comm, false, &request);
+    if (error == MPI_SUCCESS) {
         error = skiff_request_wait(request, MPI_STATUS_IGNORE);
     }
     return SKIFF_MPI_RESULT(comm, error);
@@ -65,11 +73,12 @@ SKIFF_MPI_ALIAS(Send);
 int PMPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
                MPI_Request *request)
 {
+    SKIFF_MPI_ENTER;
     skiff_request_t *started = NULL;
     int error = skiff_check_pointer(request, "request");
 
     if (error == MPI_SUCCESS && !sent_at_once(buf, count, datatype, dest, tag, comm)) {
-        error = send_start(buf, count, datatype, dest, tag, comm, &started);
+        error = send_start(buf, count, datatype, dest, tag, comm, false, &started);
     }
     if (error == MPI_SUCCESS) {
         *request = started != NULL ? started->handle : SKIFF_REQUEST_SENT;
@@ -77,3 +86,18 @@ int PMPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int 
     return SKIFF_MPI_RESULT(comm, error);
 }
 SKIFF_MPI_ALIAS(Isend);
+
+int PMPI_Send_init(const void *buf, int count, MPI_Datatype datatype, int dest, int tag,
+                   MPI_Comm comm, MPI_Request *request)
+{
+    SKIFF_MPI_ENTER;
+    skiff_request_t *made;
+    int error = skiff_check_pointer(request, "request");
+
+    if (error == MPI_SUCCESS &&
+        (error = send_start(buf, count, datatype, dest, tag, comm, true, &made)) == MPI_SUCCESS) {
+        *request = skiff_request_keep(made);
+    }
+    return SKIFF_MPI_RESULT(comm, error);
+}
+SKIFF_MPI_ALIAS(Send_init);

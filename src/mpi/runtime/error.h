@@ -6,6 +6,7 @@
 #define SKIFF_MPI_ERROR_H
 
 #include "mpi/mpi.h"
+#include "threads.h"
 
 #include <ucs/sys/compiler_def.h>
 #include <ucs/type/status.h>

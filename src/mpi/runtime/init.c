@@ -15,13 +15,14 @@
 static bool initialized;
 static bool finalized;
 
-static int start(void)
+static int start(bool threaded)
 {
     int error;
 
     if (initialized) {
         return skiff_error(MPI_ERR_OTHER, "MPI can be initialized only once");
     }
+    skiff_threaded = threaded;
     error = skiff_launcher_init();
     if (error == MPI_SUCCESS && skiff_job.size > SKIFF_MAX_RANKS) {
         error = skiff_error(MPI_ERR_OTHER, "a job has at most %d ranks, not %d", SKIFF_MAX_RANKS,
@@ -40,7 +41,7 @@ int PMPI_Init(int *argc, char ***argv)
 {
     (void)argc;
     (void)argv;
-    return SKIFF_MPI_RESULT(MPI_COMM_SELF, start());
+    return SKIFF_MPI_RESULT(MPI_COMM_SELF, start(false));
 }
 SKIFF_MPI_ALIAS(Init);
 
@@ -51,8 +52,8 @@ int PMPI_Init_thread(int *argc, char ***argv, int required, int *provided)
     (void)argc;
     (void)argv;
     if (error == MPI_SUCCESS) {
-        *provided = required < MPI_THREAD_SERIALIZED ? required : MPI_THREAD_SERIALIZED;
-        error = start();
+        *provided = required < MPI_THREAD_MULTIPLE ? required : MPI_THREAD_MULTIPLE;
+        error = start(*provided == MPI_THREAD_MULTIPLE);
     }
     return SKIFF_MPI_RESULT(MPI_COMM_SELF, error);
 }
@@ -60,6 +61,7 @@ SKIFF_MPI_ALIAS(Init_thread);
 
 int PMPI_Finalize(void)
 {
+    SKIFF_MPI_ENTER;
     skiff_comm_t *world;
     int error = skiff_comm_get(MPI_COMM_WORLD, &world);
 

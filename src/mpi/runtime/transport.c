@@ -134,7 +134,7 @@ int skiff_transport_init(void)
     int error;
 
     skiff_transport.patience =
-        skiff_job.local_size > sysconf(_SC_NPROCESSORS_ONLN) ? 0 : SKIFF_PATIENCE;
+        skiff_threaded || skiff_job.local_size > sysconf(_SC_NPROCESSORS_ONLN) ? 0 : SKIFF_PATIENCE;
     skiff_transport.eps = calloc(skiff_job.size, sizeof(ucp_ep_h));
     if (skiff_transport.eps == NULL) {
         return skiff_out_of_memory();
@@ -148,7 +148,13 @@ int skiff_transport_init(void)
 
 void skiff_transport_yield(void)
 {
+    if (skiff_threaded) {
+        skiff_unlock();
+    }
     sched_yield();
+    if (skiff_threaded) {
+        skiff_lock();
+    }
 }
 
 /* A message that was reported as sent may be lost, so no error handler could carry on. */

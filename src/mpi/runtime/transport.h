@@ -35,7 +35,7 @@ static inline void skiff_transport_poll(unsigned *idle)
     if (ucs_unlikely(skiff_transport.other_work != NULL)) {
         count += skiff_transport.other_work();
     }
-    if (count != 0) {
+    if (count != 0 && !skiff_threaded) {
         *idle = 0;
     } else if (++*idle > skiff_transport.patience) {
         skiff_transport_yield();

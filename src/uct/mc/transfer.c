@@ -1,18 +1,12 @@
 /* Sending to a group, and delivering what the groups bring. Every send is signalled. */
 #include "iface.h"
 #include "uct/verbs/error.h"
+#include "uct/verbs/flushes.h"
 
 #include <sched.h>
-#include <stdlib.h>
 
 #define SKIFF_MC_WR_SEND   1 /* in a wr_id, which is otherwise an aligned buffer */
 #define SKIFF_MC_SEND_TIME SKIFF_SEC
-
-typedef struct {
-    ucs_list_link_t link;
-    uct_completion_t *comp;
-    uint64_t sent;
-} flush_t;
 
 static bool can_send(const skiff_mc_iface_t *iface)
 {
@@ -124,7 +118,6 @@ void skiff_mc_ep_pending_purge(uct_ep_h ep, uct_pending_purge_callback_t cb, voi
 ucs_status_t skiff_mc_iface_flush(uct_iface_h uct_iface, unsigned flags, uct_completion_t *comp)
 {
     skiff_mc_iface_t *iface = skiff_mc_iface(uct_iface);
-    flush_t *flush;
 
     (void)flags;
     if (iface->broken) {
@@ -133,18 +126,9 @@ ucs_status_t skiff_mc_iface_flush(uct_iface_h uct_iface, unsigned flags, uct_com
     if (skiff_pending_blocks(&iface->pending)) {
         return UCS_ERR_NO_RESOURCE;
     }
-    if (iface->completed == iface->counters.send_sent) {
-        return UCS_OK;
-    }
-    if (comp != NULL) {
-        flush = malloc(sizeof(*flush));
-        if (flush == NULL) {
-            return UCS_ERR_NO_MEMORY;
-        }
-        *flush = (flush_t){.comp = comp, .sent = iface->counters.send_sent};
-        ucs_list_add_tail(&iface->flushes, &flush->link);
-    }
-    return UCS_INPROGRESS;
+    return iface->completed == iface->counters.send_sent
+               ? UCS_OK
+               : skiff_flushes_add(&iface->flushes, comp, iface->counters.send_sent);
 }
 
 /* Every send is a copy, so there is nothing to cancel. */
@@ -156,13 +140,8 @@ ucs_status_t skiff_mc_ep_flush(uct_ep_h ep, unsigned flags, uct_completion_t *co
 void skiff_mc_end_flushes(skiff_mc_iface_t *iface, ucs_status_t error)
 {
     while (!ucs_list_is_empty(&iface->flushes) &&
-           (error != UCS_OK ||
-            ucs_list_head(&iface->flushes, flush_t, link)->sent <= iface->completed)) {
-        flush_t *flush = ucs_list_extract_head(&iface->flushes, flush_t, link);
-        uct_completion_t *comp = flush->comp;
-
-        free(flush);
-        skiff_complete(comp, error);
+           (error != UCS_OK || skiff_flushes_first_mark(&iface->flushes) <= iface->completed)) {
+        skiff_flushes_end_first(&iface->flushes, error);
     }
 }
 

@@ -1,4 +1,4 @@
-/* What skiff_mc puts on the wire. docs/wire.md is the specification. */
+/* What skiff_mc puts on the wire. docs/wire-datagram.md is the specification. */
 #ifndef SKIFF_MC_WIRE_H
 #define SKIFF_MC_WIRE_H
 

@@ -2,14 +2,9 @@
  */
 #include "ep.h"
 #include "tx.h"
+#include "uct/verbs/flushes.h"
 
 #include <stdlib.h>
-
-typedef struct {
-    ucs_list_link_t link;
-    uct_completion_t *comp;
-    uint32_t seq; /* it waits for the packets before this number */
-} flush_t;
 
 static skiff_ud_backlog_t *backlog_get(skiff_ud_ep_t *ep)
 {
@@ -20,15 +15,6 @@ static skiff_ud_backlog_t *backlog_get(skiff_ud_ep_t *ep)
         ucs_list_add_tail(&skiff_ud_iface(ep->super.iface)->waiting, &ep->backlog->link);
     }
     return ep->backlog;
-}
-
-static void backlog_end_flush(skiff_ud_backlog_t *backlog, ucs_status_t status)
-{
-    flush_t *flush = ucs_list_extract_head(&backlog->flushes, flush_t, link);
-    uct_completion_t *comp = flush->comp;
-
-    free(flush);
-    skiff_complete(comp, status);
 }
 
 void skiff_ud_backlog_abandon(skiff_ud_ep_t *ep)
@@ -45,7 +31,7 @@ void skiff_ud_backlog_abandon(skiff_ud_ep_t *ep)
         ucs_list_del(&backlog->link);
     }
     while (!ucs_list_is_empty(&backlog->flushes)) {
-        backlog_end_flush(backlog, UCS_ERR_CANCELED);
+        skiff_flushes_end_first(&backlog->flushes, UCS_ERR_CANCELED);
     }
     if (!backlog->in_use) {
         free(backlog);
@@ -63,14 +49,15 @@ static ucs_status_t ep_send_status(skiff_ud_ep_t *ep, bool behind_pending)
     return status;
 }
 
-static ucs_status_t ep_flush_status(skiff_ud_ep_t *ep, const flush_t *flush)
+/* Of a flush that waits for the packets before seq. */
+static ucs_status_t ep_flush_status(skiff_ud_ep_t *ep, uint32_t seq)
 {
     skiff_ud_iface_t *iface = skiff_ud_iface(ep->super.iface);
     ucs_status_t status;
 
     skiff_ud_lock(iface);
     status = ep->status;
-    if (status == UCS_OK && !skiff_ud_window_has_passed(&ep->peer->window, flush->seq)) {
+    if (status == UCS_OK && !skiff_ud_window_has_passed(&ep->peer->window, seq)) {
         status = UCS_INPROGRESS;
     }
     skiff_ud_unlock(iface);
@@ -98,9 +85,9 @@ static bool backlog_run(skiff_ud_backlog_t *backlog)
 
     backlog->in_use = true;
     while (!ucs_list_is_empty(&backlog->flushes) &&
-           (status = ep_flush_status(
-                backlog->ep, ucs_list_head(&backlog->flushes, flush_t, link))) != UCS_INPROGRESS) {
-        backlog_end_flush(backlog, status);
+           (status = ep_flush_status(backlog->ep, skiff_flushes_first_mark(&backlog->flushes))) !=
+               UCS_INPROGRESS) {
+        skiff_flushes_end_first(&backlog->flushes, status);
     }
     advanced = backlog_run_pending(backlog);
     backlog->in_use = false;
@@ -117,6 +104,7 @@ void skiff_ud_backlogs_run(skiff_ud_iface_t *iface)
     ucs_list_head_init(&iface->waiting);
     while (!ucs_list_is_empty(&turn)) {
         skiff_ud_backlog_t *backlog = ucs_list_extract_head(&turn, skiff_ud_backlog_t, link);
+        // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot see that extracting moves the head
         bool advanced = backlog_run(backlog);
 
         if (backlog->ep == NULL) {
@@ -174,7 +162,6 @@ ucs_status_t skiff_ud_ep_flush(uct_ep_h uct_ep, unsigned flags, uct_completion_t
     skiff_ud_iface_t *iface = skiff_ud_iface(uct_ep->iface);
     skiff_ud_ep_t *ep = skiff_ud_ep(uct_ep);
     ucs_status_t status;
-    flush_t *flush;
     uint32_t seq;
 
     skiff_ud_lock(iface);
@@ -191,14 +178,8 @@ ucs_status_t skiff_ud_ep_flush(uct_ep_h uct_ep, unsigned flags, uct_completion_t
     if (status != UCS_INPROGRESS || comp == NULL) {
         return status;
     }
-
-    flush = backlog_get(ep) != NULL ? malloc(sizeof(*flush)) : NULL;
-    if (flush == NULL) {
-        return UCS_ERR_NO_MEMORY;
-    }
-    *flush = (flush_t){.comp = comp, .seq = seq};
-    ucs_list_add_tail(&ep->backlog->flushes, &flush->link);
-    return UCS_INPROGRESS;
+    return backlog_get(ep) != NULL ? skiff_flushes_add(&ep->backlog->flushes, comp, seq)
+                                   : UCS_ERR_NO_MEMORY;
 }
 
 /* As with UCX's own UD transports, the caller polls. Failures go to the error handlers. */

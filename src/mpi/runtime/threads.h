@@ -1,0 +1,37 @@
+/*
+ * MPI_THREAD_MULTIPLE: one lock round the whole library, which a wait lets go of at every poll.
+ * At a lower level of threading it is never taken.
+ */
+#ifndef SKIFF_MPI_THREADS_H
+#define SKIFF_MPI_THREADS_H
+
+#include <ucs/sys/compiler_def.h>
+
+#include <stdbool.h>
+
+/* Opens every entry point that touches the library's state. The lock is held until it returns. */
+#define SKIFF_MPI_ENTER                                                                            \
+    __attribute__((cleanup(skiff_leave), unused)) const char entered_ = skiff_enter()
+
+extern bool skiff_threaded;
+
+__attribute__((cold)) void skiff_lock(void);
+__attribute__((cold)) void skiff_unlock(void);
+
+static inline char skiff_enter(void)
+{
+    if (ucs_unlikely(skiff_threaded)) {
+        skiff_lock();
+    }
+    return 0;
+}
+
+static inline void skiff_leave(const char *entered)
+{
+    (void)entered;
+    if (ucs_unlikely(skiff_threaded)) {
+        skiff_unlock();
+    }
+}
+
+#endif
