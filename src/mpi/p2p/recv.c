@@ -39,8 +39,8 @@ static UCS_F_ALWAYS_INLINE int recv_start(void *buf, int count, MPI_Datatype dat
     return error;
 }
 
-int PMPI_Recv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
-              MPI_Status *status)
+static UCS_F_NOINLINE int recv_general(void *buf, int count, MPI_Datatype datatype, int source,
+                                       int tag, MPI_Comm comm, MPI_Status *status)
 {
     SKIFF_MPI_ENTER;
     skiff_request_t *request;
@@ -50,7 +50,25 @@ int PMPI_Recv(void *buf, int count, MPI_Datatype datatype, int source, int tag, 
                                                     &request)) == MPI_SUCCESS) {
         error = skiff_request_wait(request, status);
     }
-    return SKIFF_MPI_RESULT(comm, error);
+    return skiff_mpi_result(comm, error, "MPI_Recv");
+}
+
+/* A predefined type from a named source, with a named tag, needs no request from the pool. */
+int PMPI_Recv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
+              MPI_Status *status)
+{
+    const skiff_type_t *type = skiff_type_predefined(datatype);
+    skiff_request_t *request = skiff_lone_request;
+    const skiff_comm_t *group;
+
+    if (ucs_unlikely(request == NULL || (group = skiff_comm_find(comm)) == NULL ||
+                     !skiff_is_plain(type, buf, count, group, source, tag) || status == NULL)) {
+        return recv_general(buf, count, datatype, source, tag, comm, status);
+    }
+    request->data.bytes = buf;
+    request->data.size = (size_t)count * type->size;
+    skiff_request_recv(request, skiff_envelope(group, source, tag), UINT64_MAX);
+    return SKIFF_MPI_RESULT(comm, skiff_request_await(request, status));
 }
 SKIFF_MPI_ALIAS(Recv);
 

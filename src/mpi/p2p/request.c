@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 skiff_request_t *skiff_free_requests;
+skiff_request_t *skiff_lone_request;
 
 /* A request keeps its handle for good, so starting and ending one touches no table. */
 static skiff_handles_t all_requests = {.kind = 0xac000000};
@@ -34,6 +35,15 @@ int skiff_requests_grow(void)
     return MPI_SUCCESS;
 }
 
+int skiff_requests_init(void)
+{
+    int error = skiff_threaded ? MPI_SUCCESS : skiff_requests_grow();
+
+    skiff_lone_request = skiff_free_requests;
+    skiff_free_requests = NULL;
+    return error;
+}
+
 static void request_destroy(void *request)
 {
     free((char *)request - request_lead());
@@ -43,6 +53,7 @@ void skiff_requests_finalize(void)
 {
     skiff_handles_clear(&all_requests, request_destroy);
     skiff_free_requests = NULL;
+    skiff_lone_request = NULL;
 }
 
 void skiff_request_bury(skiff_request_t *request)

@@ -40,6 +40,11 @@ typedef struct skiff_request {
 
 extern skiff_request_t *skiff_free_requests;
 
+/* For a blocking call that needs no more of a request than its result. NULL if threads could vie.
+ */
+extern skiff_request_t *skiff_lone_request;
+
+int skiff_requests_init(void);
 int skiff_requests_grow(void);
 void skiff_requests_finalize(void);
 
@@ -107,6 +112,15 @@ static inline void skiff_request_recv(skiff_request_t *request, ucp_tag_t envelo
     }
 }
 
+/* Whether the arguments of a send or receive are valid, and need no special care. */
+static UCS_F_ALWAYS_INLINE bool skiff_is_plain(const skiff_type_t *predefined, const void *buf,
+                                               int count, const skiff_comm_t *comm, int peer,
+                                               int tag)
+{
+    return predefined != NULL && count >= 0 && buf != NULL && buf != MPI_IN_PLACE &&
+           (unsigned)peer < (unsigned)comm->size && (unsigned)tag <= SKIFF_MAX_TAG;
+}
+
 static inline int skiff_check_status(const MPI_Status *status)
 {
     return ucs_likely(status != NULL)
@@ -124,7 +138,12 @@ static inline int skiff_request_await(skiff_request_t *request, MPI_Status *stat
     int error;
 
     while (request->result == UCS_INPROGRESS) {
-        skiff_transport_poll(&idle);
+        unsigned count = ucp_worker_progress(skiff_transport.worker);
+
+        if (request->result != UCS_INPROGRESS) {
+            break;
+        }
+        skiff_transport_pause(count, &idle);
     }
     error = ucs_likely(request->result == UCS_OK) ? MPI_SUCCESS : skiff_request_error(request);
     if (status != MPI_STATUS_IGNORE) {

@@ -10,9 +10,7 @@ static UCS_F_ALWAYS_INLINE bool sent_at_once(const void *buf, int count, MPI_Dat
     const skiff_comm_t *comm = skiff_comm_find(handle);
     ucp_ep_h ep;
 
-    if (ucs_unlikely(comm == NULL || type == NULL || count < 0 || buf == NULL ||
-                     buf == MPI_IN_PLACE || (unsigned)dest >= (unsigned)comm->size ||
-                     (unsigned)tag > SKIFF_MAX_TAG)) {
+    if (ucs_unlikely(comm == NULL || !skiff_is_plain(type, buf, count, comm, dest, tag))) {
         return false;
     }
     ep = skiff_transport.eps[skiff_comm_world_rank(comm, dest)];
@@ -53,20 +51,24 @@ static int send_start(const void *buf, int count, MPI_Datatype datatype, int des
     return MPI_SUCCESS;
 }
 
-int PMPI_Send(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
+static UCS_F_NOINLINE int send_general(const void *buf, int count, MPI_Datatype datatype, int dest,
+                                       int tag, MPI_Comm comm)
 {
     SKIFF_MPI_ENTER;
     skiff_request_t *request;
-    int error;
+    int error = send_start(buf, count, datatype, dest, tag, comm, false, &request);
 
-    if (sent_at_once(buf, count, datatype, dest, tag, comm)) {
-        return MPI_SUCCESS;
-    }
-    error = send_start(buf, count, datatype, dest, tag, comm, false, &request);
     if (error == MPI_SUCCESS) {
         error = skiff_request_wait(request, MPI_STATUS_IGNORE);
     }
-    return SKIFF_MPI_RESULT(comm, error);
+    return skiff_mpi_result(comm, error, "MPI_Send");
+}
+
+int PMPI_Send(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
+{
+    return ucs_likely(!skiff_threaded && sent_at_once(buf, count, datatype, dest, tag, comm))
+               ? MPI_SUCCESS
+               : send_general(buf, count, datatype, dest, tag, comm);
 }
 SKIFF_MPI_ALIAS(Send);
 

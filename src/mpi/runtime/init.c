@@ -30,7 +30,8 @@ static int start(bool threaded)
     }
     if (error == MPI_SUCCESS && (error = skiff_settings_read()) == MPI_SUCCESS &&
         (error = skiff_transport_init()) == MPI_SUCCESS &&
-        (error = skiff_settings_compare()) == MPI_SUCCESS) {
+        (error = skiff_settings_compare()) == MPI_SUCCESS &&
+        (error = skiff_requests_init()) == MPI_SUCCESS) {
         skiff_comms_init();
         initialized = true;
     }

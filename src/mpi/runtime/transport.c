@@ -157,6 +157,18 @@ void skiff_transport_yield(void)
     }
 }
 
+void skiff_transport_pause(unsigned count, unsigned *idle)
+{
+    if (skiff_transport.other_work != NULL) {
+        count += skiff_transport.other_work();
+    }
+    if (count != 0 && !skiff_threaded) {
+        *idle = 0;
+    } else if (++*idle > skiff_transport.patience) {
+        skiff_transport_yield();
+    }
+}
+
 /* A message that was reported as sent may be lost, so no error handler could carry on. */
 static void connection_failed(void *slot, ucp_ep_h ep, ucs_status_t status)
 {

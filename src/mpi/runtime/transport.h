@@ -27,19 +27,13 @@ int skiff_transport_connect(int rank);
 
 void skiff_transport_yield(void);
 
-/* One step of a wait. idle starts at 0. */
+/* What a wait does when UCP's progress, which gave count, has not ended it. idle starts at 0. */
+void skiff_transport_pause(unsigned count, unsigned *idle);
+
+/* One step of a wait. */
 static inline void skiff_transport_poll(unsigned *idle)
 {
-    unsigned count = ucp_worker_progress(skiff_transport.worker);
-
-    if (ucs_unlikely(skiff_transport.other_work != NULL)) {
-        count += skiff_transport.other_work();
-    }
-    if (count != 0 && !skiff_threaded) {
-        *idle = 0;
-    } else if (++*idle > skiff_transport.patience) {
-        skiff_transport_yield();
-    }
+    skiff_transport_pause(ucp_worker_progress(skiff_transport.worker), idle);
 }
 
 #endif
