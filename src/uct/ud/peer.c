@@ -199,8 +199,12 @@ static const char *peer_fate(const skiff_ud_peer_t *peer)
 {
     switch (peer->status) {
     case UCS_ERR_ENDPOINT_TIMEOUT:
-        return "it answered no probe within UCX_SKIFF_UD_TIMEOUT: it has ended, or the link to it "
-               "is down";
+        return peer->blocked
+                   ? "it answers probes, and no data got through within UCX_SKIFF_UD_TIMEOUT: "
+                     "check the MTU of the switches, or lower UCX_SKIFF_UD_MTU"
+                   : "it answered no probe within UCX_SKIFF_UD_TIMEOUT: it has ended, or the link "
+                     "to it "
+                     "is down";
     case UCS_ERR_CONNECTION_RESET:
         return peer->retired ? "it has closed its interface"
                              : "it has given this process up; see its log";

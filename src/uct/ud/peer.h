@@ -29,6 +29,7 @@ typedef struct skiff_ud_peer {
     bool knows_us;       /* it needs no hello */
     bool queued;         /* on either list */
     bool ack_aged;       /* the owed acknowledgement has waited for a sweep */
+    bool blocked : 1;    /* it was given up though it answered */
     bool lacking : 1;    /* it has ended, and not all that it sent has arrived */
     bool refused : 1;    /* its packets were dropped for lack of room */
     bool flush_asked;    /* a probe is behind the newest packet */

@@ -28,6 +28,12 @@ void skiff_ud_rx_release(skiff_ud_iface_t *iface, skiff_ud_packet_t *list)
     }
 }
 
+/* With nothing ready, progress could make no room, so the next packet is taken all the same. */
+static bool rx_is_full(const skiff_ud_iface_t *iface)
+{
+    return !skiff_ud_rx_has_room(iface) && iface->rx.ready != NULL;
+}
+
 static void rx_drop(skiff_ud_iface_t *iface, const skiff_ud_packet_t *packet)
 {
     ucs_debug("skiff: %s: dropped a foreign packet of %u bytes", iface->super.port.name,
@@ -71,7 +77,7 @@ static bool rx_control(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer,
         return false;
     }
     peer->knows_us = true;
-    if (type == SKIFF_UD_ACK || type == SKIFF_UD_ECHO || type == SKIFF_UD_RESUME) {
+    if (type >= SKIFF_UD_ACK && type <= SKIFF_UD_RESUME) {
         rx_report(iface, peer, control);
         return true;
     }
@@ -84,7 +90,12 @@ static bool rx_control(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer,
     } else if (type == SKIFF_UD_RESET) {
         skiff_ud_peer_fail(iface, peer, UCS_ERR_CONNECTION_RESET);
     } else {
-        skiff_ud_tx_control(iface, peer, SKIFF_UD_ECHO, &control->probe);
+        if (rx_is_full(iface)) { /* it is owed word of the end of that */
+            peer->refused = true;
+            skiff_ud_activate(iface, peer);
+        }
+        skiff_ud_tx_control(iface, peer, rx_is_full(iface) ? SKIFF_UD_FULL : SKIFF_UD_ECHO,
+                            &control->probe);
     }
     return true;
 }
@@ -143,11 +154,9 @@ static UCS_F_ALWAYS_INLINE void rx_data(skiff_ud_iface_t *iface, skiff_ud_peer_t
     skiff_ud_activate(iface, peer);
     skiff_ud_tx_release(iface, skiff_ud_window_ack(&peer->window, &iface->limits, header->ack));
 
-    /* The next packet needs no room if progress will free it at once, or has nothing else to free.
-     */
+    /* Progress frees the next packet at once, so that one needs no room. */
     if (ucs_unlikely(!skiff_ud_window_is_next(&peer->window, header->seq) ||
-                     (caller != SKIFF_UD_PROGRESS && !skiff_ud_rx_has_room(iface) &&
-                      iface->rx.ready != NULL))) {
+                     (caller != SKIFF_UD_PROGRESS && rx_is_full(iface)))) {
         packet->seq = header->seq;
         rx_hold(iface, peer, packet);
         return;

@@ -36,6 +36,7 @@ static void peer_check_alarm(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer, uin
         skiff_ud_tx_probe(iface, peer);
         break;
     case SKIFF_UD_GIVE_UP:
+        peer->blocked = peer->window.unanswered == 0;
         skiff_ud_peer_fail(iface, peer, UCS_ERR_ENDPOINT_TIMEOUT);
         break;
     case SKIFF_UD_WAIT:

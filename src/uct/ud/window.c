@@ -9,6 +9,7 @@
 #define SKIFF_UD_MAX_TIMEOUT   250000
 
 #define SKIFF_UD_LEAST_PROBES 16 /* that a peer leaves unanswered before it is given up */
+#define SKIFF_UD_LEAST_FUTILE 64 /* or that it answers, with no data getting through */
 
 static uint32_t smaller(uint32_t a, uint32_t b)
 {
@@ -115,6 +116,7 @@ static bool window_mark_lost(skiff_ud_window_t *window, uint32_t least_age)
 skiff_ud_news_t skiff_ud_window_read(skiff_ud_window_t *window, const skiff_ud_limits_t *limits,
                                      const skiff_ud_control_t *control, uint32_t now)
 {
+    uint8_t type = skiff_ud_header_type(&control->header);
     uint32_t least_age = UINT32_MAX;
     skiff_ud_news_t news = {0};
     uint32_t youngest;
@@ -127,13 +129,17 @@ skiff_ud_news_t skiff_ud_window_read(skiff_ud_window_t *window, const skiff_ud_l
         /* If the very last has arrived, no further evidence is on its way. */
         least_age = youngest == 0 ? 1 : youngest + 1 + SKIFF_UD_REORDERING;
     }
-    if (skiff_ud_header_type(&control->header) == SKIFF_UD_ECHO) {
+    if (type == SKIFF_UD_ECHO) {
         window_sample(window, now - control->probe.time);
         least_age = smaller(least_age, window_age(window, control->probe.stamp));
-    } else if (skiff_ud_header_type(&control->header) == SKIFF_UD_RESUME) {
+        window->timing &= !window->peer_is_full;
+        window->futile += window->in_flight != 0 && window->futile < SKIFF_UD_LEAST_FUTILE;
+    } else if (type == SKIFF_UD_RESUME) {
         window->timing = false;
         least_age = 0;
     }
+    window->peer_is_full = type == SKIFF_UD_FULL;
+    window->futile = window->peer_is_full ? 0 : window->futile;
 
     news.acknowledged = skiff_ud_window_ack(window, limits, control->header.ack);
     news.backed_off = window_mark_lost(window, least_age);
@@ -194,34 +200,46 @@ void skiff_ud_window_describe(skiff_ud_window_t *window, skiff_ud_control_t *con
     window->owes_ack = false;
 }
 
+/* While waiting does no good, each is a quarter longer. Doubling takes for ever under heavy loss.
+ */
+static uint32_t window_interval(const skiff_ud_window_t *window, const skiff_ud_limits_t *limits)
+{
+    uint32_t longest = smaller(SKIFF_UD_MAX_TIMEOUT, limits->patience / 2 / SKIFF_UD_LEAST_PROBES);
+    uint32_t waited = 0;
+
+    if (window->peer_is_full || window->futile == SKIFF_UD_LEAST_FUTILE) {
+        waited = window->probed_at - window->stalled_at;
+    } else if (window->unanswered != 0) {
+        waited = window->probed_at - window->silent_at;
+    }
+    return smaller(skiff_ud_window_timeout(window, limits) + waited / 4, longest);
+}
+
 enum skiff_ud_alarm skiff_ud_window_tick(skiff_ud_window_t *window, const skiff_ud_limits_t *limits,
                                          uint32_t now)
 {
-    uint32_t longest = smaller(SKIFF_UD_MAX_TIMEOUT, limits->patience / 2 / SKIFF_UD_LEAST_PROBES);
-    uint32_t timeout;
-
-    if (!window->timing) {
+    /* After so long a gap this process was stopped, and perhaps the whole job: count afresh. */
+    if (!window->timing || now - window->probed_at > 2 * SKIFF_UD_MAX_TIMEOUT) {
+        window->probed_at = window->timing ? now - SKIFF_UD_MAX_TIMEOUT : now;
+        window->stalled_at = window->probed_at;
         window->timing = true;
-        window->stalled_at = window->probed_at = now;
+        window->unanswered = 0;
+        window->futile = 0;
     }
-
-    /* Each is a quarter longer than the last. Doubling would take for ever under heavy loss. */
-    timeout =
-        skiff_ud_window_timeout(window, limits) + (window->probed_at - window->stalled_at) / 4;
-    if (now - window->probed_at < smaller(timeout, longest)) {
+    if (now - window->probed_at < window_interval(window, limits)) {
         return SKIFF_UD_WAIT;
     }
 
-    /* After so long a gap this process was stopped, and perhaps the whole job: count afresh. */
-    if (window->unanswered == 0 || now - window->probed_at > 2 * SKIFF_UD_MAX_TIMEOUT) {
-        window->unanswered = 0;
+    if (window->unanswered == 0) {
         window->silent_at = now;
     }
-    if (window->unanswered < SKIFF_UD_LEAST_PROBES) {
-        window->unanswered++;
-    } else if (now - window->silent_at >= limits->patience) {
+    if ((window->unanswered == SKIFF_UD_LEAST_PROBES &&
+         now - window->silent_at >= limits->patience) ||
+        (window->unanswered == 0 && window->futile == SKIFF_UD_LEAST_FUTILE &&
+         now - window->stalled_at >= limits->patience)) {
         return SKIFF_UD_GIVE_UP;
     }
+    window->unanswered += window->unanswered < SKIFF_UD_LEAST_PROBES;
     window->probed_at = now;
     return SKIFF_UD_SEND_PROBE;
 }

@@ -58,7 +58,9 @@ typedef struct {
     uint16_t threshold; /* up to which the size doubles in a round trip */
     uint16_t growth;
     uint8_t unanswered; /* probes */
-    bool timing;        /* the three times above count from the last progress */
+    uint8_t futile : 7; /* echoes that have shown no progress */
+    bool peer_is_full : 1;
+    bool timing; /* the times above have been set since the last progress */
     bool owes_ack;
 } skiff_ud_window_t;
 
@@ -71,7 +73,7 @@ enum skiff_ud_arrival {
 enum skiff_ud_alarm {
     SKIFF_UD_WAIT,
     SKIFF_UD_SEND_PROBE,
-    SKIFF_UD_GIVE_UP
+    SKIFF_UD_GIVE_UP /* the peer is silent, or else it answers and no data gets through */
 };
 
 /* What a control packet has told. */
@@ -82,7 +84,7 @@ typedef struct {
 
 void skiff_ud_window_init(skiff_ud_window_t *window, const skiff_ud_limits_t *limits);
 
-/* Takes in an ACK, an ECHO or a RESUME. Then the caller resends what is lost. */
+/* Takes in an ACK, ECHO, FULL or RESUME. Then the caller resends what is lost. */
 skiff_ud_news_t skiff_ud_window_read(skiff_ud_window_t *window, const skiff_ud_limits_t *limits,
                                      const skiff_ud_control_t *control, uint32_t now);
 

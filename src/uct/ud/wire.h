@@ -15,6 +15,7 @@ enum skiff_ud_type {
     SKIFF_UD_PROBE,     /* what have you got? */
     SKIFF_UD_ACK,
     SKIFF_UD_ECHO,   /* the answer to a probe */
+    SKIFF_UD_FULL,   /* the same, from a receiver that has no room */
     SKIFF_UD_RESUME, /* I had to drop packets, and now have room */
     SKIFF_UD_CLOSE,  /* my interface is closing */
     SKIFF_UD_RESET,  /* I have given you up */

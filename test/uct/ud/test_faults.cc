@@ -303,3 +303,18 @@ TEST_F(UdFault, ASleeperWhoseBuffersAreAllHeldBehindAGapTakesThePacketThatFillsI
     ASSERT_TRUE(sleeps_until(small, [&] { return !small.received.empty(); }));
     expect_numbered(small, 41, 8);
 }
+
+TEST_F(UdFault, APathThatPassesProbesAndNoDataIsAnErrorThatNamesTheMtu)
+{
+    uct_ep_h ep = node.connect(peer.address());
+    skiff_ud_probe_t probe = {};
+
+    send(ep, pattern(200, 0));
+    progress_until([&] {
+        std::this_thread::sleep_for(1ms);
+        probe.time = std::chrono::steady_clock::now().time_since_epoch() / 1us;
+        peer.send_control(SKIFF_UD_ECHO, 0, probe);
+        return node.errors.count(ep) != 0;
+    });
+    expect_failure(ep, UCS_ERR_ENDPOINT_TIMEOUT, "check the MTU of the switches");
+}

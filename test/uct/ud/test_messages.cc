@@ -7,6 +7,8 @@ namespace
 class Ud : public UctTest
 {
 protected:
+    static constexpr size_t ROOM = 64; // for packets that b has not looked at
+
     Ud() : UctTest("skiff_ud") {}
 
     // Or a goodbye that is lost would leave the last acknowledgement owed for good.
@@ -23,7 +25,7 @@ protected:
     {
         size_t count = 0;
 
-        while (happens_within(100ms, [&] {
+        while (happens_within(count <= ROOM ? 60s : 100ms, [&] {
             sender.progress();
             return try_short(to, pattern(length, count)) == UCS_OK;
         })) {
@@ -35,7 +37,7 @@ protected:
     }
 
     Node &a = add();
-    Node &b = add({{"RX_QUEUE_LEN", "128"}});
+    Node &b = add({{"RX_QUEUE_LEN", std::to_string(2 * ROOM)}});
     uct_ep_h ep = a.connect(b);
 };
 
@@ -120,7 +122,7 @@ TEST_F(Ud, APeerThatComputesTakesABoundedAmountAndIsNotDeclaredDead)
     uct_ep_h to_b = impatient.connect(b);
     size_t count = fill(impatient, to_b, 64);
 
-    EXPECT_LE(count, 128 / 2 + 128U);
+    EXPECT_LE(count, ROOM + 128);
     EXPECT_FALSE(happens_within(1200ms, [&] {
         impatient.progress();
         return !impatient.errors.empty();

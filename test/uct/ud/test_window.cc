@@ -96,7 +96,11 @@ struct End {
     {
         if (packet.is_data() || packet.wire.header.word == SKIFF_UD_PROBE) {
             release(skiff_ud_window_ack(&window, &LIMITS, packet.wire.header.ack));
-            packet.is_data() ? receive_data(packet) : control(SKIFF_UD_ECHO, packet.wire.probe);
+            if (!packet.is_data()) {
+                control(full ? SKIFF_UD_FULL : SKIFF_UD_ECHO, packet.wire.probe);
+            } else if (!full) {
+                receive_data(packet);
+            }
             return;
         }
 
@@ -144,6 +148,7 @@ struct End {
     uint64_t timeouts = 0;
     uint64_t backoffs = 0;
     uint32_t owed_since = 0;
+    bool full = false;
     bool gave_up = false;
 };
 
@@ -351,13 +356,34 @@ TEST_F(Window, GivesUpASilentPeerAfterItsPatienceAndNotBefore)
     EXPECT_LT(a.timeouts, 200U);
 }
 
-TEST_F(Window, WaitsForHoursOnAPeerThatAnswersAndTakesNothing)
+TEST_F(Window, WaitsForHoursOnAPeerThatIsFullAndResendsNothingMeanwhile)
 {
-    fate = [](End &, const Packet &packet) { return packet.is_data() ? Delays{} : Delays{5}; };
+    b.full = true;
     for (a.to_send = 100; elapsed < 2ULL * 3600 * SECOND;) {
         step(SECOND / 10);
     }
-    fate = [](End &, const Packet &) { return Delays{5}; };
+    EXPECT_EQ(a.resent, 0U);
+    EXPECT_LE(a.timeouts, 2 * 3600 * 4U);
+    b.full = false;
+    finish();
+}
+
+TEST_F(Window, GivesUpAPeerThatAnswersWhenNoDataGetsThrough)
+{
+    fate = [](End &, const Packet &packet) { return packet.is_data() ? Delays{} : Delays{5}; };
+    for (a.to_send = 1; !a.gave_up; step(200)) {
+        ASSERT_LT(elapsed, LIMITS.patience + SECOND);
+    }
+    EXPECT_GE(elapsed, LIMITS.patience);
+    EXPECT_LT(a.resent, 200U);
+}
+
+TEST_F(Window, ALinkThatReturnsJustInTimeLosesNothing)
+{
+    fate = [&](End &, const Packet &) {
+        return elapsed < LIMITS.patience - SECOND / 3 ? Delays{} : Delays{5};
+    };
+    a.to_send = 100;
     finish();
 }
 
