@@ -9,7 +9,7 @@
 namespace
 {
 
-constexpr int PROGRESS_CALLS = 2000000;
+constexpr int PROGRESS_CALLS = 100000;
 
 size_t heap_in_use()
 {
@@ -18,20 +18,29 @@ size_t heap_in_use()
     return heap.uordblks + heap.hblkhd;
 }
 
-// The least of several runs, in nanoseconds.
+// In nanoseconds.
 double progress_time(Node &node)
 {
-    std::chrono::duration<double, std::nano> best = std::chrono::hours(1);
+    auto start = std::chrono::steady_clock::now();
 
-    for (int run = 0; run < 5; run++) {
-        auto start = std::chrono::steady_clock::now();
-
-        for (int call = 0; call < PROGRESS_CALLS; call++) {
-            node.progress();
-        }
-        best = std::min<decltype(best)>(best, std::chrono::steady_clock::now() - start);
+    for (int call = 0; call < PROGRESS_CALLS; call++) {
+        node.progress();
     }
-    return best.count() / PROGRESS_CALLS;
+    return std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start)
+               .count() /
+           PROGRESS_CALLS;
+}
+
+// The least of many runs, in turn with an interface that has no peer.
+void print_progress_times(Node &node)
+{
+    Node alone("skiff_ud", {});
+    double times[] = {1e9, 1e9};
+
+    for (int run = 0; run < 100; run++) {
+        times[run % 2] = std::min(times[run % 2], progress_time(run % 2 == 0 ? node : alone));
+    }
+    printf(" %16.1f %13.1f\n", times[0], times[1]);
 }
 
 // Each has an endpoint, and has sent and received a message unless it has a port of its own.
@@ -71,8 +80,9 @@ void measure(uint32_t count, bool own_ports)
     wait_until([&] { return node.progress(), uct_iface_flush(node.iface, 0, nullptr) == UCS_OK; });
 
     double bytes = static_cast<double>(heap_in_use() - before) / count;
-    printf("%9u  %-22s %14.0f %16.1f\n", count,
-           own_ports ? "a port each, unused" : "one port, have talked", bytes, progress_time(node));
+    printf("%9u  %-22s %14.0f", count, own_ports ? "a port each, unused" : "one port, have talked",
+           bytes);
+    print_progress_times(node);
     std::for_each(eps.begin(), eps.end(), uct_ep_destroy);
 }
 
@@ -88,8 +98,7 @@ int main(int argc, char **argv)
         return 2;
     }
     try {
-        puts("Endpoints  Peers                  Bytes for each  ns per progress");
-        measure(1, false);
+        puts("Endpoints  Peers                  Bytes for each  Progress, in ns  With no peer");
         measure(count, false);
         measure(count, true);
     } catch (const std::exception &error) {

@@ -128,6 +128,19 @@ TEST_F(MpiJob, AnErrorNamesItsCallAndEndsEveryRank)
         contains(outcome.output, "rank 1: MPI_Send: the communicator has the ranks 0 to 1, not 9"));
 }
 
+TEST_F(MpiJob, TheErrorOfARequestThatWasFreedEndsTheJob)
+{
+    build(R"(MPI_Request request;
+             MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+             MPI_Irecv(&size, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, &request);
+             MPI_Request_free(&request);
+             MPI_Send(&rank, 1, MPI_INT, 0, 0, MPI_COMM_WORLD);)");
+
+    Outcome outcome = run("UCX_TLS=self ./job");
+    EXPECT_EQ(outcome.status, 14); // MPI_ERR_TRUNCATE
+    EXPECT_TRUE(contains(outcome.output, "MPI_Request_free: the message from rank 0 is longer"));
+}
+
 TEST_F(MpiJob, FailsToStartWithTheRemedy)
 {
     const std::pair<const char *, const char *> cases[] = {

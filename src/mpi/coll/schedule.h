@@ -68,13 +68,6 @@ void skiff_schedules_finalize(void);
 /* A step that finds no memory ends the schedule with that error. */
 void skiff_schedule_add(skiff_schedule_t *schedule, const skiff_step_t *step);
 
-static inline int skiff_size_mismatch(void)
-{
-    return skiff_error(
-        MPI_ERR_TRUNCATE,
-        "the ranks disagree on the size of the data: give all the same count and type");
-}
-
 static inline int skiff_schedule_run(skiff_schedule_t *schedule)
 {
     return skiff_request_wait(skiff_schedule_start(schedule), MPI_STATUS_IGNORE);

@@ -58,6 +58,11 @@ void skiff_requests_finalize(void)
 
 void skiff_request_bury(skiff_request_t *request)
 {
+    /* No call is left to return its error. UCP cancels what is still posted when it ends. */
+    if (request->life != SKIFF_REQUEST_INACTIVE && request->result != UCS_OK &&
+        request->result != UCS_ERR_CANCELED) {
+        skiff_mpi_handle(MPI_ERRORS_ARE_FATAL, skiff_request_error(request), "MPI_Request_free");
+    }
     request->life = SKIFF_REQUEST_ONE_OFF;
     skiff_request_free(request);
 }
@@ -112,8 +117,8 @@ void skiff_request_received(void *arg, ucs_status_t result, const ucp_tag_recv_i
 
 int skiff_request_error(const skiff_request_t *request)
 {
-    if (request->kind == SKIFF_REQUEST_COLLECTIVE) {
-        return request->error;
+    if (request->kind == SKIFF_REQUEST_COLLECTIVE) { /* another thread may have found it */
+        return request->error == MPI_ERR_TRUNCATE ? skiff_size_mismatch() : request->error;
     }
     if (request->result == UCS_ERR_MESSAGE_TRUNCATED) {
         return skiff_error(

@@ -82,7 +82,7 @@ static inline MPI_Request skiff_request_keep(skiff_request_t *request)
     return request->handle;
 }
 
-/* Frees one that is not a one-off. */
+/* Frees one that nobody has waited for, or will. */
 void skiff_request_bury(skiff_request_t *request);
 
 /* Gives NULL for a handle that has nothing to wait for. */

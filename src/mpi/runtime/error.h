@@ -46,6 +46,13 @@ static inline int skiff_out_of_memory(void)
     return skiff_error(MPI_ERR_NO_MEM, "this process is out of memory");
 }
 
+static inline int skiff_size_mismatch(void)
+{
+    return skiff_error(
+        MPI_ERR_TRUNCATE,
+        "the ranks disagree on the size of the data: give all the same count and type");
+}
+
 /* Checks both pointers, and returns a string as MPI does. */
 int skiff_string_return(const char *text, size_t capacity, char *string, int *length);
 

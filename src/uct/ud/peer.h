@@ -24,20 +24,22 @@ typedef struct skiff_ud_peer {
     skiff_ud_ep_t *eps;
     struct skiff_ud_peer *next; /* among the active or the departed */
     uint32_t qp_num;
-    int8_t status;       /* a ucs_status_t; once it is an error, it stays so */
-    bool open;           /* it has a route and has been greeted, and has not failed */
-    bool knows_us;       /* it needs no hello */
-    bool queued;         /* on either list */
-    bool ack_aged;       /* the owed acknowledgement has waited for a sweep */
-    bool blocked : 1;    /* it was given up though it answered */
-    bool lacking : 1;    /* it has ended, and not all that it sent has arrived */
-    bool refused : 1;    /* its packets were dropped for lack of room */
-    bool flush_asked;    /* a probe is behind the newest packet */
-    bool unroutable : 1; /* so far */
-    bool retired : 1;    /* its interface is gone, so it may be forgotten */
-    uint32_t since;      /* it has been retired, or unroutable */
+    int8_t status;          /* a ucs_status_t; once it is an error, it stays so */
+    bool open;              /* it has a route and has been greeted, and has not failed */
+    bool knows_us;          /* it needs no hello */
+    bool queued;            /* on either list */
+    bool ack_aged;          /* the owed acknowledgement has waited for a sweep */
+    bool blocked : 1;       /* it was given up though it answered */
+    bool lacking : 1;       /* it has ended, and not all that it sent has arrived */
+    bool refused : 1;       /* its packets were dropped for lack of room */
+    bool flush_asked;       /* a probe is behind the newest packet */
+    uint8_t unroutable : 3; /* failed tries */
+    bool retired : 1;       /* its interface is gone, so it may be forgotten */
+    uint32_t since;         /* it has been retired, or unroutable */
     skiff_ud_window_t window;
 } skiff_ud_peer_t;
+
+static_assert(sizeof(skiff_ud_peer_t) <= 120, "with all that goes with it, 256 bytes of heap");
 
 KHASH_TYPE(skiff_ud_peers, skiff_ud_peer_t *, char)
 KHASH_TYPE(skiff_ud_routes, skiff_ud_route_t *, char)

@@ -5,6 +5,8 @@
 /* A signalled request's wr_id has the count of posts on top, and a resent packet's offset below. */
 #define SKIFF_UD_WR_RESENT 2
 
+#define SKIFF_UD_ROUTE_TRIES 7 /* at least, however long they take */
+
 ucs_status_t skiff_ud_tx_init(skiff_ud_iface_t *iface)
 {
     const skiff_port_t *port = &iface->super.port;
@@ -90,11 +92,12 @@ static bool route_make(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer)
         return true;
     }
     error = errno;
-    peer->since = peer->unroutable ? peer->since : skiff_ud_now();
-    peer->unroutable = true;
+    peer->since = peer->unroutable != 0 ? peer->since : skiff_ud_now();
+    peer->unroutable += peer->unroutable < SKIFF_UD_ROUTE_TRIES;
     iface->has_news = true; /* so that what is pending tries again */
     if ((error != ETIMEDOUT && error != EHOSTUNREACH) ||
-        skiff_ud_now() - peer->since >= iface->limits.patience) {
+        (peer->unroutable == SKIFF_UD_ROUTE_TRIES &&
+         skiff_ud_now() - peer->since >= iface->limits.patience)) {
         skiff_log_call(UCS_LOG_LEVEL_ERROR, error,
                        "find a route from %s to %s (check the link, and UCX_SKIFF_GID_INDEX)",
                        port->name, skiff_address_text(&peer->route->address).text);

@@ -142,7 +142,9 @@ skiff_ud_news_t skiff_ud_window_read(skiff_ud_window_t *window, const skiff_ud_l
     window->futile = window->peer_is_full ? 0 : window->futile;
 
     news.acknowledged = skiff_ud_window_ack(window, limits, control->header.ack);
-    news.backed_off = window_mark_lost(window, least_age);
+
+    /* What a receiver dropped for lack of room says nothing of the network. */
+    news.backed_off = window_mark_lost(window, least_age) && type != SKIFF_UD_RESUME;
     if (news.backed_off) {
         window_back_off(window);
     }
@@ -207,7 +209,7 @@ static uint32_t window_interval(const skiff_ud_window_t *window, const skiff_ud_
     uint32_t longest = smaller(SKIFF_UD_MAX_TIMEOUT, limits->patience / 2 / SKIFF_UD_LEAST_PROBES);
     uint32_t waited = 0;
 
-    if (window->peer_is_full || window->futile == SKIFF_UD_LEAST_FUTILE) {
+    if (window->peer_is_full || window->in_flight == 0 || window->futile == SKIFF_UD_LEAST_FUTILE) {
         waited = window->probed_at - window->stalled_at;
     } else if (window->unanswered != 0) {
         waited = window->probed_at - window->silent_at;

@@ -378,6 +378,18 @@ TEST_F(Window, GivesUpAPeerThatAnswersWhenNoDataGetsThrough)
     EXPECT_LT(a.resent, 200U);
 }
 
+TEST_F(Window, AReceiverThatAwaitsAMissingPacketProbesLessAndLessOften)
+{
+    fate = [](End &, const Packet &packet) {
+        return packet.is_data() && packet.number == 0 ? Delays{} : Delays{5};
+    };
+    for (a.to_send = 2; elapsed < 5 * SECOND;) {
+        step(100);
+    }
+    EXPECT_NE(b.window.held, nullptr);
+    EXPECT_LT(b.timeouts, 100U);
+}
+
 TEST_F(Window, ALinkThatReturnsJustInTimeLosesNothing)
 {
     fate = [&](End &, const Packet &) {
