@@ -46,27 +46,21 @@ static void window_back_off(skiff_ud_window_t *window)
     window->recover = window->next_seq;
 }
 
-/* The smoothing of RFC 6298. */
 static void window_sample(skiff_ud_window_t *window, uint32_t round_trip)
 {
     uint32_t sample = 8 * smaller(round_trip, SKIFF_UD_MAX_TIMEOUT) + 1;
-    uint32_t mean = window->round_trip;
 
-    if (mean == 0) {
-        window->round_trip = sample;
-        window->deviation = sample / 2;
-        return;
-    }
-    window->deviation =
-        (3 * window->deviation + (sample > mean ? sample - mean : mean - sample)) / 4;
-    window->round_trip = (7 * mean + sample) / 8;
+    window->round_trip = window->round_trip != 0 ? (7 * window->round_trip + sample) / 8 : sample;
 }
 
+/*
+ * It has no margin for variance, as TCP's has. A probe that is early costs two small packets, and
+ * a peer that computes now and then would stretch that margin, and every recovery with it.
+ */
 uint32_t skiff_ud_window_timeout(const skiff_ud_window_t *window, const skiff_ud_limits_t *limits)
 {
-    return limits->min_timeout + (window->round_trip != 0
-                                      ? (window->round_trip + 4 * window->deviation) / 8
-                                      : SKIFF_UD_FIRST_TIMEOUT);
+    return limits->min_timeout +
+           (window->round_trip != 0 ? window->round_trip / 8 : SKIFF_UD_FIRST_TIMEOUT);
 }
 
 /* How many transmissions there have been since the one with this stamp. */

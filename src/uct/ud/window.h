@@ -51,8 +51,7 @@ typedef struct {
     uint32_t stalled_at;
     uint32_t probed_at;
     uint32_t silent_at;
-    uint32_t round_trip; /* in eighths; 0 before the first sample */
-    uint32_t deviation;  /* likewise */
+    uint32_t round_trip; /* smoothed, in eighths; 0 before the first sample */
     uint16_t in_flight;
     uint16_t size;
     uint16_t threshold; /* up to which the size doubles in a round trip */

@@ -309,7 +309,7 @@ TEST_F(Window, TheTimeoutFollowsTheRoundTripUpAndDown)
         fate = [=](End &, const Packet &) { return Delays{delay}; };
         a.to_send += 20000;
         finish();
-        EXPECT_GT(skiff_ud_window_timeout(&a.window, &LIMITS), 2 * delay);
+        EXPECT_GT(skiff_ud_window_timeout(&a.window, &LIMITS), 2 * delay * 9 / 10);
         EXPECT_LT(skiff_ud_window_timeout(&a.window, &LIMITS), 3 * delay + 2 * LIMITS.min_timeout);
     }
     EXPECT_EQ(a.resent + a.backoffs, 0U); // though it timed out when the delay grew
