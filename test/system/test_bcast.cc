@@ -102,6 +102,7 @@ TEST_F(BcastJob, AllFallBackTogetherAndOneLineSaysWhy)
     const std::tuple<const char *, const char *, const char *> cases[] = {
         {"--no-ip", "",
          "rank 0: broadcast falls back from multicast to the tree: sim0:1 has no IPoIB"},
+        {"", "env UCX_TLS=skiff_rc,skiff_mc,sm", "all ranks share memory, and so are one node"},
         {"--mcast-loss 100", "", "has joined a group, and heard nothing"},
         {"", R"(sh -c '[ $PMIX_RANK != 2 ] || UCX_TLS=skiff_rc; exec $0')",
          "rank 2: broadcast falls back from multicast to the tree: it has no skiff_mc"},

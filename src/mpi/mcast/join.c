@@ -202,6 +202,14 @@ static int census_judge(skiff_schedule_t *schedule)
     int error = skiff_nodes_init(&mcast->nodes, schedule->comm, join->census->keys);
     ucs_status_t status = UCS_OK;
 
+    /* For a part of the job, one node is no surprise. */
+    if (error == MPI_SUCCESS && mcast->nodes.count == 1 && schedule->comm->size == skiff_job.size &&
+        skiff_bcast_config.mode == SKIFF_BCAST_MCAST) {
+        snprintf(join->reason.text, sizeof(join->reason.text),
+                 "all ranks share memory, and so are one node: take sm out of UCX_TLS to make each "
+                 "a node");
+        return fall_back(schedule->comm); /* rank 0 speaks */
+    }
     if (error != MPI_SUCCESS || !is_worth_trying(mcast)) {
         mcast_give_up(mcast);
         return error;

@@ -1,6 +1,6 @@
 /*
- * MPI_THREAD_MULTIPLE: one lock round the whole library, which a wait lets go of at every poll.
- * At a lower level of threading it is never taken.
+ * MPI_THREAD_MULTIPLE: one lock round the whole library, which a wait lets go of for any thread
+ * that wants it. At a lower level of threading it is never taken.
  */
 #ifndef SKIFF_MPI_THREADS_H
 #define SKIFF_MPI_THREADS_H
@@ -17,6 +17,7 @@ extern bool skiff_threaded;
 
 __attribute__((cold)) void skiff_lock(void);
 __attribute__((cold)) void skiff_unlock(void);
+bool skiff_lock_is_wanted(void);
 
 static inline char skiff_enter(void)
 {

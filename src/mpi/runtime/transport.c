@@ -134,7 +134,7 @@ int skiff_transport_init(void)
     int error;
 
     skiff_transport.patience =
-        skiff_threaded || skiff_job.local_size > sysconf(_SC_NPROCESSORS_ONLN) ? 0 : SKIFF_PATIENCE;
+        skiff_job.local_size > sysconf(_SC_NPROCESSORS_ONLN) ? 0 : SKIFF_PATIENCE;
     skiff_transport.eps = calloc(skiff_job.size, sizeof(ucp_ep_h));
     if (skiff_transport.eps == NULL) {
         return skiff_out_of_memory();
@@ -162,9 +162,8 @@ void skiff_transport_pause(unsigned count, unsigned *idle)
     if (skiff_transport.other_work != NULL) {
         count += skiff_transport.other_work();
     }
-    if (count != 0 && !skiff_threaded) {
-        *idle = 0;
-    } else if (++*idle > skiff_transport.patience) {
+    *idle = count != 0 ? 0 : *idle + 1;
+    if (*idle > skiff_transport.patience || skiff_lock_is_wanted()) {
         skiff_transport_yield();
     }
 }

@@ -19,6 +19,15 @@
 KHASH_IMPL(skiff_ud_peers, skiff_ud_peer_t *, char, 0, peer_hash, peer_equal)
 KHASH_IMPL(skiff_ud_routes, skiff_ud_route_t *, char, 0, route_hash, route_equal)
 
+/* Routes come in blocks: malloc() would add half to the size of each. */
+#define SKIFF_UD_BLOCK_ROUTES 127
+
+typedef struct skiff_ud_route_block {
+    struct skiff_ud_route_block *next;
+    unsigned count;
+    skiff_ud_route_t routes[SKIFF_UD_BLOCK_ROUTES];
+} route_block_t;
+
 skiff_ud_peer_t skiff_ud_nobody = {.id = 1};
 
 void skiff_ud_peers_init(skiff_ud_peers_t *peers)
@@ -65,8 +74,13 @@ void skiff_ud_peers_cleanup(skiff_ud_peers_t *peers)
         if (route->ah != NULL) {
             ibv_destroy_ah(route->ah);
         }
-        free(route);
     });
+    while (peers->route_blocks != NULL) {
+        route_block_t *block = peers->route_blocks;
+
+        peers->route_blocks = block->next;
+        free(block);
+    }
     kh_destroy_inplace(skiff_ud_peers, &peers->table);
     kh_destroy_inplace(skiff_ud_routes, &peers->routes);
 }
@@ -101,24 +115,27 @@ skiff_ud_peer_t *skiff_ud_peer_find(skiff_ud_peers_t *peers, uint64_t id)
 
 static skiff_ud_route_t *route_get(skiff_ud_peers_t *peers, const skiff_address_t *address)
 {
-    skiff_ud_route_t key = {.address = *address};
+    route_block_t *block = peers->route_blocks;
+    khiter_t slot;
     int result;
-    khiter_t slot = kh_put(skiff_ud_routes, &peers->routes, &key, &result);
-    skiff_ud_route_t *route;
 
+    if (block == NULL || block->count == SKIFF_UD_BLOCK_ROUTES) {
+        block = calloc(1, sizeof(*block));
+        if (block == NULL) {
+            return NULL;
+        }
+        block->next = peers->route_blocks;
+        peers->route_blocks = block;
+    }
+
+    /* The next free one is the key, and is used up only if the table takes it. */
+    block->routes[block->count].address = *address;
+    slot = kh_put(skiff_ud_routes, &peers->routes, &block->routes[block->count], &result);
     if (result == UCS_KH_PUT_FAILED) {
         return NULL;
     }
-    if (result == UCS_KH_PUT_KEY_PRESENT) {
-        return kh_key(&peers->routes, slot);
-    }
-    route = kh_key(&peers->routes, slot) = malloc(sizeof(*route));
-    if (route == NULL) {
-        kh_del(skiff_ud_routes, &peers->routes, slot);
-        return NULL;
-    }
-    *route = key;
-    return route;
+    block->count += result != UCS_KH_PUT_KEY_PRESENT;
+    return kh_key(&peers->routes, slot);
 }
 
 void skiff_ud_peer_depart(skiff_ud_peers_t *peers, skiff_ud_peer_t *peer)

@@ -29,10 +29,10 @@ typedef struct skiff_ud_peer {
     bool knows_us;          /* it needs no hello */
     bool queued;            /* on either list */
     bool ack_aged;          /* the owed acknowledgement has waited for a sweep */
+    bool flush_asked;       /* a probe is behind the newest packet */
     bool blocked : 1;       /* it was given up though it answered */
     bool lacking : 1;       /* it has ended, and not all that it sent has arrived */
     bool refused : 1;       /* its packets were dropped for lack of room */
-    bool flush_asked;       /* a probe is behind the newest packet */
     uint8_t unroutable : 3; /* failed tries */
     bool retired : 1;       /* its interface is gone, so it may be forgotten */
     uint32_t since;         /* it has been retired, or unroutable */
@@ -51,6 +51,7 @@ typedef struct {
     skiff_ud_peer_t **departed_end;
     khash_t(skiff_ud_peers) table; /* the latest owner of each queue pair */
     khash_t(skiff_ud_routes) routes;
+    struct skiff_ud_route_block *route_blocks; /* the first is being filled */
 } skiff_ud_peers_t;
 
 /* Stands for no peer. It is never open, and no packet has its id. */
