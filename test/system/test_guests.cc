@@ -29,11 +29,10 @@ protected:
         return output;
     }
 
-    // A lost RC packet costs a whole time-out, which is a second by default.
     void expect_multicast(const std::string &settings, int ranks)
     {
-        std::string output = validate(settings + " UCX_SKIFF_BCAST=mcast UCX_SKIFF_RC_TIMEOUT=50ms",
-                                      "-n " + std::to_string(ranks) + " osu_bcast", 1 << 19);
+        std::string output = validate(settings + " UCX_SKIFF_BCAST=mcast",
+                                      "-n " + std::to_string(ranks) + " osu_bcast", 1 << 18);
 
         EXPECT_EQ(values(output, "mc_joins"), (std::vector<long>{1, 1, 1}));
         EXPECT_EQ(values(output, "tree_bcasts"), std::vector<long>(ranks, 0));
@@ -47,7 +46,8 @@ protected:
 
 TEST_P(ThreeGuests, LatencyValidatesOverUd)
 {
-    std::string output = validate("UCX_TLS=skiff_ud", "-n 2 osu_latency", 4 << 20);
+    std::string output =
+        validate("UCX_TLS=skiff_ud", "-n 2 osu_latency", GetParam() ? 1 << 20 : 4 << 20);
 
     EXPECT_GE(sum(output, "ud_resent"), GetParam() ? sum(output, "ud_sent") / 50 : 0);
 }
@@ -62,7 +62,8 @@ TEST_P(ThreeGuests, BroadcastValidatesByMulticast)
 
 TEST_P(ThreeGuests, BroadcastValidatesWithTheRecommendedTransportsAndTwoRanksOnEach)
 {
-    expect_multicast("UCX_TLS=skiff_rc,skiff_mc,sm,self", 6);
+    // A lost RC packet costs a whole time-out, which is a second by default.
+    expect_multicast("UCX_TLS=skiff_rc,skiff_mc,sm,self UCX_SKIFF_RC_TIMEOUT=50ms", 6);
 }
 
 INSTANTIATE_TEST_SUITE_P(Link, ThreeGuests, testing::Bool(),

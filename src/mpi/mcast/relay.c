@@ -75,7 +75,9 @@ static void early_keep(skiff_relay_t *relay, bool by_multicast, const skiff_rela
         return;
     }
     *early = (struct skiff_relay_early){*list, *header, by_multicast, length};
-    memcpy(early->data, data, length);
+    if (length != 0) {
+        memcpy(early->data, data, length);
+    }
     relay->early_bytes += sizeof(*early) + length;
     *list = early;
 }

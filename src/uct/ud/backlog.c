@@ -1,5 +1,4 @@
-/* What waits on an endpoint: pending requests for room to send, and flushes for acknowledgements.
- */
+/* What waits on an endpoint: pending requests for room, and flushes for acknowledgements. */
 #include "ep.h"
 #include "tx.h"
 #include "uct/verbs/flushes.h"
@@ -103,8 +102,8 @@ void skiff_ud_backlogs_run(skiff_ud_iface_t *iface)
     ucs_list_splice_tail(&turn, &iface->waiting);
     ucs_list_head_init(&iface->waiting);
     while (!ucs_list_is_empty(&turn)) {
-        skiff_ud_backlog_t *backlog = ucs_list_extract_head(&turn, skiff_ud_backlog_t, link);
         // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot see that extracting moves the head
+        skiff_ud_backlog_t *backlog = ucs_list_extract_head(&turn, skiff_ud_backlog_t, link);
         bool advanced = backlog_run(backlog);
 
         if (backlog->ep == NULL) {
