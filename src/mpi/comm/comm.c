@@ -51,20 +51,12 @@ void skiff_comms_finalize(void)
     skiff_comm_self.size = 0;
 }
 
-/* Checks a communicator, and the pointer through which the call answers. */
-static int comm_get_for(MPI_Comm handle, const void *result, skiff_comm_t **comm)
-{
-    int error = skiff_comm_get(handle, comm);
-
-    return error != MPI_SUCCESS ? error : skiff_check_pointer(result, "the result's address");
-}
-
 int PMPI_Comm_free(MPI_Comm *comm)
 {
     SKIFF_MPI_ENTER;
     MPI_Comm handle = comm != NULL ? *comm : MPI_COMM_NULL;
     skiff_comm_t *object;
-    int error = comm_get_for(handle, comm, &object);
+    int error = skiff_comm_get_for(handle, comm, &object);
 
     if (handle == MPI_COMM_WORLD || handle == MPI_COMM_SELF) {
         error = skiff_error(MPI_ERR_COMM, "a predefined communicator cannot be freed");
@@ -82,7 +74,7 @@ int PMPI_Comm_rank(MPI_Comm comm, int *rank)
 {
     SKIFF_MPI_ENTER;
     skiff_comm_t *object;
-    int error = comm_get_for(comm, rank, &object);
+    int error = skiff_comm_get_for(comm, rank, &object);
 
     if (error == MPI_SUCCESS) {
         *rank = object->rank;
@@ -95,7 +87,7 @@ int PMPI_Comm_size(MPI_Comm comm, int *size)
 {
     SKIFF_MPI_ENTER;
     skiff_comm_t *object;
-    int error = comm_get_for(comm, size, &object);
+    int error = skiff_comm_get_for(comm, size, &object);
 
     if (error == MPI_SUCCESS) {
         *size = object->size;

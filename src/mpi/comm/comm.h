@@ -63,6 +63,14 @@ static inline int skiff_comm_get(MPI_Comm handle, skiff_comm_t **comm)
                : skiff_error(MPI_ERR_COMM, "0x%x is not a communicator, or has been freed", handle);
 }
 
+/* Checks a communicator, and the pointer through which the call answers. */
+static inline int skiff_comm_get_for(MPI_Comm handle, const void *result, skiff_comm_t **comm)
+{
+    int error = skiff_comm_get(handle, comm);
+
+    return error != MPI_SUCCESS ? error : skiff_check_pointer(result, "the result's address");
+}
+
 static inline void skiff_comm_release(skiff_comm_t *comm)
 {
     if (ucs_unlikely(--comm->users == 0)) {

@@ -154,10 +154,9 @@ int PMPI_Comm_split(MPI_Comm comm, int color, int key, MPI_Comm *newcomm)
 {
     SKIFF_MPI_ENTER;
     skiff_comm_t *parent;
-    int error = skiff_comm_get(comm, &parent);
+    int error = skiff_comm_get_for(comm, newcomm, &parent);
 
-    if (error == MPI_SUCCESS &&
-        (error = skiff_check_pointer(newcomm, "the result's address")) == MPI_SUCCESS) {
+    if (error == MPI_SUCCESS) {
         error = comm_split(parent, color, key, newcomm);
     }
     return SKIFF_MPI_RESULT(comm, error);

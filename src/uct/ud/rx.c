@@ -89,13 +89,12 @@ static bool rx_control(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer,
         skiff_ud_peer_retire(iface, peer);
     } else if (type == SKIFF_UD_RESET) {
         skiff_ud_peer_fail(iface, peer, UCS_ERR_CONNECTION_RESET);
+    } else if (rx_is_full(iface)) {
+        peer->refused = true; /* so that it is told when there is room again */
+        skiff_ud_activate(iface, peer);
+        skiff_ud_tx_control(iface, peer, SKIFF_UD_FULL, &control->probe);
     } else {
-        if (rx_is_full(iface)) { /* it is owed word of the end of that */
-            peer->refused = true;
-            skiff_ud_activate(iface, peer);
-        }
-        skiff_ud_tx_control(iface, peer, rx_is_full(iface) ? SKIFF_UD_FULL : SKIFF_UD_ECHO,
-                            &control->probe);
+        skiff_ud_tx_control(iface, peer, SKIFF_UD_ECHO, &control->probe);
     }
     return true;
 }

@@ -16,16 +16,21 @@ static void timer_set(const skiff_ud_iface_t *iface, bool ticking)
     skiff_timer_set(iface->timer.timer_fd, ticking ? skiff_nanoseconds(iface->config.tick) : 0);
 }
 
+static void timer_rouse(skiff_ud_iface_t *iface)
+{
+    if (iface->timer.dozing) {
+        iface->timer.dozing = false;
+        timer_set(iface, true);
+    }
+}
+
 void skiff_ud_enqueue(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer)
 {
     peer->queued = true;
     peer->next = iface->peers.active;
     iface->peers.active = peer;
     iface->timer.stirred = true;
-    if (iface->timer.dozing) {
-        iface->timer.dozing = false;
-        timer_set(iface, true);
-    }
+    timer_rouse(iface);
 }
 
 static void peer_check_alarm(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer, uint32_t now)
@@ -192,9 +197,8 @@ ucs_status_t skiff_ud_iface_event_arm(uct_iface_h uct_iface, unsigned events)
     }
 
     /* Arming may have taken the event that was to start the ticks. */
-    if (status == UCS_ERR_BUSY && iface->timer.dozing) {
-        iface->timer.dozing = false;
-        timer_set(iface, true);
+    if (status == UCS_ERR_BUSY) {
+        timer_rouse(iface);
     }
     skiff_ud_unlock(iface);
     return status;
