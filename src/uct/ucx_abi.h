@@ -138,9 +138,30 @@ typedef struct {
     const uct_iface_addr_t *iface_addr;
 } skiff_ucx_peer_params_t;
 
+#define UCT_PERF_ATTR_FIELD_OPERATION      UCS_BIT(0)
+#define UCT_PERF_ATTR_FIELD_BANDWIDTH      UCS_BIT(8)
+#define UCT_PERF_ATTR_FIELD_PATH_BANDWIDTH UCS_BIT(9)
+#define UCT_PERF_ATTR_FIELD_LATENCY        UCS_BIT(10)
+
+typedef struct {
+    uint64_t field_mask;
+    enum {
+        UCT_EP_OP_AM_SHORT,
+        UCT_EP_OP_AM_BCOPY,
+        UCT_EP_OP_AM_ZCOPY,
+        UCT_EP_OP_PUT_SHORT
+    } operation; /* among others */
+    ucs_memory_type_t memory_types[2];
+    ucs_sys_device_t sys_devices[2];
+    double overheads[3];
+    uct_ppn_bandwidth_t bandwidth;
+    uct_ppn_bandwidth_t path_bandwidth;
+    ucs_linear_func_t latency;
+} uct_perf_attr_t;
+
 typedef struct {
     ucs_status_t (*iface_query_v2)(uct_iface_h iface, void *attr);
-    ucs_status_t (*iface_estimate_perf)(uct_iface_h iface, void *attr);
+    ucs_status_t (*iface_estimate_perf)(uct_iface_h iface, uct_perf_attr_t *attr);
     void (*iface_vfs_refresh)(uct_iface_h iface);
     skiff_ucx_stub_t ep_query;
     skiff_ucx_stub_t ep_invalidate;
@@ -193,7 +214,7 @@ SKIFF_UCX_PRIVATE ucs_status_t uct_base_iface_t_init(uct_base_iface_t *self, ucs
                                                      const uct_iface_config_t *config);
 SKIFF_UCX_PRIVATE void uct_base_iface_query(uct_base_iface_t *iface, uct_iface_attr_t *attr);
 SKIFF_UCX_PRIVATE ucs_status_t uct_iface_base_query_v2(uct_iface_h iface, void *attr);
-SKIFF_UCX_PRIVATE ucs_status_t uct_base_iface_estimate_perf(uct_iface_h iface, void *attr);
+SKIFF_UCX_PRIVATE ucs_status_t uct_base_iface_estimate_perf(uct_iface_h iface, uct_perf_attr_t *attr);
 SKIFF_UCX_PRIVATE void uct_base_iface_progress_enable(uct_iface_h iface, unsigned flags);
 SKIFF_UCX_PRIVATE void uct_base_iface_progress_disable(uct_iface_h iface, unsigned flags);
 SKIFF_UCX_PRIVATE int uct_base_iface_is_reachable(uct_iface_h iface,

@@ -98,6 +98,18 @@ TEST_F(Fabrics, WithUcxTlsUnsetSharedMemoryKeepsItsTraffic)
     }
 }
 
+TEST_F(Fabrics, RendezvousStartsBetween8And64KiBHoweverManyRanksShareTheAdapter)
+{
+    for (const char *ranks : {"1", "2", "64"}) {
+        const std::string job = std::string("UCX_MEM_EVENTS=y UCX_NUM_PPN=") + ranks +
+                                " UCX_TLS=skiff_rc UCX_LOG_LEVEL=info skiff-sim ucx_perftest -l "
+                                "-t tag_bw -n 3 -w 1 -s ";
+
+        EXPECT_EQ(sum(succeed(job + "8192"), "gets"), 0) << ranks;
+        EXPECT_GT(sum(succeed(job + "65536"), "gets"), 0) << ranks;
+    }
+}
+
 TEST_F(Fabrics, InPeerFailureModeLargeMessagesAreCopiedSinceKeysAreNotRevoked)
 {
     const std::string job = "UCX_TLS=skiff_rc UCX_LOG_LEVEL=info skiff-sim ucx_perftest -l -t "

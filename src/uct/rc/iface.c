@@ -23,6 +23,12 @@
 /* What UCX adds for each peer to the latency of any transport with a queue pair for each. */
 #define SKIFF_RC_PEER_LATENCY 1e-9
 
+/* What UCX adds to the latency of a request whose data the adapter has to fetch. */
+#define SKIFF_RC_FETCH_LATENCY 350e-9
+
+/* The share of the link at which a message that is cut into segments is rated. */
+#define SKIFF_RC_SEGMENTED_SHARE 0.75
+
 static void iface_query_caps(const skiff_rc_iface_t *iface, uct_iface_attr_t *attr)
 {
     size_t segment = iface->config.segment_size;
@@ -71,6 +77,36 @@ static ucs_status_t iface_query(uct_iface_h uct_iface, uct_iface_attr_t *attr)
     attr->iface_addr_len = sizeof(skiff_rc_iface_addr_t);
     if (iface->config.connect == SKIFF_RC_CONNECT_RDMACM) {
         attr->iface_addr_len += sizeof(skiff_rc_listener_t);
+    }
+    return UCS_OK;
+}
+
+/*
+ * UCP picks a protocol by these. It takes the receiver's copy of a segment to be free when the link
+ * is the slower, as it is for a rank that shares an adapter. Were segments rated like RDMA, it would
+ * then send eagerly up to half a megabyte or more.
+ */
+static ucs_status_t iface_estimate(uct_iface_h iface, uct_perf_attr_t *attr)
+{
+    ucs_status_t status = uct_base_iface_estimate_perf(iface, attr);
+    uint64_t fields = attr->field_mask;
+    double share = 1;
+
+    if (status != UCS_OK || !(fields & UCT_PERF_ATTR_FIELD_OPERATION) ||
+        attr->operation == UCT_EP_OP_AM_SHORT || attr->operation == UCT_EP_OP_PUT_SHORT) {
+        return status;
+    }
+    if (attr->operation == UCT_EP_OP_AM_BCOPY || attr->operation == UCT_EP_OP_AM_ZCOPY) {
+        share = SKIFF_RC_SEGMENTED_SHARE;
+    }
+    if (fields & UCT_PERF_ATTR_FIELD_BANDWIDTH) {
+        attr->bandwidth.shared *= share;
+    }
+    if (fields & UCT_PERF_ATTR_FIELD_PATH_BANDWIDTH) {
+        attr->path_bandwidth.shared *= share;
+    }
+    if (fields & UCT_PERF_ATTR_FIELD_LATENCY) {
+        attr->latency.c += SKIFF_RC_FETCH_LATENCY;
     }
     return UCS_OK;
 }
@@ -168,6 +204,7 @@ static const skiff_transport_ops_t transport_ops = {
             .iface_get_address = iface_get_address,
         },
     .ep_is_connected = skiff_rc_ep_is_connected,
+    .estimate = iface_estimate,
     .counters = iface_counters,
     .size = sizeof(skiff_rc_iface_t),
 };

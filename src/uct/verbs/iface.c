@@ -63,7 +63,7 @@ ucs_status_t skiff_iface_create(const skiff_transport_ops_t *transport, uct_md_h
     iface->transport = transport;
     iface->internal_ops = (uct_iface_internal_ops_t){
         .iface_query_v2 = uct_iface_base_query_v2,
-        .iface_estimate_perf = uct_base_iface_estimate_perf,
+        .iface_estimate_perf = transport->estimate ?: uct_base_iface_estimate_perf,
         .iface_vfs_refresh = (void (*)(uct_iface_h))ucs_empty_function,
         .ep_query = ucs_empty_function_return_unsupported,
         .ep_invalidate = ucs_empty_function_return_unsupported,

@@ -10,6 +10,7 @@ typedef struct skiff_iface skiff_iface_t;
 typedef struct {
     uct_iface_ops_t uct; /* those left NULL get a common one, or answer "unsupported" */
     int (*ep_is_connected)(uct_ep_h ep, const skiff_ucx_peer_params_t *params);
+    ucs_status_t (*estimate)(uct_iface_h iface, uct_perf_attr_t *attr); /* NULL: all alike */
     skiff_counters_t (*counters)(skiff_iface_t *iface);
     size_t size; /* of the transport's interface */
 } skiff_transport_ops_t;
