@@ -28,6 +28,7 @@ src_uct_libuct_skiff_la_SOURCES = \
 	src/uct/rc/cm_rdmacm.c \
 	src/uct/rc/cm_ud.c \
 	src/uct/rc/cm_way.h \
+	src/uct/rc/complete.c \
 	src/uct/rc/conn.c \
 	src/uct/rc/conn.h \
 	src/uct/rc/ep.c \
@@ -39,6 +40,7 @@ src_uct_libuct_skiff_la_SOURCES = \
 	src/uct/rc/handshake.h \
 	src/uct/rc/iface.c \
 	src/uct/rc/iface.h \
+	src/uct/rc/post.h \
 	src/uct/rc/qp.c \
 	src/uct/rc/qp.h \
 	src/uct/rc/ring.h \

@@ -214,7 +214,8 @@ SKIFF_UCX_PRIVATE ucs_status_t uct_base_iface_t_init(uct_base_iface_t *self, ucs
                                                      const uct_iface_config_t *config);
 SKIFF_UCX_PRIVATE void uct_base_iface_query(uct_base_iface_t *iface, uct_iface_attr_t *attr);
 SKIFF_UCX_PRIVATE ucs_status_t uct_iface_base_query_v2(uct_iface_h iface, void *attr);
-SKIFF_UCX_PRIVATE ucs_status_t uct_base_iface_estimate_perf(uct_iface_h iface, uct_perf_attr_t *attr);
+SKIFF_UCX_PRIVATE ucs_status_t uct_base_iface_estimate_perf(uct_iface_h iface,
+                                                            uct_perf_attr_t *attr);
 SKIFF_UCX_PRIVATE void uct_base_iface_progress_enable(uct_iface_h iface, unsigned flags);
 SKIFF_UCX_PRIVATE void uct_base_iface_progress_disable(uct_iface_h iface, unsigned flags);
 SKIFF_UCX_PRIVATE int uct_base_iface_is_reachable(uct_iface_h iface,

@@ -56,7 +56,8 @@ int main(int argc, char **argv)
         posted = mmap(NULL, sizeof(*posted), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     }
     if (posted == MAP_FAILED || words < 1 || words > MAX_WORDS) {
-        fprintf(stderr, "Usage: message_cost FILE MESSAGES WORDS, with a FILE that it can create\n");
+        fprintf(stderr,
+                "Usage: message_cost FILE MESSAGES WORDS, with a FILE that it can create\n");
         return EXIT_FAILURE;
     }
     MPI_Init(&argc, &argv);

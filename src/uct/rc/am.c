@@ -1,10 +1,10 @@
-/* Sending active messages: the quick path into the ring, and the general path behind it. */
+/* Sending active messages: the quick paths, into the ring or by send, and the general path. */
 #include "ep.h"
-#include "tx.h"
+#include "post.h"
 
 _Static_assert(UCT_AM_ID_MAX == SKIFF_RC_AM_IDS, "the wire has a type for each id");
 
-static ucs_status_t am_begin(skiff_rc_ep_t *ep, uint8_t id, size_t length)
+static UCS_F_ALWAYS_INLINE ucs_status_t am_begin(skiff_rc_ep_t *ep, uint8_t id, size_t length)
 {
     size_t limit = skiff_rc_iface(ep->super.iface)->config.segment_size;
     ucs_status_t status;
@@ -17,17 +17,15 @@ static ucs_status_t am_begin(skiff_rc_ep_t *ep, uint8_t id, size_t length)
     }
 
     /* It needs a credit even with a ring: what is packed later may not fit there. */
+    if (ucs_likely(skiff_rc_ep_is_clear(ep) && skiff_rc_tx_has_credit(ep->quick_conn))) {
+        return UCS_OK;
+    }
     status = skiff_rc_ep_begin(ep);
     if (ucs_unlikely(status == UCS_OK && !skiff_rc_tx_has_credit(ep->conn))) {
         skiff_rc_conn_schedule(ep->conn); /* to be probed, even if the caller only retries */
         return UCS_ERR_NO_RESOURCE;
     }
     return status;
-}
-
-static char *am_payload(void *buffer)
-{
-    return (char *)buffer + SKIFF_RC_HEADROOM;
 }
 
 /* A write may become visible before an earlier one, such as a put. A receive's completion may not.
@@ -38,7 +36,7 @@ static bool suits_ring(const skiff_rc_tx_t *tx, size_t length)
 }
 
 /* Counts a message that goes by send/receive, and why. */
-static void count_send(skiff_rc_conn_t *conn, size_t length)
+static UCS_F_ALWAYS_INLINE void count_send(skiff_rc_conn_t *conn, size_t length)
 {
     skiff_rc_iface_t *iface = conn->iface;
     skiff_counters_t *counters = &iface->counters;
@@ -46,7 +44,7 @@ static void count_send(skiff_rc_conn_t *conn, size_t length)
 
     tx->sends++;
     counters->send_sent++;
-    if (!iface->config.fast_path || !conn->hello.wants_rings) {
+    if (skiff_rc_tx_shuns_rings(conn)) {
         counters->ring_off++;
     } else if (length >
                (tx->ring_address != 0 ? tx->ring.max_length : skiff_rc_iface_ring_max(iface))) {
@@ -60,31 +58,42 @@ static void count_send(skiff_rc_conn_t *conn, size_t length)
     }
 }
 
-/* Sends the payload that lies in a send buffer: through the ring if it may, else by send. */
-static ucs_status_t am_finish(skiff_rc_conn_t *conn, uint8_t id, void *buffer, size_t length)
+static UCS_F_ALWAYS_INLINE ucs_status_t am_post(skiff_rc_conn_t *conn, uint8_t id,
+                                                skiff_rc_buffer_t *buffer, size_t length)
 {
-    skiff_counters_t *counters = &conn->iface->counters;
     skiff_rc_tx_t *tx = &conn->tx;
-    uint16_t next = skiff_ring_advance(&tx->ring, tx->ring_position, length);
-    ucs_status_t status;
+    struct ibv_send_wr wr;
+    uint64_t *record;
+    uint16_t next;
 
-    if (suits_ring(tx, length) && skiff_ring_has_room(&tx->ring, next, conn->rx.last.ring_ack)) {
-        uint64_t *record = (uint64_t *)am_payload(buffer) - tx->ring.lead;
-        struct ibv_send_wr wr;
-
-        skiff_rc_wr_init(&wr, IBV_WR_RDMA_WRITE,
-                         tx->ring_address + skiff_ring_offset(&tx->ring, tx->ring_position),
-                         tx->quick_wr.wr.rdma.rkey);
-        skiff_ring_seal(&tx->ring, record, skiff_rc_tx_header(conn, SKIFF_RC_AM + id, length));
-        tx->ring_position = next;
-        counters->ring_sent++;
-        status = skiff_rc_tx_post_buffer(conn, &wr, SKIFF_RC_KIND_AM, buffer, record,
-                                         skiff_ring_record_size(length));
-    } else {
+    if (!suits_ring(tx, length) ||
+        !skiff_ring_has_room(&tx->ring,
+                             next = skiff_ring_advance(&tx->ring, tx->ring_position, length),
+                             conn->rx.last.ring_ack)) {
         count_send(conn, length);
-        status = skiff_rc_tx_send(conn, SKIFF_RC_AM + id, buffer, length);
+        return skiff_rc_post_send(conn, SKIFF_RC_KIND_AM, SKIFF_RC_AM + id, buffer, length);
     }
-    skiff_rc_tx_quicken(conn);
+    record = skiff_rc_buffer_lead(buffer, tx->ring.lead);
+    skiff_rc_wr_init(&wr, IBV_WR_RDMA_WRITE,
+                     tx->ring_address + skiff_ring_offset(&tx->ring, tx->ring_position),
+                     tx->quick_wr.wr.rdma.rkey);
+    skiff_ring_seal(&tx->ring, record, skiff_rc_tx_header(conn, SKIFF_RC_AM + id, length));
+    tx->ring_position = next;
+    conn->iface->counters.ring_sent++;
+    return skiff_rc_post_buffer(conn, &wr, SKIFF_RC_KIND_AM, buffer, record,
+                                skiff_ring_record_size(length));
+}
+
+/* Sends the payload of a send buffer: through the ring if it may, else by send. */
+static ucs_status_t am_finish(skiff_rc_conn_t *conn, uint8_t id, skiff_rc_buffer_t *buffer,
+                              size_t length)
+{
+    ucs_status_t status = am_post(conn, id, buffer, length);
+
+    /* The next message is probably like this one. */
+    if (length <= conn->iface->tx.max_inline) {
+        skiff_rc_tx_quicken(conn);
+    }
     return status;
 }
 
@@ -93,17 +102,51 @@ static UCS_F_NOINLINE ucs_status_t am_short_general(uct_ep_h uct_ep, uint8_t id,
 {
     skiff_rc_ep_t *ep = skiff_rc_ep(uct_ep);
     ucs_status_t status = am_begin(ep, id, sizeof(header) + length);
-    void *buffer;
+    skiff_rc_buffer_t *buffer;
 
     if (status != UCS_OK) {
         return status;
     }
     buffer = skiff_send_pool_get(&ep->conn->iface->tx.buffers);
-    memcpy(am_payload(buffer), &header, sizeof(header));
+    memcpy(buffer->payload, &header, sizeof(header));
     if (length != 0) {
-        memcpy(am_payload(buffer) + sizeof(header), payload, length);
+        memcpy(buffer->payload + sizeof(header), payload, length);
     }
     return am_finish(ep->conn, id, buffer, sizeof(header) + length);
+}
+
+static UCS_F_ALWAYS_INLINE ucs_status_t quick_post(skiff_rc_conn_t *conn)
+{
+    int error = ibv_post_send(conn->qp, &conn->tx.quick_wr, &conn->tx.refused);
+
+    return ucs_likely(error == 0) ? UCS_OK : skiff_rc_tx_refused(conn, SKIFF_RC_KIND_QUICK, error);
+}
+
+/* Without a ring: one inline send from a prepared request. */
+static UCS_F_ALWAYS_INLINE ucs_status_t quick_send(uct_ep_h uct_ep, uint8_t id, uint64_t header,
+                                                   const void *payload, unsigned length)
+{
+    skiff_rc_conn_t *conn = skiff_rc_ep(uct_ep)->quick_conn;
+    skiff_rc_iface_t *iface = conn->iface;
+    skiff_rc_tx_t *tx = &conn->tx;
+    size_t total = sizeof(header) + length;
+
+    if (ucs_unlikely(tx->quick_sends == 0 || skiff_rc_tx_room_is_scarce(iface) ||
+                     id >= UCT_AM_ID_MAX)) {
+        return am_short_general(uct_ep, id, header, payload, length);
+    }
+
+    iface->tx.room--;
+    iface->counters.send_sent++;
+    ++*tx->quick_reason;
+    tx->quick_sends--;
+    tx->posted++;
+    tx->sends++;
+    tx->quick_sge.length = sizeof(skiff_rc_header_t) + total;
+    iface->tx.stage[0] = skiff_rc_tx_header(conn, SKIFF_RC_AM + id, total).word;
+    iface->tx.stage[1] = header;
+    skiff_copy_short((char *)&iface->tx.stage[2], payload, length);
+    return quick_post(conn);
 }
 
 static UCS_F_ALWAYS_INLINE void quick_pack(bool ordered, uint64_t *record, uint64_t wire,
@@ -117,8 +160,8 @@ static UCS_F_ALWAYS_INLINE void quick_pack(bool ordered, uint64_t *record, uint6
 }
 
 /* The fast path: one inline write from a prepared request. skiff_rc_tx_quicken() did the checks. */
-static UCS_F_ALWAYS_INLINE ucs_status_t am_short_quick(uct_ep_h uct_ep, uint8_t id, uint64_t header,
-                                                       const void *payload, unsigned length)
+static UCS_F_ALWAYS_INLINE ucs_status_t quick_write(uct_ep_h uct_ep, uint8_t id, uint64_t header,
+                                                    const void *payload, unsigned length)
 {
     skiff_rc_conn_t *conn = skiff_rc_ep(uct_ep)->quick_conn;
     skiff_rc_tx_t *tx = &conn->tx;
@@ -126,10 +169,8 @@ static UCS_F_ALWAYS_INLINE ucs_status_t am_short_quick(uct_ep_h uct_ep, uint8_t 
     size_t units = skiff_ring_record_units(total);
     uint64_t *record;
     uint64_t wire;
-    int error;
 
-    if (ucs_unlikely(tx->quick == 0 || (total > SKIFF_RING_ONE_UNIT && total > tx->quick_max) ||
-                     id >= UCT_AM_ID_MAX || tx->ring_position + units > tx->quick_end)) {
+    if (ucs_unlikely(id >= UCT_AM_ID_MAX || tx->ring_position + units > tx->quick_end)) {
         return am_short_general(uct_ep, id, header, payload, length);
     }
 
@@ -145,9 +186,16 @@ static UCS_F_ALWAYS_INLINE ucs_status_t am_short_quick(uct_ep_h uct_ep, uint8_t 
     } else {
         quick_pack(false, record, wire, header, payload, length);
     }
+    return quick_post(conn);
+}
 
-    error = ibv_post_send(conn->qp, &tx->quick_wr, &tx->quick_refused);
-    return ucs_likely(error == 0) ? UCS_OK : skiff_rc_tx_refused(conn, SKIFF_RC_KIND_QUICK, error);
+/* The length is within quick_max, or no quick message is allowed. */
+static UCS_F_ALWAYS_INLINE ucs_status_t am_short_quick(uct_ep_h uct_ep, uint8_t id, uint64_t header,
+                                                       const void *payload, unsigned length)
+{
+    return ucs_likely(skiff_rc_ep(uct_ep)->quick_conn->tx.quick != 0)
+               ? quick_write(uct_ep, id, header, payload, length)
+               : quick_send(uct_ep, id, header, payload, length);
 }
 
 static UCS_F_NOINLINE ucs_status_t am_short_units(uct_ep_h uct_ep, uint8_t id, uint64_t header,
@@ -160,9 +208,12 @@ static UCS_F_NOINLINE ucs_status_t am_short_units(uct_ep_h uct_ep, uint8_t id, u
 ucs_status_t skiff_rc_ep_am_short(uct_ep_h uct_ep, uint8_t id, uint64_t header, const void *payload,
                                   unsigned length)
 {
-    return ucs_likely(length <= SKIFF_RING_ONE_UNIT - sizeof(header))
-               ? am_short_quick(uct_ep, id, header, payload, length)
-               : am_short_units(uct_ep, id, header, payload, length);
+    if (ucs_likely(length <= SKIFF_RING_ONE_UNIT - sizeof(header))) {
+        return am_short_quick(uct_ep, id, header, payload, length);
+    }
+    return length <= skiff_rc_ep(uct_ep)->quick_conn->tx.quick_max
+               ? am_short_units(uct_ep, id, header, payload, length)
+               : am_short_general(uct_ep, id, header, payload, length);
 }
 
 ucs_status_t skiff_rc_ep_am_short_iov(uct_ep_h uct_ep, uint8_t id, const uct_iov_t *iov,
@@ -171,13 +222,13 @@ ucs_status_t skiff_rc_ep_am_short_iov(uct_ep_h uct_ep, uint8_t id, const uct_iov
     skiff_rc_ep_t *ep = skiff_rc_ep(uct_ep);
     size_t length = skiff_iov_total(iov, iovcnt);
     ucs_status_t status = am_begin(ep, id, length);
-    void *buffer;
+    skiff_rc_buffer_t *buffer;
 
     if (status != UCS_OK) {
         return status;
     }
     buffer = skiff_send_pool_get(&ep->conn->iface->tx.buffers);
-    skiff_iov_copy(am_payload(buffer), iov, iovcnt);
+    skiff_iov_copy(buffer->payload, iov, iovcnt);
     return am_finish(ep->conn, id, buffer, length);
 }
 
@@ -187,14 +238,14 @@ ssize_t skiff_rc_ep_am_bcopy(uct_ep_h uct_ep, uint8_t id, uct_pack_callback_t pa
     skiff_rc_ep_t *ep = skiff_rc_ep(uct_ep);
     ucs_status_t status = am_begin(ep, id, 0);
     size_t length;
-    void *buffer;
+    skiff_rc_buffer_t *buffer;
 
     (void)flags;
     if (status != UCS_OK) {
         return status;
     }
     buffer = skiff_send_pool_get(&ep->conn->iface->tx.buffers);
-    length = pack(am_payload(buffer), arg);
+    length = pack(buffer->payload, arg);
     status = am_finish(ep->conn, id, buffer, length);
     return status == UCS_OK ? (ssize_t)length : status;
 }
@@ -225,10 +276,10 @@ ucs_status_t skiff_rc_ep_am_zcopy(uct_ep_h uct_ep, uint8_t id, const void *heade
     /* UCP turns to zero-copy from a few hundred bytes. The ring saves more than the copy costs. */
     if (suits_ring(&ep->conn->tx, header_length + length)) {
         const uct_iov_t first = {.buffer = (void *)header, .length = header_length, .count = 1};
-        void *buffer = skiff_send_pool_get(&iface->tx.buffers);
+        skiff_rc_buffer_t *buffer = skiff_send_pool_get(&iface->tx.buffers);
 
-        skiff_iov_copy(am_payload(buffer), &first, 1);
-        skiff_iov_copy(am_payload(buffer) + header_length, iov, iovcnt);
+        skiff_iov_copy(buffer->payload, &first, 1);
+        skiff_iov_copy(buffer->payload + header_length, iov, iovcnt);
         return am_finish(ep->conn, id, buffer, header_length + length);
     }
     op = skiff_rc_op_create(iface, uct_ep, comp);

@@ -16,6 +16,12 @@ skiff_rc_conn_t *skiff_rc_conn_create(skiff_rc_iface_t *iface, const skiff_rc_pe
 
     if (conn != NULL) {
         *conn = (skiff_rc_conn_t){.iface = iface, .peer = *peer, .rx.expected.type = SKIFF_RC_AM};
+        conn->tx.quick_sge.addr = (uintptr_t)iface->tx.stage;
+        conn->tx.quick_wr = (struct ibv_send_wr){.wr_id = SKIFF_RC_KIND_QUICK,
+                                                 .sg_list = &conn->tx.quick_sge,
+                                                 .num_sge = 1,
+                                                 .send_flags = IBV_SEND_INLINE};
+        STAILQ_INIT(&conn->tx.held);
         ucs_list_head_init(&conn->eps);
         ucs_list_head_init(&conn->tx.ops);
         ucs_list_head_init(&conn->link.timer_link);

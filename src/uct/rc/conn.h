@@ -10,6 +10,8 @@
 #include "uct/verbs/buffers.h"
 #include "uct/verbs/pending.h"
 
+#include <sys/queue.h>
+
 typedef struct skiff_rc_iface skiff_rc_iface_t;
 
 typedef struct {
@@ -34,11 +36,12 @@ enum skiff_rc_kind {
 /* The sending half. Work requests are numbered from 1 as they are posted; the numbers wrap. */
 typedef struct {
     /*
-     * Small messages that may go to the ring with no check but those against the next two. They are
-     * counted as posted in advance; see skiff_rc_tx_settle().
+     * Small messages that may go to the ring with no check but those against quick_max and
+     * quick_end. They are counted as posted in advance; see skiff_rc_tx_settle().
      */
     unsigned quick;
-    size_t quick_max; /* their longest payload; they need room for one unit */
+    unsigned quick_sends; /* without a ring, those that may go by send/receive */
+    unsigned quick_max;   /* of either: the length behind am_short's header, which is 8 or more */
     size_t quick_end; /* the position that they may reach: within the ring's room, and this lap */
     uint64_t quick_origin;  /* the address that position 0 has, seen from this lap */
     skiff_rc_header_t next; /* the sequence number and the acknowledgements to send next */
@@ -48,7 +51,8 @@ typedef struct {
     uint64_t ring_address; /* 0 without a ring */
     struct ibv_sge quick_sge;
     struct ibv_send_wr quick_wr;
-    struct ibv_send_wr *quick_refused;
+    struct ibv_send_wr *refused;
+    uint64_t *quick_reason; /* the counter that says why a quick send takes no ring */
 
     uint32_t posted;
     uint32_t signalled; /* the last request that will make a completion */
@@ -83,6 +87,7 @@ typedef struct {
     unsigned silence;   /* time-outs since the last completion */
 
     ucs_list_link_t ops;
+    STAILQ_HEAD(, skiff_rc_buffer) held; /* by requests that have no operation */
     skiff_pending_t pending;
 } skiff_rc_tx_t;
 

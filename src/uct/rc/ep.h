@@ -2,7 +2,7 @@
 #ifndef SKIFF_RC_EP_H
 #define SKIFF_RC_EP_H
 
-#include "iface.h"
+#include "tx.h"
 
 typedef struct {
     uct_ep_t super;
@@ -27,6 +27,19 @@ int skiff_rc_ep_is_connected(uct_ep_h ep, const skiff_ucx_peer_params_t *params)
 
 /* Opens every operation but a quick send. With UCS_OK, the connection is settled and has room. */
 ucs_status_t skiff_rc_ep_begin(skiff_rc_ep_t *ep);
+
+/* Settles the connection, and tells quickly whether that call would find nothing more to do. */
+static UCS_F_ALWAYS_INLINE bool skiff_rc_ep_is_clear(skiff_rc_ep_t *ep)
+{
+    skiff_rc_conn_t *conn = ep->quick_conn;
+
+    if (conn->state != SKIFF_RC_CONN_READY) {
+        return false;
+    }
+    skiff_rc_tx_settle(conn);
+    return conn->tx.fence_epoch == conn->iface->tx.fence_epoch && skiff_rc_tx_has_room(conn) &&
+           skiff_pending_is_empty(&conn->tx.pending);
+}
 
 /* Fills sge from iov, less the empty parts, which verbs does not allow. Returns how many it used.
  */

@@ -83,8 +83,8 @@ static ucs_status_t iface_query(uct_iface_h uct_iface, uct_iface_attr_t *attr)
 
 /*
  * UCP picks a protocol by these. It takes the receiver's copy of a segment to be free when the link
- * is the slower, as it is for a rank that shares an adapter. Were segments rated like RDMA, it would
- * then send eagerly up to half a megabyte or more.
+ * is the slower, as it is for a rank that shares an adapter. Were segments rated like RDMA, it
+ * would then send eagerly up to half a megabyte or more.
  */
 static ucs_status_t iface_estimate(uct_iface_h iface, uct_perf_attr_t *attr)
 {

@@ -40,14 +40,17 @@ struct skiff_rc_iface {
 
     struct {
         unsigned room; /* work requests that the completion queue could still take */
+        unsigned scarce_room;
+        unsigned signal_interval;
         unsigned max_inline;
         unsigned max_sge;
         unsigned fence_epoch;
         skiff_send_pool_t buffers;
+        struct ibv_sge sge; /* has their key */
         ucs_mpool_t ops;
         ucs_list_link_t flushes; /* of the whole interface, that have a completion */
         struct ibv_mr *probe;
-        uint64_t stage[SKIFF_RC_MAX_INLINE / 8 + 2]; /* where a quick record is put together */
+        uint64_t stage[SKIFF_RC_MAX_INLINE / 8 + 2]; /* where a quick message is put together */
     } tx;
 
     skiff_recv_pool_t receives; /* unused if each connection has its own */

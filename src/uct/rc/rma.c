@@ -1,6 +1,6 @@
 /* Put and get. */
 #include "ep.h"
-#include "tx.h"
+#include "post.h"
 
 #define SKIFF_RC_MAX_RMA (1UL << 30)
 
@@ -55,19 +55,20 @@ static ssize_t put_copy(skiff_rc_ep_t *ep, uct_pack_callback_t pack, void *arg, 
 {
     struct ibv_send_wr wr = rma_request(IBV_WR_RDMA_WRITE, address, rkey);
     ucs_status_t status = put_begin(ep);
+    skiff_rc_buffer_t *buffer;
     size_t length;
-    void *buffer;
 
     if (status != UCS_OK) {
         return status;
     }
     buffer = skiff_send_pool_get(&ep->conn->iface->tx.buffers);
-    length = pack(buffer, arg);
+    length = pack(buffer->payload, arg);
     if (length == 0) {
         skiff_send_pool_put(&ep->conn->iface->tx.buffers, buffer);
         return 0;
     }
-    status = skiff_rc_tx_post_buffer(ep->conn, &wr, SKIFF_RC_KIND_RMA, buffer, buffer, length);
+    status =
+        skiff_rc_post_buffer(ep->conn, &wr, SKIFF_RC_KIND_RMA, buffer, buffer->payload, length);
     return status == UCS_OK ? (ssize_t)length : status;
 }
 

@@ -92,7 +92,6 @@ static void receive_grant(skiff_rc_conn_t *conn, skiff_rc_header_t header, const
     const skiff_rc_grant_t *grant = payload;
     skiff_rc_iface_t *iface = conn->iface;
     skiff_rc_tx_t *tx = &conn->tx;
-    size_t inline_room = (size_t)iface->tx.max_inline / 8 * 8;
 
     if (header.length != sizeof(*grant) || tx->ring_address != 0 || !iface->cm.hello.wants_rings ||
         !skiff_ring_init(&tx->ring, grant->size, grant->max_length, grant->ordered != 0) ||
@@ -100,19 +99,10 @@ static void receive_grant(skiff_rc_conn_t *conn, skiff_rc_header_t header, const
         protocol_error(conn, "a ring that is malformed or unwanted");
         return;
     }
+    skiff_rc_tx_settle(conn);
     tx->ring_address = grant->address;
     tx->ring_position = header.ring_ack;
-    tx->quick_max = inline_room > SKIFF_RING_FRAMING
-                        ? ucs_min(inline_room - SKIFF_RING_FRAMING, (size_t)tx->ring.max_length)
-                        : 0;
-    tx->quick_max = ucs_min(tx->quick_max, iface->config.segment_size);
-    tx->quick_sge.addr = (uintptr_t)iface->tx.stage;
-    tx->quick_wr = (struct ibv_send_wr){.wr_id = SKIFF_RC_KIND_QUICK,
-                                        .sg_list = &tx->quick_sge,
-                                        .num_sge = 1,
-                                        .opcode = IBV_WR_RDMA_WRITE,
-                                        .send_flags = IBV_SEND_INLINE,
-                                        .wr.rdma.rkey = grant->rkey};
+    tx->quick_wr.wr.rdma.rkey = grant->rkey;
 }
 
 static void receive_control(skiff_rc_conn_t *conn, skiff_rc_header_t header, const void *payload)
@@ -167,41 +157,56 @@ static UCS_F_NOINLINE bool receive_first(skiff_rc_conn_t *conn, const void *mess
     return is_hello;
 }
 
-static void receive(skiff_rc_iface_t *iface, skiff_rc_conn_t *conn, skiff_rc_header_t *message,
-                    size_t size)
+/* Sees to all but the active message that is due. Returns whether the message is now such a one. */
+static UCS_F_NOINLINE bool receive_unusual(skiff_rc_conn_t *conn, const skiff_rc_header_t *message,
+                                           size_t size)
 {
     skiff_rc_header_t header = *message;
 
-    if (ucs_unlikely(conn->state != SKIFF_RC_CONN_READY) &&
+    if (conn->state != SKIFF_RC_CONN_READY &&
         (conn->rx.refused || receive_first(conn, message, size))) {
-        return;
+        return false;
     }
 
     /* This completion proves that the records before the message have landed. They go first. */
-    while (ucs_unlikely(header.seq != conn->rx.expected.seq)) {
-        if (conn->rx.ring_base == NULL || !ring_receive(iface, conn)) {
+    while (header.seq != conn->rx.expected.seq) {
+        if (conn->rx.ring_base == NULL || !ring_receive(conn->iface, conn)) {
             protocol_error(conn, "a message out of sequence");
-            return;
+            return false;
         }
     }
-    if (ucs_unlikely(size != sizeof(header) + header.length)) {
+    if (size != sizeof(header) + header.length) {
         protocol_error(conn, "a message of the wrong length");
-        return;
+        return false;
+    }
+    if ((uint8_t)(header.type - SKIFF_RC_AM) < SKIFF_RC_AM_IDS) {
+        return true;
     }
     conn->rx.expected.seq++;
     conn->rx.last = header;
-    if (ucs_unlikely((uint8_t)(header.type - SKIFF_RC_AM) >= SKIFF_RC_AM_IDS)) {
-        receive_control(conn, header, message + 1);
+    receive_control(conn, header, message + 1);
+    return false;
+}
+
+static UCS_F_ALWAYS_INLINE void receive(skiff_rc_iface_t *iface, skiff_rc_conn_t *conn,
+                                        skiff_rc_header_t *message, size_t size)
+{
+    if (ucs_unlikely(conn->state != SKIFF_RC_CONN_READY ||
+                     (message->word & SKIFF_RING_EXPECTED_BITS) != conn->rx.expected.word ||
+                     size != sizeof(*message) + message->length) &&
+        !receive_unusual(conn, message, size)) {
         return;
     }
-
+    conn->rx.last = *message;
+    conn->rx.expected.seq++;
     conn->tx.next.send_ack++;
     iface->counters.send_received++;
-    deliver(iface, header, message + 1);
-    if ((uint8_t)(conn->tx.next.send_ack - conn->tx.last.send_ack) * 2U >= iface->config.window) {
+    deliver(iface, conn->rx.last, message + 1);
+    if (ucs_unlikely((uint8_t)(conn->tx.next.send_ack - conn->tx.last.send_ack) * 2U >=
+                     iface->config.window)) {
         skiff_rc_tx_owe(conn, SKIFF_RC_CREDIT);
     }
-    if (iface->config.fast_path && header.length <= skiff_rc_iface_ring_max(iface)) {
+    if (iface->config.fast_path && conn->rx.last.length <= skiff_rc_iface_ring_max(iface)) {
         skiff_rc_rings_note(conn);
     }
 }
@@ -221,7 +226,8 @@ static UCS_F_NOINLINE void receive_failed(skiff_rc_conn_t *conn, enum ibv_wc_sta
     skiff_rc_conn_lose(conn);
 }
 
-static void receive_repost(skiff_rc_iface_t *iface, skiff_rc_conn_t *conn, uint64_t buffer)
+static UCS_F_ALWAYS_INLINE void receive_repost(skiff_rc_iface_t *iface, skiff_rc_conn_t *conn,
+                                               uint64_t buffer)
 {
     if (iface->receives.srq != NULL) {
         skiff_recv_pool_put(&iface->receives, buffer);
@@ -232,32 +238,48 @@ static void receive_repost(skiff_rc_iface_t *iface, skiff_rc_conn_t *conn, uint6
     }
 }
 
-static skiff_rc_conn_t *conn_of(skiff_rc_iface_t *iface, uint32_t qp_num)
+static UCS_F_ALWAYS_INLINE skiff_rc_conn_t *conn_of(skiff_rc_iface_t *iface, uint32_t qp_num)
 {
-    if (iface->recent == NULL || iface->recent_qp_num != qp_num) {
+    if (ucs_unlikely(iface->recent == NULL || iface->recent_qp_num != qp_num)) {
         iface->recent = skiff_rc_conn_find(iface, qp_num);
         iface->recent_qp_num = qp_num;
     }
     return iface->recent;
 }
 
-static void complete(skiff_rc_iface_t *iface, const struct ibv_wc *wc)
+/* A send's completion, or a receive that has failed. */
+static UCS_F_NOINLINE void complete_other(skiff_rc_iface_t *iface, const struct ibv_wc *place)
 {
-    skiff_rc_conn_t *conn = conn_of(iface, wc->qp_num);
+    struct ibv_wc wc = *place;
+    skiff_rc_conn_t *conn = conn_of(iface, wc.qp_num);
 
-    if (wc->wr_id % SKIFF_RC_KINDS != SKIFF_RC_KIND_RECV) {
+    if (wc.wr_id % SKIFF_RC_KINDS == SKIFF_RC_KIND_RECV) {
         if (conn != NULL) {
-            skiff_rc_tx_complete(conn, wc);
+            receive_failed(conn, wc.status);
         }
+        receive_repost(iface, conn, wc.wr_id);
+    } else if (conn != NULL) {
+        skiff_rc_tx_complete(conn, &wc);
+    }
+}
+
+/* wc is read first: whatever is called may fetch from the queue, and so move it. */
+static UCS_F_ALWAYS_INLINE void complete(skiff_rc_iface_t *iface, const struct ibv_wc *wc)
+{
+    uint64_t buffer = wc->wr_id;
+    size_t size = wc->byte_len;
+    skiff_rc_conn_t *conn;
+
+    if (ucs_unlikely(buffer % SKIFF_RC_KINDS != SKIFF_RC_KIND_RECV ||
+                     wc->status != IBV_WC_SUCCESS)) {
+        complete_other(iface, wc);
         return;
     }
-
-    if (conn != NULL && ucs_likely(wc->status == IBV_WC_SUCCESS)) {
-        receive(iface, conn, (skiff_rc_header_t *)(uintptr_t)wc->wr_id, wc->byte_len);
-    } else if (conn != NULL) {
-        receive_failed(conn, wc->status);
+    conn = conn_of(iface, wc->qp_num);
+    if (ucs_likely(conn != NULL)) {
+        receive(iface, conn, (skiff_rc_header_t *)(uintptr_t)buffer, size);
     }
-    receive_repost(iface, conn, wc->wr_id);
+    receive_repost(iface, conn, buffer);
 }
 
 static UCS_F_NOINLINE void keep_house(skiff_rc_iface_t *iface)
@@ -276,6 +298,22 @@ static UCS_F_NOINLINE void keep_house(skiff_rc_iface_t *iface)
     }
 }
 
+/* Retries what has waited, now that something has happened. */
+static UCS_F_NOINLINE unsigned progress_waiters(skiff_rc_iface_t *iface, unsigned count)
+{
+    if (count != 0 || iface->kicked) {
+        iface->kicked = false;
+        if (!ucs_list_is_empty(&iface->waiting)) {
+            count += skiff_rc_conns_dispatch(iface);
+        }
+        skiff_rc_iface_end_flushes(iface, UCS_OK);
+    }
+    if (!ucs_list_is_empty(&iface->waiting)) {
+        iface->cq_countdown = 1;
+    }
+    return count;
+}
+
 /* All but the rings. count is what they have delivered. */
 static UCS_F_NOINLINE unsigned progress_rest(skiff_rc_iface_t *iface, unsigned count)
 {
@@ -284,26 +322,18 @@ static UCS_F_NOINLINE unsigned progress_rest(skiff_rc_iface_t *iface, unsigned c
     }
 
     skiff_cq_fetch(&iface->cq);
-    while (skiff_cq_has_backlog(&iface->cq)) {
-        struct ibv_wc wc = skiff_cq_take(&iface->cq);
-
-        complete(iface, &wc);
-        count++;
+    for (; skiff_cq_has_backlog(&iface->cq); count++) {
+        complete(iface, skiff_cq_next(&iface->cq));
     }
 
-    if (count != 0 || iface->kicked) {
-        iface->kicked = false;
-        if (!ucs_list_is_empty(&iface->waiting)) {
-            count += skiff_rc_conns_dispatch(iface);
-        }
-        if (!ucs_list_is_empty(&iface->tx.flushes)) {
-            skiff_rc_iface_end_flushes(iface, UCS_OK);
-        }
+    iface->cq_countdown = SKIFF_RC_CQ_INTERVAL;
+    if (ucs_unlikely(iface->kicked || !ucs_list_is_empty(&iface->waiting) ||
+                     !ucs_list_is_empty(&iface->tx.flushes))) {
+        count = progress_waiters(iface, count);
     }
     if (ucs_unlikely(--iface->clock_countdown == 0)) {
         keep_house(iface);
     }
-    iface->cq_countdown = ucs_list_is_empty(&iface->waiting) ? SKIFF_RC_CQ_INTERVAL : 1;
     return count;
 }
 

@@ -1,16 +1,9 @@
 #include "tx.h"
 
-#include "qp.h"
+#include "post.h"
 #include "uct/verbs/error.h"
 
-#include <sched.h>
 #include <stdlib.h>
-
-/*
- * Linux's software iWARP lends the pages of an unsignalled request of this size to TCP, which may
- * still be reading them when a later request has completed. It copies those of a signalled one.
- */
-#define SKIFF_RC_LENT_SIZE 4096
 
 static const ucs_mpool_ops_t op_pool_ops = {.chunk_alloc = ucs_mpool_chunk_malloc,
                                             .chunk_release = ucs_mpool_chunk_free};
@@ -22,6 +15,8 @@ ucs_status_t skiff_rc_tx_init(skiff_rc_iface_t *iface)
     ucs_status_t status;
 
     iface->tx.room = iface->config.budget;
+    iface->tx.scarce_room = iface->config.budget / 2;
+    iface->tx.signal_interval = ucs_min(iface->config.tx_queue_len, iface->config.budget) / 4;
 
     ucs_mpool_params_reset(&params);
     params.elem_size = sizeof(skiff_rc_op_t);
@@ -40,9 +35,14 @@ ucs_status_t skiff_rc_tx_init(skiff_rc_iface_t *iface)
     if (status != UCS_OK) {
         return status;
     }
-    return skiff_send_pool_init(&iface->tx.buffers, md, iface->config.tx_buffers,
-                                SKIFF_RC_HEADROOM + iface->config.segment_size + SKIFF_RC_TAILROOM,
-                                skiff_md_sink_access(md));
+    status = skiff_send_pool_init(&iface->tx.buffers, md, iface->config.tx_buffers,
+                                  sizeof(skiff_rc_buffer_t) + iface->config.segment_size +
+                                      SKIFF_RC_TAILROOM,
+                                  skiff_md_sink_access(md));
+    if (status == UCS_OK) {
+        iface->tx.sge.lkey = iface->tx.buffers.mr->lkey;
+    }
+    return status;
 }
 
 void skiff_rc_tx_cleanup(skiff_rc_iface_t *iface)
@@ -54,32 +54,69 @@ void skiff_rc_tx_cleanup(skiff_rc_iface_t *iface)
     }
 }
 
-static unsigned signal_interval(const skiff_rc_iface_t *iface)
+static void quicken_ring(skiff_rc_conn_t *conn, unsigned count)
 {
-    return ucs_min(iface->config.tx_queue_len, iface->config.budget) / 4;
+    skiff_rc_tx_t *tx = &conn->tx;
+    size_t inline_room = (size_t)conn->iface->tx.max_inline / 8 * 8;
+    size_t longest = ucs_min((size_t)tx->ring.max_length, conn->iface->config.segment_size);
+
+    if (inline_room < SKIFF_RING_UNIT || longest < SKIFF_RING_ONE_UNIT) {
+        return;
+    }
+    tx->quick = count;
+    tx->quick_max = ucs_min(inline_room - SKIFF_RING_FRAMING, longest) - sizeof(uint64_t);
+    tx->quick_wr.opcode = IBV_WR_RDMA_WRITE;
+    tx->quick_end = tx->ring_position + skiff_ring_straight(&tx->ring, tx->ring_position,
+                                                            conn->rx.last.ring_ack, tx->ring.mask);
+    tx->quick_origin =
+        tx->ring_address - (uint64_t)(tx->ring_position & ~tx->ring.mask) * SKIFF_RING_UNIT;
+    tx->posted += count;
+    conn->iface->tx.room -= count;
+    conn->iface->counters.ring_sent += count;
+}
+
+/* Nothing is counted in advance: there may be thousands of these connections, most of them idle. */
+static void quicken_sends(skiff_rc_conn_t *conn, unsigned count)
+{
+    skiff_rc_iface_t *iface = conn->iface;
+    skiff_rc_tx_t *tx = &conn->tx;
+    bool off = skiff_rc_tx_shuns_rings(conn);
+    size_t longest = ucs_min((size_t)iface->tx.max_inline,
+                             sizeof(skiff_rc_header_t) + iface->config.segment_size);
+
+    if (!off) { /* a longer one has another reason */
+        longest = ucs_min(longest, sizeof(skiff_rc_header_t) + skiff_rc_iface_ring_max(iface));
+    }
+    if (longest < sizeof(skiff_rc_header_t) + SKIFF_RING_ONE_UNIT ||
+        !skiff_rc_tx_has_credit(conn)) {
+        return;
+    }
+    tx->quick_sends = ucs_min(count, conn->hello.window - skiff_rc_tx_unread(conn));
+    tx->quick_max = longest - sizeof(skiff_rc_header_t) - sizeof(uint64_t);
+    tx->quick_reason = off ? &iface->counters.ring_off : &iface->counters.ring_absent;
+    tx->quick_wr.opcode = IBV_WR_SEND;
 }
 
 void skiff_rc_tx_quicken(skiff_rc_conn_t *conn)
 {
     skiff_rc_iface_t *iface = conn->iface;
     skiff_rc_tx_t *tx = &conn->tx;
+    unsigned count;
 
-    if (tx->ring_address == 0 || tx->quick_max < SKIFF_RING_ONE_UNIT || tx->put_before_send ||
-        skiff_rc_tx_awaits(conn, tx->last_read) || !skiff_pending_is_empty(&tx->pending) ||
-        conn->state != SKIFF_RC_CONN_READY || skiff_rc_tx_room_is_scarce(iface)) {
+    if (tx->put_before_send || skiff_rc_tx_awaits(conn, tx->last_read) ||
+        !skiff_pending_is_empty(&tx->pending) || conn->state != SKIFF_RC_CONN_READY ||
+        skiff_rc_tx_room_is_scarce(iface)) {
         return;
     }
 
     /* Up to the request that must be signalled, which takes the general path. */
-    tx->quick = ucs_min(signal_interval(iface) - 1 - (tx->posted - tx->signalled),
-                        iface->config.tx_queue_len - (tx->posted - tx->completed));
-    tx->quick_end = tx->ring_position + skiff_ring_straight(&tx->ring, tx->ring_position,
-                                                            conn->rx.last.ring_ack, tx->ring.mask);
-    tx->quick_origin =
-        tx->ring_address - (uint64_t)(tx->ring_position & ~tx->ring.mask) * SKIFF_RING_UNIT;
-    tx->posted += tx->quick;
-    iface->tx.room -= tx->quick;
-    iface->counters.ring_sent += tx->quick;
+    count = ucs_min(iface->tx.signal_interval - 1 - (tx->posted - tx->signalled),
+                    iface->config.tx_queue_len - (tx->posted - tx->completed));
+    if (tx->ring_address != 0) {
+        quicken_ring(conn, count);
+    } else {
+        quicken_sends(conn, count);
+    }
 }
 
 skiff_rc_op_t *skiff_rc_op_create(skiff_rc_iface_t *iface, uct_ep_h ep, uct_completion_t *comp)
@@ -92,25 +129,13 @@ skiff_rc_op_t *skiff_rc_op_create(skiff_rc_iface_t *iface, uct_ep_h ep, uct_comp
     return op;
 }
 
-static void op_free(skiff_rc_conn_t *conn, skiff_rc_op_t *op)
+void skiff_rc_op_free(skiff_rc_conn_t *conn, skiff_rc_op_t *op)
 {
     if (op->buffer != NULL) {
         conn->tx.buffers--;
         skiff_send_pool_put(&conn->iface->tx.buffers, op->buffer);
     }
     ucs_mpool_put(op);
-}
-
-static bool must_signal(skiff_rc_conn_t *conn, const skiff_rc_op_t *op)
-{
-    const skiff_rc_iface_t *iface = conn->iface;
-
-    if (op != NULL && (op->zero_copy || ++conn->tx.idle_buffers >= SKIFF_RC_BUFFER_SHARE ||
-                       skiff_rc_tx_buffers_are_scarce(iface))) {
-        return true;
-    }
-    return conn->tx.posted + 1 - conn->tx.signalled >= signal_interval(iface) ||
-           skiff_rc_tx_room_is_scarce(iface);
 }
 
 ucs_status_t skiff_rc_tx_refused(skiff_rc_conn_t *conn, enum skiff_rc_kind kind, int error)
@@ -127,8 +152,8 @@ ucs_status_t skiff_rc_tx_refused(skiff_rc_conn_t *conn, enum skiff_rc_kind kind,
     return skiff_rc_conn_lose(conn);
 }
 
-static UCS_F_NOINLINE void count_on_iwarp(skiff_rc_tx_t *tx, enum ibv_wr_opcode opcode,
-                                          enum skiff_rc_kind kind)
+void skiff_rc_tx_count_on_iwarp(skiff_rc_tx_t *tx, enum ibv_wr_opcode opcode,
+                                enum skiff_rc_kind kind)
 {
     tx->reads += opcode == IBV_WR_RDMA_READ;
     if (kind == SKIFF_RC_KIND_RMA) {
@@ -142,97 +167,25 @@ static UCS_F_NOINLINE void count_on_iwarp(skiff_rc_tx_t *tx, enum ibv_wr_opcode 
 ucs_status_t skiff_rc_tx_post(skiff_rc_conn_t *conn, struct ibv_send_wr *wr,
                               enum skiff_rc_kind kind, skiff_rc_op_t *op)
 {
-    skiff_rc_tx_t *tx = &conn->tx;
-    uint32_t number = tx->posted + 1;
     bool read = wr->opcode == IBV_WR_RDMA_READ;
-    struct ibv_send_wr *bad;
-    int error;
+    ucs_status_t status = skiff_rc_post(conn, wr, kind, true);
 
-    tx->buffers += op != NULL && op->buffer != NULL;
-    wr->wr_id = (uint64_t)number * SKIFF_RC_KINDS + kind;
-    if (read || (tx->owed & UCS_BIT(SKIFF_RC_CLOSE)) != 0 || must_signal(conn, op)) {
-        wr->send_flags |= IBV_SEND_SIGNALED;
-    }
-    if (tx->fence_reads) {
-        wr->send_flags |= IBV_SEND_FENCE;
-        tx->fence_reads = false;
-    }
-
-    error = ibv_post_send(conn->qp, wr, &bad);
-    if (ucs_unlikely(error != 0)) {
-        if (op != NULL) {
-            op_free(conn, op);
-        }
-        return skiff_rc_tx_refused(conn, kind, error);
-    }
-
-    if (kind == SKIFF_RC_KIND_CONTROL) {
-        tx->last_user = skiff_rc_tx_last_user(conn);
-        tx->last_control = number;
-    }
-    tx->posted = number;
-    conn->iface->tx.room--;
-    if (wr->send_flags & IBV_SEND_SIGNALED) {
-        tx->signalled = number;
-        tx->idle_buffers = 0;
-    }
-    if (read) {
-        tx->last_read = number;
-        tx->put_before_read = false;
-    } else if (wr->opcode == IBV_WR_SEND) {
-        tx->put_before_send = false;
-    }
-    if (conn->iface->iwarp) {
-        count_on_iwarp(tx, wr->opcode, kind);
+    if (status == UCS_OK && read) {
+        conn->tx.last_read = conn->tx.posted;
+        conn->tx.put_before_read = false;
+    } else if (status == UCS_OK && wr->opcode == IBV_WR_SEND) {
+        conn->tx.put_before_send = false;
     }
     if (op != NULL) {
-        op->number = number;
-        ucs_list_add_tail(&tx->ops, &op->link);
-    }
-    return UCS_OK;
-}
-
-ucs_status_t skiff_rc_tx_post_buffer(skiff_rc_conn_t *conn, struct ibv_send_wr *wr,
-                                     enum skiff_rc_kind kind, void *buffer, void *data, size_t size)
-{
-    skiff_rc_iface_t *iface = conn->iface;
-    struct ibv_sge sge = {(uintptr_t)data, size, iface->tx.buffers.mr->lkey};
-    skiff_rc_op_t *op = NULL;
-    ucs_status_t status;
-
-    wr->sg_list = &sge;
-    wr->num_sge = 1;
-    if (size <= iface->tx.max_inline) {
-        wr->send_flags = IBV_SEND_INLINE;
-        status = skiff_rc_tx_post(conn, wr, kind, NULL);
-    } else if ((op = skiff_rc_op_create(iface, NULL, NULL)) != NULL) {
-        op->buffer = buffer;
-        if (iface->iwarp && size >= SKIFF_RC_LENT_SIZE) {
-            wr->send_flags |= IBV_SEND_SIGNALED;
+        conn->tx.buffers += op->buffer != NULL;
+        op->number = conn->tx.posted;
+        if (status == UCS_OK) {
+            ucs_list_add_tail(&conn->tx.ops, &op->link);
+        } else {
+            skiff_rc_op_free(conn, op);
         }
-        status = skiff_rc_tx_post(conn, wr, kind, op);
-    } else {
-        /* The message has its place in the sequence, so the connection cannot go on without it. */
-        skiff_rc_conn_fail(conn, UCS_ERR_NO_MEMORY, "this process is out of memory");
-        status = skiff_rc_conn_lose(conn);
     }
-    if (op == NULL) {
-        skiff_send_pool_put(&iface->tx.buffers, buffer);
-    }
-    wr->sg_list = NULL;
     return status;
-}
-
-ucs_status_t skiff_rc_tx_send(skiff_rc_conn_t *conn, unsigned type, void *buffer, size_t length)
-{
-    skiff_rc_header_t *header = (skiff_rc_header_t *)((char *)buffer + SKIFF_RC_HEADROOM) - 1;
-    struct ibv_send_wr wr;
-
-    skiff_rc_wr_init(&wr, IBV_WR_SEND, 0, 0);
-    *header = skiff_rc_tx_header(conn, type, length);
-    return skiff_rc_tx_post_buffer(conn, &wr,
-                                   type >= SKIFF_RC_AM ? SKIFF_RC_KIND_AM : SKIFF_RC_KIND_CONTROL,
-                                   buffer, header, sizeof(*header) + length);
 }
 
 ucs_status_t skiff_rc_tx_probe(skiff_rc_conn_t *conn)
@@ -277,10 +230,10 @@ void skiff_rc_tx_send_owed(skiff_rc_conn_t *conn)
 
     while (conn->tx.owed != 0 && skiff_rc_tx_has_room(conn)) {
         unsigned type = __builtin_ctz(conn->tx.owed);
-        char *buffer = skiff_send_pool_get(&iface->tx.buffers);
+        skiff_rc_buffer_t *buffer = skiff_send_pool_get(&iface->tx.buffers);
 
-        skiff_rc_tx_send(conn, type, buffer,
-                         type == SKIFF_RC_GRANT ? pack_grant(conn, buffer + SKIFF_RC_HEADROOM) : 0);
+        skiff_rc_post_send(conn, SKIFF_RC_KIND_CONTROL, type, buffer,
+                           type == SKIFF_RC_GRANT ? pack_grant(conn, buffer->payload) : 0);
         conn->tx.owed &= ~(UCS_BIT(type) | UCS_BIT(SKIFF_RC_CREDIT));
         iface->counters.control_sent++;
         if (type == SKIFF_RC_CLOSE) {
@@ -300,201 +253,5 @@ void skiff_rc_tx_owe(skiff_rc_conn_t *conn, enum skiff_rc_type type)
     skiff_rc_tx_send_owed(conn);
     if (conn->tx.owed != 0) {
         skiff_rc_conn_schedule(conn);
-    }
-}
-
-/* Ends the operations up to a request. One that is not signalled ends with the next that is. */
-static void retire(skiff_rc_conn_t *conn, uint32_t number)
-{
-    skiff_rc_iface_t *iface = conn->iface;
-    skiff_rc_tx_t *tx = &conn->tx;
-
-    iface->tx.room += number - tx->completed;
-    tx->completed = number;
-    while (!ucs_list_is_empty(&tx->ops)) {
-        skiff_rc_op_t *op = ucs_list_head(&tx->ops, skiff_rc_op_t, link);
-        ucs_status_t status = tx->broken ? conn->status : UCS_OK;
-        uct_completion_t *comp = op->comp;
-
-        if (skiff_rc_tx_awaits(conn, op->number)) {
-            break;
-        }
-        ucs_list_del(&op->link);
-        if (op->unpack != NULL && status == UCS_OK) {
-            op->unpack(op->unpack_arg, op->buffer, op->length);
-        }
-        op_free(conn, op);
-        if (comp != NULL) {
-            skiff_complete(comp, status);
-        }
-    }
-}
-
-static UCS_F_NOINLINE void complete_with_error(skiff_rc_conn_t *conn, const struct ibv_wc *wc)
-{
-    enum skiff_rc_kind kind = wc->wr_id % SKIFF_RC_KINDS;
-
-    /* That is how software iWARP says that TCP was reset. */
-    enum ibv_wc_status cause =
-        conn->iface->iwarp && wc->status == IBV_WC_LOC_QP_OP_ERR ? IBV_WC_WR_FLUSH_ERR : wc->status;
-
-    skiff_rc_conn_fail(conn, skiff_wc_status(cause), "%s: %s", ibv_wc_status_str(wc->status),
-                       skiff_wc_advice(cause));
-
-    /* A peer that has said goodbye has chosen not to read further messages. */
-    if (!conn->iface->iwarp &&
-        (kind == SKIFF_RC_KIND_RMA || (kind != SKIFF_RC_KIND_CONTROL && !conn->peer_closed))) {
-        conn->tx.broken = true;
-        skiff_rc_conn_lose(conn);
-    }
-}
-
-/* Returns the number up to which all requests are now known to be over. */
-static UCS_F_NOINLINE uint32_t complete_on_iwarp(skiff_rc_conn_t *conn, const struct ibv_wc *wc,
-                                                 uint32_t number)
-{
-    skiff_rc_tx_t *tx = &conn->tx;
-
-    if (conn->state == SKIFF_RC_CONN_FAILED) { /* the device has let go, and the rest must wait */
-        if (skiff_rc_tx_awaits(conn, number) &&
-            (!tx->overtaken || (int32_t)(number - tx->overtaker) > 0)) {
-            tx->overtaker = number;
-            tx->overtaken = true;
-        }
-        tx->reads = 0;
-        return tx->completed;
-    }
-    tx->silence = 0;
-    if (wc->opcode != IBV_WC_RDMA_READ) {
-        tx->overtaker = number;
-        tx->overtaken = tx->reads != 0;
-        return tx->overtaken ? tx->completed : number;
-    }
-    tx->confirmed = number;
-    tx->rma_unconfirmed &= (int32_t)(tx->last_rma - number) > 0;
-    tx->overtaken &= (int32_t)(tx->overtaker - number) > 0;
-    if (--tx->reads != 0) {
-        return number;
-    }
-    tx->read_limit = skiff_rc_qp_depth(conn->iface, conn->hello.reads);
-    number = tx->overtaken ? tx->overtaker : number;
-    tx->overtaken = false;
-    return number;
-}
-
-void skiff_rc_tx_complete(skiff_rc_conn_t *conn, const struct ibv_wc *wc)
-{
-    uint32_t number = (uint32_t)(wc->wr_id / SKIFF_RC_KINDS);
-
-    if (ucs_unlikely(wc->status != IBV_WC_SUCCESS)) {
-        complete_with_error(conn, wc);
-    }
-    if (conn->iface->iwarp) {
-        number = complete_on_iwarp(conn, wc, number);
-    }
-    if (wc->wr_id != SKIFF_RC_KIND_QUICK && skiff_rc_tx_awaits(conn, number)) {
-        retire(conn, number);
-    }
-}
-
-/* Decides whether what the device has said nothing of is lost, and whether anyone is to be told. */
-static void judge_the_rest(skiff_rc_conn_t *conn)
-{
-    skiff_rc_tx_t *tx = &conn->tx;
-    bool lost = skiff_rc_tx_is_unconfirmed(conn) && !conn->peer_closed;
-    const skiff_rc_op_t *op;
-
-    /* A goodbye excuses messages. A put has arrived if a send behind it has been read. */
-    tx->broken |= tx->rma_unconfirmed && (tx->rma_before_am || tx->sends != conn->rx.last.send_ack);
-    ucs_list_for_each (op, &tx->ops, link) {
-        lost |= op->ep != NULL && (op->zero_copy || op->unpack != NULL || tx->broken);
-    }
-    if (lost) {
-        tx->broken = true;
-        skiff_rc_conn_lose(conn);
-    }
-}
-
-void skiff_rc_tx_abandon(skiff_rc_conn_t *conn)
-{
-    skiff_rc_tx_settle(conn);
-    judge_the_rest(conn);
-    conn->iface->kicked = true; /* others may be waiting for its buffers */
-    conn->tx.signalled = conn->tx.posted;
-    retire(conn, conn->tx.posted);
-}
-
-/* Waits until the device has finished a request, and leaves the completion for progress. */
-static bool wait_for_device(skiff_rc_conn_t *conn, uint32_t number)
-{
-    skiff_cq_t *cq = &conn->iface->cq;
-    uint64_t deadline = skiff_now() + skiff_nanoseconds(conn->iface->config.linger);
-    unsigned seen = 0;
-
-    do {
-        skiff_cq_fetch(cq);
-        for (; cq->first + seen < cq->last; seen++) {
-            const struct ibv_wc *wc = &cq->backlog[cq->first + seen];
-
-            if (wc->qp_num == conn->qp->qp_num && wc->wr_id % SKIFF_RC_KINDS >= SKIFF_RC_KIND_AM &&
-                wc->wr_id / SKIFF_RC_KINDS == number) {
-                return true;
-            }
-        }
-        sched_yield();
-    } while (skiff_now() < deadline);
-    return false;
-}
-
-/* The same for all requests up to it. */
-static bool wait_for_all(skiff_rc_conn_t *conn, uint32_t number)
-{
-    const skiff_rc_tx_t *tx = &conn->tx;
-
-    return (tx->reads == 0 || wait_for_device(conn, tx->last_read)) &&
-           ((tx->overtaken && (int32_t)(tx->overtaker - number) >= 0) ||
-            wait_for_device(conn, number));
-}
-
-static skiff_rc_op_t *last_op(skiff_rc_conn_t *conn, uct_ep_h ep, bool zero_copy)
-{
-    skiff_rc_op_t *last = NULL;
-    skiff_rc_op_t *op;
-
-    ucs_list_for_each (op, &conn->tx.ops, link) {
-        last = op->ep == ep && (op->zero_copy || !zero_copy) ? op : last;
-    }
-    return last;
-}
-
-skiff_rc_op_t *skiff_rc_tx_last_op(skiff_rc_conn_t *conn, uct_ep_h ep)
-{
-    return last_op(conn, ep, false);
-}
-
-void skiff_rc_tx_disown(skiff_rc_conn_t *conn, uct_ep_h ep)
-{
-    const skiff_rc_op_t *last = last_op(conn, ep, true);
-    skiff_rc_op_t *op;
-
-    /* Other endpoints share the queue pair, so stopping it is the last resort. */
-    if (last != NULL && skiff_rc_tx_awaits(conn, last->number) &&
-        !wait_for_all(conn, last->number)) {
-        skiff_rc_conn_fail(conn, UCS_ERR_ENDPOINT_TIMEOUT,
-                           "an endpoint was destroyed while its zero-copy operations were stalled; "
-                           "flush it first");
-    }
-
-    ucs_list_for_each (op, &conn->tx.ops, link) {
-        uct_completion_t *comp = op->comp;
-
-        if (op->ep == ep) {
-            op->ep = NULL;
-            op->comp = NULL;
-            op->unpack = NULL;
-            if (comp != NULL) {
-                skiff_complete(comp, UCS_ERR_CANCELED);
-            }
-        }
     }
 }

@@ -12,13 +12,25 @@
 #include "iface.h"
 
 /* A send buffer holds a payload behind room for any framing, and some to spare. */
-#define SKIFF_RC_HEADROOM SKIFF_RING_FRAMING
+typedef struct skiff_rc_buffer {
+    STAILQ_ENTRY(skiff_rc_buffer) link; /* while the request with this number holds it */
+    uint32_t number;
+    uint64_t framing[SKIFF_RING_FRAMING / sizeof(uint64_t)];
+    char payload[];
+} skiff_rc_buffer_t;
+
 #define SKIFF_RC_TAILROOM 16
+
+/* Where so many words of framing go. */
+static inline uint64_t *skiff_rc_buffer_lead(skiff_rc_buffer_t *buffer, size_t words)
+{
+    return (uint64_t *)buffer->payload - words;
+}
 
 /* Buffers that a connection may always have, and the most that it holds with no signal due. */
 #define SKIFF_RC_BUFFER_SHARE 8
 
-/* What is left to do when a work request has completed. */
+/* What is left to do when an endpoint's work request has completed. */
 typedef struct {
     ucs_list_link_t link;
     uint32_t number;
@@ -34,16 +46,20 @@ typedef struct {
 ucs_status_t skiff_rc_tx_init(skiff_rc_iface_t *iface);
 void skiff_rc_tx_cleanup(skiff_rc_iface_t *iface);
 
-/* Takes back the quick sends that were not used. Until then, the counts are ahead of the truth. */
+/* Takes back the quick messages that were not used. Until then, the counts are ahead of the truth.
+ */
 static inline void skiff_rc_tx_settle(skiff_rc_conn_t *conn)
 {
-    conn->tx.posted -= conn->tx.quick;
-    conn->iface->tx.room += conn->tx.quick;
-    conn->iface->counters.ring_sent -= conn->tx.quick;
-    conn->tx.quick = 0;
+    conn->tx.quick_sends = 0;
+    if (conn->tx.quick != 0) {
+        conn->tx.posted -= conn->tx.quick;
+        conn->iface->tx.room += conn->tx.quick;
+        conn->iface->counters.ring_sent -= conn->tx.quick;
+        conn->tx.quick = 0;
+    }
 }
 
-/* Allows quick sends again, if nothing forbids them. The connection is settled. */
+/* Allows quick messages again, if nothing forbids them. The connection is settled. */
 void skiff_rc_tx_quicken(skiff_rc_conn_t *conn);
 
 /* Whether the request with this number has yet to complete. */
@@ -100,7 +116,7 @@ static inline bool skiff_rc_tx_awaits_verdict(const skiff_rc_conn_t *conn)
  */
 static inline bool skiff_rc_tx_room_is_scarce(const skiff_rc_iface_t *iface)
 {
-    return iface->tx.room < iface->config.budget / 2;
+    return iface->tx.room < iface->tx.scarce_room;
 }
 
 static inline bool skiff_rc_tx_buffers_are_scarce(const skiff_rc_iface_t *iface)
@@ -117,9 +133,20 @@ static inline bool skiff_rc_tx_has_room(const skiff_rc_conn_t *conn)
             !skiff_rc_tx_buffers_are_scarce(conn->iface));
 }
 
+static inline unsigned skiff_rc_tx_unread(const skiff_rc_conn_t *conn)
+{
+    return (uint8_t)(conn->tx.sends - conn->rx.last.send_ack);
+}
+
 static inline bool skiff_rc_tx_has_credit(const skiff_rc_conn_t *conn)
 {
-    return (uint8_t)(conn->tx.sends - conn->rx.last.send_ack) < conn->hello.window;
+    return skiff_rc_tx_unread(conn) < conn->hello.window;
+}
+
+/* Whether either end has turned the fast path off. */
+static inline bool skiff_rc_tx_shuns_rings(const skiff_rc_conn_t *conn)
+{
+    return !conn->iface->config.fast_path || !conn->hello.wants_rings;
 }
 
 static inline bool skiff_rc_tx_can_send(const skiff_rc_conn_t *conn)
@@ -153,22 +180,17 @@ static inline void skiff_rc_wr_init(struct ibv_send_wr *wr, enum ibv_wr_opcode o
 
 /* Returns NULL, having logged it, when memory has run out. */
 skiff_rc_op_t *skiff_rc_op_create(skiff_rc_iface_t *iface, uct_ep_h ep, uct_completion_t *comp);
+void skiff_rc_op_free(skiff_rc_conn_t *conn, skiff_rc_op_t *op);
 
-/* Posts wr, and sees to its wr_id and signalling. It owns op, which may be NULL, even on failure.
- */
+/* Posts wr, signalled. It owns op, which may be NULL for a read, even on failure. */
 ucs_status_t skiff_rc_tx_post(skiff_rc_conn_t *conn, struct ibv_send_wr *wr,
                               enum skiff_rc_kind kind, skiff_rc_op_t *op);
 
-/* Posts the bytes [data, data + size) of a send buffer, inline if they fit. It owns the buffer. */
-ucs_status_t skiff_rc_tx_post_buffer(skiff_rc_conn_t *conn, struct ibv_send_wr *wr,
-                                     enum skiff_rc_kind kind, void *buffer, void *data,
-                                     size_t size);
+void skiff_rc_tx_count_on_iwarp(skiff_rc_tx_t *tx, enum ibv_wr_opcode opcode,
+                                enum skiff_rc_kind kind);
 
 /* Fails the connection because ibv_post_send() has, and returns the status. */
 ucs_status_t skiff_rc_tx_refused(skiff_rc_conn_t *conn, enum skiff_rc_kind kind, int error);
-
-/* Sends the payload that lies in a send buffer by send/receive. */
-ucs_status_t skiff_rc_tx_send(skiff_rc_conn_t *conn, unsigned type, void *buffer, size_t length);
 
 /* Reads a word from the peer. Its completion proves that all before it is visible there. */
 ucs_status_t skiff_rc_tx_probe(skiff_rc_conn_t *conn);
@@ -179,6 +201,7 @@ void skiff_rc_tx_try_probe(skiff_rc_conn_t *conn);
 void skiff_rc_tx_owe(skiff_rc_conn_t *conn, enum skiff_rc_type type);
 void skiff_rc_tx_send_owed(skiff_rc_conn_t *conn);
 
+/* complete.c */
 void skiff_rc_tx_complete(skiff_rc_conn_t *conn, const struct ibv_wc *wc);
 
 /* Ends the operations of a connection whose queue pair is gone. */

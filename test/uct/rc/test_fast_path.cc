@@ -51,6 +51,39 @@ TEST_F(FastPath, IsOffInBothDirectionsWhenEitherEndSaysSo)
     EXPECT_EQ(on.counters().rings_granted + off.counters().rings_granted, 0U);
 }
 
+TEST_F(FastPath, EverySendIsCountedUnderItsReason)
+{
+    Node &a = add({{"RING_MAX_MSG", "40"}});
+    Node &off = add({{"FAST_PATH", "n"}});
+    Node &slow = add({{"RING_THRESH", "1000000"}});
+    uct_ep_h to_off = a.connect(off);
+    uct_ep_h to_slow = a.connect(slow);
+
+    for (int round = 0; round < 100; round++) { // beyond a signalled request, and a window
+        for (size_t length : {8, 16, 40, 41, 300}) {
+            pass(to_off, off, length);
+            pass(to_slow, slow, length);
+        }
+    }
+    EXPECT_EQ(a.counters().send_sent, 1000U);
+    EXPECT_EQ(a.counters().ring_off, 500U);
+    EXPECT_EQ(a.counters().ring_absent, 300U);
+    EXPECT_EQ(a.counters().ring_too_long, 200U);
+    EXPECT_EQ(a.counters().ring_sent, 0U);
+}
+
+TEST_F(FastPath, TheFirstMessageAfterAGrantTakesTheRing)
+{
+    Node &a = add();
+    Node &b = add({{"RING_THRESH", "4"}, {"RING_IDLE", "1000s"}});
+    uct_ep_h ep = a.connect(b);
+
+    EXPECT_EQ(through_ring(ep, a, b, 4), 0U);
+    ASSERT_EQ(b.counters().rings_granted, 1U);
+    pass(b.connect(a), a); // behind the grant
+    EXPECT_EQ(through_ring(ep, a, b, 1), 1U);
+}
+
 TEST_F(FastPath, CreditsRideOnReverseTraffic)
 {
     Node &a = add(patient);
