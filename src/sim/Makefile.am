@@ -17,6 +17,7 @@ src_sim_libskiffsim_la_SOURCES = \
 	src/sim/deliver.c \
 	src/sim/device.c \
 	src/sim/device_node.c \
+	src/sim/domain.c \
 	src/sim/engine.c \
 	src/sim/event.c \
 	src/sim/fabric.c \

@@ -9,7 +9,7 @@
 
 #define SIM_GUID 0x0200000000000001ULL /* of the first; locally administered */
 
-/* It has no extended operation, but vendors' libraries take the extended layout for granted. */
+/* Vendors' libraries take the extended layout for granted, whatever the device offers. */
 struct sim_context {
     struct verbs_context verbs;
     int async_write_fd;
@@ -107,6 +107,11 @@ struct ibv_context *ibv_open_device(struct ibv_device *device)
     context->verbs.context.ops.post_send = sim_post_send;
     context->verbs.context.ops.post_recv = sim_post_recv;
     context->verbs.context.ops.post_srq_recv = sim_post_srq_recv;
+    if (sim_profile()->thread_domains) {
+        context->verbs.alloc_td = sim_alloc_td;
+        context->verbs.dealloc_td = sim_dealloc_td;
+        context->verbs.alloc_parent_domain = sim_alloc_parent_domain;
+    }
     return &context->verbs.context;
 }
 

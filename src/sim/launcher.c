@@ -32,6 +32,8 @@ static const char *const counter_names[SIM_COUNT_LAST] = {
     [SIM_COUNT_BYTES] = "bytes",
     [SIM_COUNT_SLOW_COPIES] = "slow_copies",
     [SIM_COUNT_RNR_WAITS] = "rnr_waits",
+    [SIM_COUNT_THREAD_DOMAIN_QPS] = "thread_domain_qps",
+    [SIM_COUNT_RELAXED_REGIONS] = "relaxed_regions",
 };
 
 /* The library lies beside an uninstalled launcher, and otherwise where it was installed. */

@@ -1,4 +1,4 @@
-/* Protection domains, memory regions and their keys, and copies into and out of a region. */
+/* Memory regions and their keys, and copies into and out of a region. */
 #include "sim.h"
 
 #include <inttypes.h>
@@ -24,32 +24,6 @@ struct sim_mr {
     struct sim_shared_mr *shared;
     struct sim_backing *backing;
 };
-
-struct ibv_pd *ibv_alloc_pd(struct ibv_context *context)
-{
-    struct sim_pd *pd = calloc(1, sizeof(*pd));
-
-    if (pd == NULL) {
-        return NULL;
-    }
-    pd->ibv.context = context;
-    sim_lock(&sim_fabric->lock);
-    pd->ibv.handle = ++sim_fabric->next_pd;
-    sim_unlock(&sim_fabric->lock);
-    return &pd->ibv;
-}
-
-int ibv_dealloc_pd(struct ibv_pd *pd)
-{
-    unsigned users = ((struct sim_pd *)pd)->users;
-
-    if (users != 0) {
-        return sim_rule(EBUSY, "a protection domain must outlive its objects, and %u remain",
-                        users);
-    }
-    free(pd);
-    return 0;
-}
 
 static int registration_check(const void *addr, size_t length, uint64_t iova, unsigned access)
 {
@@ -100,6 +74,7 @@ struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, ui
     slot->mr.length = length;
     slot->mr.rkey = key;
     ((struct sim_pd *)pd)->users++;
+    sim_count(SIM_COUNT_RELAXED_REGIONS, (access & IBV_ACCESS_RELAXED_ORDERING) != 0);
     return &mr->ibv;
 }
 
@@ -117,7 +92,7 @@ struct ibv_mr *ibv_reg_mr(struct ibv_pd *pd, void *addr, size_t length, int acce
 int ibv_dereg_mr(struct ibv_mr *ibv_mr)
 {
     struct sim_mr *mr = (struct sim_mr *)ibv_mr;
-    struct sim_pd *pd = (struct sim_pd *)ibv_mr->pd;
+    struct sim_pd *pd = sim_pd_base(ibv_mr->pd);
     struct sim_qp *qp;
 
     /* A sender checks a key and copies under one lock. Passing each lock waits for them all. */
@@ -131,7 +106,7 @@ int ibv_dereg_mr(struct ibv_mr *ibv_mr)
 
     sim_backing_put(mr->backing);
     sim_slot_free(&mr->shared->head);
-    pd->users--;
+    ((struct sim_pd *)ibv_mr->pd)->users--;
     free(mr);
     return 0;
 }

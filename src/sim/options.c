@@ -15,9 +15,9 @@
         .sge = SIM_MAX_SGE, .inline_data = 512, .wr = 16384, .cqe = 1 << 20, .message = 1U << 30}
 
 static const struct sim_profile profiles[] = {
-    {.name = "ib", .promises_order = true, .mtu = IBV_MTU_4096, SIM_AMPLE},
+    {.name = "ib", .promises_order = true, .thread_domains = true, .mtu = IBV_MTU_4096, SIM_AMPLE},
     {.name = "roce", .ethernet = true, .mtu = IBV_MTU_1024, SIM_AMPLE},
-    {.name = "unordered", .late = true, .mtu = IBV_MTU_4096, SIM_AMPLE},
+    {.name = "unordered", .late = true, .thread_domains = true, .mtu = IBV_MTU_4096, SIM_AMPLE},
     {.name = "minimal",
      .no_srq = true,
      .no_rnr_retry = true,

@@ -28,6 +28,7 @@ struct sim_profile {
     bool iwarp;
     bool promises_order; /* what ibv_query_qp_data_in_order() answers */
     bool late;           /* runs requests late, and places writes later still, in any order */
+    bool thread_domains;
     bool no_srq;
     bool no_rnr_retry; /* a message that finds no receive ends the connection */
     int mtu;           /* enum ibv_mtu */

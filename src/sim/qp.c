@@ -66,7 +66,7 @@ static void qp_add_users(struct ibv_qp *qp, int change)
 
 struct ibv_qp *ibv_create_qp(struct ibv_pd *ibv_pd, struct ibv_qp_init_attr *init)
 {
-    struct sim_pd *pd = (struct sim_pd *)ibv_pd;
+    struct sim_pd *pd = sim_pd_base(ibv_pd);
     int error = creation_check(init);
     struct sim_qp *qp = error != 0 ? sim_refuse(error) : calloc(1, sizeof(*qp));
     union sim_slot *slot = qp != NULL ? sim_slot_alloc(SIM_QP, qp) : NULL;
@@ -109,6 +109,7 @@ struct ibv_qp *ibv_create_qp(struct ibv_pd *ibv_pd, struct ibv_qp_init_attr *ini
     slot->qp.qp_num = qp->ibv.qp_num;
 
     qp_add_users(&qp->ibv, 1);
+    sim_count(SIM_COUNT_THREAD_DOMAIN_QPS, ((struct sim_pd *)ibv_pd)->td != NULL);
     sim_lock(&pd->lock);
     LIST_INSERT_HEAD(&pd->qps, qp, pd_link);
     sim_unlock(&pd->lock);
@@ -294,7 +295,7 @@ int ibv_query_qp(struct ibv_qp *ibv_qp, struct ibv_qp_attr *attr, int attr_mask,
 int ibv_destroy_qp(struct ibv_qp *ibv_qp)
 {
     struct sim_qp *qp = (struct sim_qp *)ibv_qp;
-    struct sim_pd *pd = (struct sim_pd *)ibv_qp->pd;
+    struct sim_pd *pd = sim_pd_base(ibv_qp->pd);
 
     if (qp->groups != 0) {
         return sim_rule(EBUSY,

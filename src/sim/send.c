@@ -227,8 +227,18 @@ static int request_post(struct sim_qp *qp, const struct ibv_send_wr *wr)
 int sim_post_send(struct ibv_qp *ibv_qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
 {
     struct sim_qp *qp = (struct sim_qp *)ibv_qp;
+    struct sim_td *td = ((struct sim_pd *)ibv_qp->pd)->td;
     bool waits;
     int error = 0;
+
+    /* The domain only adds this check, which may miss a race. It makes no post here cheaper. */
+    if (td != NULL) {
+        if (atomic_load_explicit(&td->posting, memory_order_relaxed)) {
+            *bad_wr = wr;
+            return sim_rule(EBUSY, "two threads must not post in one thread domain at once");
+        }
+        atomic_store_explicit(&td->posting, true, memory_order_relaxed);
+    }
 
     sim_count(SIM_COUNT_POSTS, 1);
     sim_lock(&qp->lock);
@@ -238,6 +248,9 @@ int sim_post_send(struct ibv_qp *ibv_qp, struct ibv_send_wr *wr, struct ibv_send
     waits = !STAILQ_EMPTY(&qp->queued) || !TAILQ_EMPTY(&qp->delayed);
     sim_unlock(&qp->lock);
 
+    if (td != NULL) {
+        atomic_store_explicit(&td->posting, false, memory_order_relaxed);
+    }
     if (waits) {
         sim_engine_add(qp);
     }

@@ -25,8 +25,16 @@
 
 /* Each verbs object is the first member of the struct that extends it. */
 
+struct sim_td {
+    struct ibv_td ibv;
+    atomic_uint users;
+    atomic_bool posting;
+};
+
 struct sim_pd {
     struct ibv_pd ibv;
+    struct sim_pd *base; /* of a parent domain. It lists the queue pairs of both. */
+    struct sim_td *td;
     atomic_uint users;
     sim_lock_t lock;
     LIST_HEAD(, sim_qp) qps;
@@ -155,6 +163,17 @@ void sim_event_raise(const struct sim_object *object, enum sim_kind kind, struct
                      int type);
 void sim_events_purge(struct sim_pipe own);
 void sim_events_drain(struct sim_object *object);
+
+/* domain.c */
+struct ibv_pd *sim_alloc_parent_domain(struct ibv_context *context,
+                                       struct ibv_parent_domain_init_attr *attr);
+struct ibv_td *sim_alloc_td(struct ibv_context *context, struct ibv_td_init_attr *attr);
+int sim_dealloc_td(struct ibv_td *td);
+
+static inline struct sim_pd *sim_pd_base(struct ibv_pd *pd)
+{
+    return ((struct sim_pd *)pd)->base ?: (struct sim_pd *)pd;
+}
 
 /* memory.c */
 enum sim_key {

@@ -4,6 +4,8 @@
 #include <rdma/rdma_cma.h>
 
 #include <algorithm>
+#include <atomic>
+#include <thread>
 
 using ProfileIb = SimTest;
 using ProfileRoce = SimTest;
@@ -60,6 +62,42 @@ private:
     rdma_event_channel *channel_ = rdma_create_event_channel();
     rdma_cm_id *ids_[3] = {};
 };
+
+TEST_F(ProfileIb, AThreadDomainIsForOneThreadAtATimeAndOutlivesItsUsers)
+{
+    ibv_td_init_attr init = {};
+    ibv_parent_domain_init_attr attr = {};
+    std::atomic<int> refusal = 0;
+
+    attr.pd = verbs.pd;
+    attr.td = ibv_alloc_td(verbs.context, &init);
+    ASSERT_NE(attr.td, nullptr);
+    verbs.defer([td = attr.td] { EXPECT_EQ(ibv_dealloc_td(td), 0); });
+    verbs.pd = ibv_alloc_parent_domain(verbs.context, &attr);
+    verbs.defer([parent = verbs.pd] { EXPECT_EQ(ibv_dealloc_pd(parent), 0); });
+    a = verbs.create_qp(IBV_QPT_RC, cq_a);
+    b = verbs.create_qp(IBV_QPT_RC, cq_b);
+    verbs.pd = attr.pd;
+    connect();
+    EXPECT_EQ(run(to(IBV_WR_RDMA_WRITE, remote)), IBV_WC_SUCCESS); // with keys of the plain domain
+
+    // It never yields, so that on one core, too, a thread is stopped within a post.
+    auto write = [&](ibv_qp *qp, const ibv_mr *mr) {
+        for (int turn = 0; turn < 50000000 && refusal == 0; turn++) {
+            refusal |=
+                Verbs::post(qp, to(IBV_WR_RDMA_WRITE, mr, SIZE / 2), Verbs::range(mr, 0, SIZE / 2));
+            Verbs::poll(qp->send_cq);
+        }
+    };
+    std::thread other(write, b, local);
+    write(a, remote);
+    other.join();
+    EXPECT_EQ(refusal, EBUSY);
+    EXPECT_TRUE(contains(printed(), "two threads must not post in one thread domain at once"));
+
+    EXPECT_EQ(ibv_dealloc_td(attr.td), EBUSY);
+    EXPECT_TRUE(contains(printed(), "a thread domain must outlive"));
+}
 
 TEST_F(ProfileIb, HasALidAndPromisesOrderOnceConnected)
 {

@@ -102,12 +102,57 @@ TEST_F(Fabrics, RendezvousStartsBetween8And64KiBHoweverManyRanksShareTheAdapter)
 {
     for (const char *ranks : {"1", "2", "64"}) {
         const std::string job = std::string("UCX_MEM_EVENTS=y UCX_NUM_PPN=") + ranks +
-                                " UCX_TLS=skiff_rc UCX_LOG_LEVEL=info skiff-sim ucx_perftest -l "
-                                "-t tag_bw -n 3 -w 1 -s ";
+                                " UCX_TLS=skiff_rc UCX_LOG_LEVEL=info skiff-sim prterun -n 2 "
+                                "osu_latency -i 2 -x 1 -m ";
 
-        EXPECT_EQ(sum(succeed(job + "8192"), "gets"), 0) << ranks;
-        EXPECT_GT(sum(succeed(job + "65536"), "gets"), 0) << ranks;
+        EXPECT_EQ(sum(succeed(job + "8192:8192"), "gets"), 0) << ranks;
+        EXPECT_GT(sum(succeed(job + "65536:65536"), "gets"), 0) << ranks;
     }
+}
+
+TEST_F(Fabrics, QueuePairsHaveAThreadDomainWhereOneThreadPostsAndTheDeviceOffersIt)
+{
+    auto in_domain = [&](const std::string &settings, const std::string &profile) {
+        return sum(succeed("UCX_TLS=skiff_rc " + settings + " skiff-sim --counters --profile " +
+                           profile + " ucx_perftest -l -t tag_bw -n 100 -w 1"),
+                   "thread_domain_qps");
+    };
+
+    EXPECT_GT(in_domain("", "ib"), 0);
+    EXPECT_EQ(in_domain("", "roce"), 0);
+    EXPECT_EQ(in_domain("UCX_SKIFF_RC_THREAD_DOMAIN=n", "ib"), 0);
+    EXPECT_EQ(in_domain("UCX_SKIFF_RC_CONNECT=rdmacm", "ib"), 0);
+}
+
+TEST_F(Fabrics, AThreadDomainThatIsDemandedAndCannotBeHadIsAnError)
+{
+    build("");
+    for (auto [start, cause] :
+         {std::pair("skiff-sim --profile roce", "sim0 gives no thread domain"),
+          std::pair("UCX_SKIFF_RC_CONNECT=rdmacm skiff-sim", "connects through RDMA-CM")}) {
+        Outcome outcome =
+            run(std::string("UCX_TLS=skiff_rc UCX_SKIFF_RC_THREAD_DOMAIN=y ") + start + " ./job");
+
+        EXPECT_NE(outcome.status, 0);
+        EXPECT_TRUE(contains(outcome.output, cause));
+        EXPECT_TRUE(contains(outcome.output, "set UCX_SKIFF_RC_THREAD_DOMAIN=try"));
+    }
+}
+
+TEST_F(Fabrics, RelaxedOrderingIsForTheProgramsBuffersAndNotForRings)
+{
+    auto job = [&](const std::string &settings) {
+        return succeed("UCX_TLS=skiff_rc UCX_LOG_LEVEL=info " + settings +
+                       " skiff-sim --counters prterun -n 2 osu_latency -c -i 20 -x 1 -u 1 -m 8:8");
+    };
+    std::string small = job("UCX_SKIFF_RELAXED_ORDERING=y");
+    std::string no_rings = job("UCX_SKIFF_RELAXED_ORDERING=y UCX_SKIFF_RC_FAST_PATH=n");
+
+    EXPECT_GT(sum(small, "ring_sent"), 0);
+    EXPECT_EQ(sum(small, "relaxed_regions"), sum(no_rings, "relaxed_regions"));
+    EXPECT_GT(sum(job("UCX_SKIFF_RELAXED_ORDERING=y UCX_RNDV_THRESH=1"), "relaxed_regions"),
+              sum(small, "relaxed_regions"));
+    EXPECT_EQ(sum(job("UCX_RNDV_THRESH=1"), "relaxed_regions"), 0);
 }
 
 TEST_F(Fabrics, InPeerFailureModeLargeMessagesAreCopiedSinceKeysAreNotRevoked)

@@ -144,6 +144,7 @@ static void iface_destroy(skiff_rc_iface_t *iface)
 {
     skiff_rc_events_cleanup(iface);
     skiff_rc_cm_cleanup(iface);
+    skiff_rc_qp_domain_cleanup(iface);
     if (iface->receives.srq != NULL) {
         ibv_destroy_srq(iface->receives.srq);
     }
@@ -241,7 +242,8 @@ static ucs_status_t iface_start(skiff_rc_iface_t *iface)
                          (config->connect == SKIFF_RC_CONNECT_UD
                               ? SKIFF_DATAGRAM_RECEIVES * SKIFF_UDQP_ANY_MTU
                               : 0));
-    if ((status = skiff_rc_tx_init(iface)) != UCS_OK ||
+    if ((status = skiff_rc_qp_domain_init(iface)) != UCS_OK ||
+        (status = skiff_rc_tx_init(iface)) != UCS_OK ||
         (status = skiff_cq_init(&iface->cq, md, config->cq_size)) != UCS_OK ||
         (status = iface_open_receives(iface)) != UCS_OK ||
         (status = skiff_rc_qp_find_limits(iface)) != UCS_OK ||

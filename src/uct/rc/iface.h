@@ -56,6 +56,11 @@ struct skiff_rc_iface {
     skiff_recv_pool_t receives; /* unused if each connection has its own */
 
     struct {
+        struct ibv_td *thread;
+        struct ibv_pd *parent; /* or NULL, and then the queue pairs have the provider's locks */
+    } domain;
+
+    struct {
         ucs_sys_event_set_t *set;
         int timer_fd; /* wakes a sleeper for what raises no event */
         bool timer_set;

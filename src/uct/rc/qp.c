@@ -17,6 +17,52 @@
     (IBV_QP_STATE | IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |         \
      IBV_QP_MAX_QP_RD_ATOMIC)
 
+/*
+ * A thread domain spares each post the provider's locks, and on mlx5 gives the queue pairs a
+ * doorbell of their own. They share it unlocked, so only one thread may post to any of them. With
+ * RDMA-CM the background thread posts too.
+ */
+ucs_status_t skiff_rc_qp_domain_init(skiff_rc_iface_t *iface)
+{
+    skiff_md_t *md = iface->super.port.md;
+    struct ibv_parent_domain_init_attr parent = {.pd = md->pd};
+    struct ibv_td_init_attr init = {0};
+
+    if (iface->config.thread_domain == UCS_NO) {
+        return UCS_OK;
+    }
+    if (iface->config.connect == SKIFF_RC_CONNECT_RDMACM) {
+        if (iface->config.thread_domain == UCS_YES) {
+            ucs_error("skiff: %s connects through RDMA-CM, and so can have no thread domain: set "
+                      "UCX_SKIFF_RC_THREAD_DOMAIN=try",
+                      iface->super.port.name);
+            return UCS_ERR_INVALID_PARAM;
+        }
+        return UCS_OK;
+    }
+
+    parent.td = iface->domain.thread = ibv_alloc_td(md->context, &init);
+    iface->domain.parent = parent.td != NULL ? ibv_alloc_parent_domain(md->context, &parent) : NULL;
+    if (iface->domain.parent == NULL && iface->config.thread_domain == UCS_YES) {
+        ucs_error("skiff: %s gives no thread domain (%s): set UCX_SKIFF_RC_THREAD_DOMAIN=try",
+                  md->name, strerror(errno));
+        return UCS_ERR_UNSUPPORTED;
+    }
+    ucs_debug("skiff: %s posts %s a thread domain", iface->super.port.name,
+              iface->domain.parent != NULL ? "in" : "without");
+    return UCS_OK;
+}
+
+void skiff_rc_qp_domain_cleanup(skiff_rc_iface_t *iface)
+{
+    if (iface->domain.parent != NULL) {
+        ibv_dealloc_pd(iface->domain.parent);
+    }
+    if (iface->domain.thread != NULL) {
+        ibv_dealloc_td(iface->domain.thread);
+    }
+}
+
 static struct ibv_qp *qp_create(const skiff_rc_iface_t *iface)
 {
     const skiff_rc_config_t *config = &iface->config;
@@ -31,8 +77,8 @@ static struct ibv_qp *qp_create(const skiff_rc_iface_t *iface)
                 .max_send_sge = iface->tx.max_sge,
                 .max_recv_sge = config->own_receives != 0,
                 .max_inline_data = iface->tx.max_inline}};
-    struct ibv_qp *qp =
-        init.qp_context != NULL ? ibv_create_qp(iface->super.port.md->pd, &init) : NULL;
+    struct ibv_pd *pd = iface->domain.parent ?: iface->super.port.md->pd;
+    struct ibv_qp *qp = init.qp_context != NULL ? ibv_create_qp(pd, &init) : NULL;
 
     if (qp == NULL) {
         free(init.qp_context);

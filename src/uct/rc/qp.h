@@ -4,6 +4,10 @@
 
 #include "iface.h"
 
+/* Sets up the thread domain of all the queue pairs, if they are to have one. */
+ucs_status_t skiff_rc_qp_domain_init(skiff_rc_iface_t *iface);
+void skiff_rc_qp_domain_cleanup(skiff_rc_iface_t *iface);
+
 /* Finds out how much inline data and how many parts a request can have. */
 ucs_status_t skiff_rc_qp_find_limits(skiff_rc_iface_t *iface);
 

@@ -79,6 +79,11 @@ ucs_config_field_t skiff_rc_config_table[] = {
     {"TX_INLINE", "220", "Inline data to ask the device for. Less is taken if it offers less.",
      FIELD(tx_inline), UCS_CONFIG_TYPE_MEMUNITS},
 
+    {"THREAD_DOMAIN", "try",
+     "Put the queue pairs in a thread domain, so that a post takes no lock in the\n"
+     "provider. try does so where the device has them, and RDMA-CM is not used.",
+     FIELD(thread_domain), UCS_CONFIG_TYPE_TERNARY},
+
     {"TIMEOUT", "1s", "How long the device waits for an acknowledgement before it resends.",
      FIELD(timeout), UCS_CONFIG_TYPE_TIME},
 

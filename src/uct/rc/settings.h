@@ -29,6 +29,7 @@ typedef struct {
     unsigned long tx_queue_len;
     unsigned tx_buffers;
     size_t tx_inline;
+    ucs_ternary_auto_value_t thread_domain;
     double timeout;
     unsigned retry_count;
     double connect_timeout;

@@ -14,6 +14,7 @@
 typedef struct {
     struct uct_md_config super;
     enum skiff_link link;
+    int relaxed_ordering;
 } md_config_t;
 
 static const char *link_names[] = {[SKIFF_LINK_ANY] = "any",
@@ -26,6 +27,12 @@ static ucs_config_field_t md_config_table[] = {
 
     {"LINK", "any", "The kind of port to use. ethernet is RoCE and iWARP.",
      offsetof(md_config_t, link), UCS_CONFIG_TYPE_ENUM(link_names)},
+
+    {"RELAXED_ORDERING", "n",
+     "Let the adapter write the program's registered buffers in any order, which raises\n"
+     "the bandwidth on some hosts. Rings are never registered so. A program that polls\n"
+     "the last byte of a put must leave it off.",
+     offsetof(md_config_t, relaxed_ordering), UCS_CONFIG_TYPE_BOOL},
 
     {0}};
 
@@ -114,11 +121,13 @@ static ucs_status_t md_mem_reg(uct_md_h uct_md, void *address, size_t length,
     unsigned write = (rights & UCT_MD_MEM_ACCESS_REMOTE_PUT) ? IBV_ACCESS_REMOTE_WRITE : 0;
     bool sink = (rights & (UCT_MD_MEM_ACCESS_LOCAL_WRITE | UCT_MD_MEM_ACCESS_REMOTE_PUT)) != 0;
     unsigned local = sink ? skiff_md_sink_access(md) : IBV_ACCESS_LOCAL_WRITE;
-    struct ibv_mr *mr = skiff_memlock_register(md->pd, address, length, local | read | write);
+    unsigned order = md->relaxed_ordering ? IBV_ACCESS_RELAXED_ORDERING : 0;
+    struct ibv_mr *mr =
+        skiff_memlock_register(md->pd, address, length, local | read | write | order);
 
     /* UCP asks for write access to a send buffer too, and that may be a constant. */
     if (mr == NULL && errno == EFAULT) {
-        mr = skiff_memlock_register(md->pd, address, length, read);
+        mr = skiff_memlock_register(md->pd, address, length, read | order);
     }
     if (mr == NULL) {
         return skiff_call_failed(
@@ -278,6 +287,7 @@ static ucs_status_t component_md_open(uct_component_h component, const char *nam
     }
 
     md->link = ucs_derived_of(config, const md_config_t)->link;
+    md->relaxed_ordering = ucs_derived_of(config, const md_config_t)->relaxed_ordering;
     md->super.ops = &md_ops;
     md->super.component = component;
     *md_p = &md->super;

@@ -19,8 +19,9 @@ typedef struct {
     struct ibv_pd *pd;
     struct ibv_device_attr attr;
     bool iwarp;
-    atomic_bool failed; /* the device, or a queue that its connections share */
-    const char *name;   /* the device's */
+    bool relaxed_ordering; /* of the user's regions */
+    atomic_bool failed;    /* the device, or a queue that its connections share */
+    const char *name;      /* the device's */
     ucs_sys_device_t sys_device;
     double pci_bandwidth;
 } skiff_md_t;
