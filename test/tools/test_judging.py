@@ -12,11 +12,18 @@ from bench.common import MIB
 class Noise(unittest.TestCase):
     def test_a_verdict_follows_the_unit(self) -> None:
         low, high = [1.0, 1.1, 1.2, 1.3], [2.0, 2.2, 2.4, 2.6]
-        self.assertEqual(stats.judge(low, high, "us"), stats.Ratio(0.5, "better"))
-        self.assertEqual(stats.judge(low, high, "MB/s"), stats.Ratio(0.5, "worse"))
+        self.assertEqual(stats.judge(low, high, "us"), stats.Ratio(0.5, "better", 0.5))
+        self.assertEqual(stats.judge(low, high, "MB/s"), stats.Ratio(0.5, "worse", 0.5))
         self.assertEqual(stats.judge(low[:3], high, "us").verdict, "unknown")
         self.assertEqual(stats.judge(low, low, "us").verdict, "noise")
         self.assertIsNone(stats.judge(low, [0.0] * 4, "us").ratio)
+
+    def test_a_host_with_two_states_turns_neither_the_verdict_nor_the_ratio(self) -> None:
+        ours, theirs = [2.0] * 15 + [5.0] * 16, [4.0] * 18 + [10.0] * 13  # half, in either state
+        self.assertEqual(stats.judge(ours, theirs, "us"), stats.Ratio(1.25, "better", 0.5))
+        self.assertEqual(stats.judge(ours, theirs, "MB/s").verdict, "worse")
+        self.assertEqual(stats.best({"theirs": theirs, "ours": ours}, "us"), "ours")
+        self.assertEqual(stats.best({"ours": ours, "theirs": theirs}, "MB/s"), "theirs")
 
     def test_chance_alone_makes_a_difference_in_just_under_one_case_of_twenty(self) -> None:
         figures = {float(n) for n in range(1, 13)}

@@ -18,7 +18,8 @@ WORDS = {
     "unknown": "undecided after so few rounds",
 }
 KEY = (
-    "A figure is the median of the rounds, ± half their interquartile range. A ratio is marked",
+    "A figure is the median of the rounds, ± half their interquartile range. A ratio is the",
+    "median over all pairs of rounds, one of each stack, and is marked",
     "+ better, - worse, ~ within the noise (Mann-Whitney, 5%), "
     f"? fewer than {stats.FEWEST_ROUNDS} rounds.",
 )
@@ -66,7 +67,8 @@ def _figure(figure: Figure | None) -> str:
 
 
 def _times(ratio: stats.Ratio) -> str:
-    return f"{ratio.ratio:.{2 if ratio.ratio >= 0.1 else 3}f}x" if ratio.ratio else "none"
+    times = ratio.pairwise
+    return f"{times:.{2 if times >= 0.1 else 3}f}x" if times else "none"
 
 
 def _ratio(ratio: stats.Ratio | None) -> str:

@@ -14,6 +14,7 @@ MOST_ROUNDS = 50  # the exact test's cost grows with the fourth power
 class Ratio:
     ratio: float | None  # of the medians; none if one is 0
     verdict: str  # "better", "worse", "noise", or "unknown" for too few rounds
+    pairwise: float | None  # the median of each of our rounds over each of theirs
 
 
 def spread(samples: list[float]) -> float:
@@ -35,15 +36,33 @@ def _orders(ours: int, theirs: int, wins: int) -> int:
 
 
 def judge(ours: list[float], theirs: list[float], unit: str) -> Ratio:
-    """Mann and Whitney's exact test, two-sided. A tie counts half for each side."""
+    """Mann and Whitney's exact test, two-sided. A tie counts half for each side.
+
+    The pairwise ratio is Hodges and Lehmann's estimate, which goes with that test. On a host that
+    has a fast and a slow state, either median may fall in either, and their ratio says little.
+    """
     medians = statistics.median(ours), statistics.median(theirs)
     ratio = medians[0] / medians[1] if all(medians) else None
+    pairs = [a / b for a in ours for b in theirs if a and b]
+    pairwise = statistics.median(pairs) if ratio else None
     if min(len(ours), len(theirs)) < FEWEST_ROUNDS:
-        return Ratio(ratio, "unknown")
+        return Ratio(ratio, "unknown", pairwise)
 
     above = sum((a > b) + (a == b) / 2 for a in ours for b in theirs)
-    fewer = math.ceil(min(above, len(ours) * len(theirs) - above))
+    below = len(ours) * len(theirs) - above
     orders = math.comb(len(ours) + len(theirs), len(ours))
-    if 2 * _orders(len(ours), len(theirs), fewer) > CHANCE * orders or medians[0] == medians[1]:
-        return Ratio(ratio, "noise")
-    return Ratio(ratio, "better" if (medians[0] < medians[1]) == (unit == "us") else "worse")
+    if 2 * _orders(len(ours), len(theirs), math.ceil(min(above, below))) > CHANCE * orders:
+        return Ratio(ratio, "noise", pairwise)
+    return Ratio(ratio, "better" if (below > above) == (unit == "us") else "worse", pairwise)
+
+
+def best(samples: dict[str, list[float]], unit: str) -> str | None:
+    """The one whose rounds beat most of all the rounds."""
+    rounds = [value for values in samples.values() for value in values]
+
+    def beaten(name: str) -> float:
+        return statistics.mean(
+            (a < b if unit == "us" else a > b) + (a == b) / 2 for a in samples[name] for b in rounds
+        )
+
+    return max(samples, key=beaten, default=None)

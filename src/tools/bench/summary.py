@@ -55,6 +55,5 @@ def _row(
         for stack, values in (samples | yardsticks).items()
         if subject and stack != subject
     }
-    peers = sorted((s for s in figures if s in PEERS), key=lambda stack: figures[stack].median)
-    best = peers[0 if unit == "us" else -1] if peers else None
-    return Row(name, unit, size, figures, subject, ratios, best)
+    peers = {stack: values for stack, values in samples.items() if stack in PEERS}
+    return Row(name, unit, size, figures, subject, ratios, stats.best(peers, unit))

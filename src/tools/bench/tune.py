@@ -29,9 +29,9 @@ def gains(rows: list[Row], subject: str) -> dict[int, float]:
     found: dict[int, float] = defaultdict(float)
     for row in (row for row in rows if row.subject == subject):
         for ratio in row.ratios.values():
-            if ratio.ratio and ratio.verdict != "unknown":
+            if ratio.pairwise and ratio.verdict != "unknown":
                 sign = {"better": 1, "worse": -1, "noise": 0}[ratio.verdict]
-                found[row.size] += sign * abs(math.log(ratio.ratio))
+                found[row.size] += sign * abs(math.log(ratio.pairwise))
     return found
 
 
