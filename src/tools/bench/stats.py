@@ -65,4 +65,4 @@ def best(samples: dict[str, list[float]], unit: str) -> str | None:
             (a < b if unit == "us" else a > b) + (a == b) / 2 for a in samples[name] for b in rounds
         )
 
-    return max(samples, key=beaten, default=None)
+    return max(samples, key=beaten) if samples else None

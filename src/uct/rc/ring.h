@@ -26,6 +26,8 @@
 #define SKIFF_RING_MAX_SIZE    524288 /* so that 16-bit positions and sequence numbers suffice */
 #define SKIFF_RING_MIN_PAYLOAD 8
 
+#define SKIFF_RING_INLINE static inline __attribute__((always_inline))
+
 /* The bits of a header that must be as expected: the sequence number, and "an active message". */
 #define SKIFF_RING_EXPECTED_BITS 0xe000ffff00000000ULL
 
@@ -106,36 +108,49 @@ static inline bool skiff_ring_is_ordered(const skiff_ring_t *ring)
     return ring->lead == 1;
 }
 
+/* The sum of the words, less what their high halves add to it, is the sum of the low halves. */
+SKIFF_RING_INLINE uint64_t skiff_ring_sum_halves(const uint64_t *words, size_t count)
+{
+    typedef uint64_t pair __attribute__((vector_size(16), aligned(8), may_alias));
+    typedef uint64_t word __attribute__((may_alias));
+    const pair *next = (const pair *)words;
+    const pair *end = next + count / 2;
+    pair wholes = {count % 2 != 0 ? *(const word *)end : 0, 0};
+    pair highs = wholes >> 32;
+    uint64_t high;
+
+    for (const pair *blocks_end = next + count / 8 * 4; next != blocks_end; next += 4) {
+        wholes += next[0] + next[1] + next[2] + next[3];
+        highs += (next[0] >> 32) + (next[1] >> 32) + (next[2] >> 32) + (next[3] >> 32);
+    }
+    for (; next != end; next++) {
+        wholes += *next;
+        highs += *next >> 32;
+    }
+    high = highs[0] + highs[1];
+    return wholes[0] + wholes[1] - (high << 32) + high;
+}
+
 /*
  * Adds up a record's header and payload, in halves of words so that nothing overflows. A missing
  * byte can only lower this sum, and so raise its complement; a missing byte of the stored
  * complement can only lower that. The two are equal only when nothing is missing.
  */
-static inline uint64_t skiff_ring_sum(uint64_t header, const uint64_t *payload, size_t length)
+SKIFF_RING_INLINE uint64_t skiff_ring_sum(uint64_t header, const uint64_t *payload, size_t length)
 {
-    typedef uint64_t pair __attribute__((vector_size(16), aligned(8), may_alias));
     typedef uint32_t half __attribute__((may_alias));
     const half *halves = (const half *)payload;
     uint64_t sum = (header >> 32) + (uint32_t)header;
-    size_t words = (length + 7) / 8;
-    pair sums = {0, 0};
 
     if (__builtin_expect(length <= SKIFF_RING_ONE_UNIT, 1)) { /* the rest of the unit is zeros */
         return sum + halves[0] + halves[1] + halves[2] + halves[3];
     }
-    for (size_t i = 0; i < words / 2; i++) {
-        pair next = ((const pair *)payload)[i];
-
-        sums += (next >> 32) + (next & UINT32_MAX);
-    }
-    if (words % 2 != 0) {
-        sum = sum + halves[2 * words - 2] + halves[2 * words - 1];
-    }
-    return sum + sums[0] + sums[1];
+    return sum + skiff_ring_sum_halves(payload, (length + 7) / 8);
 }
 
 /* Frames the payload that lies in record. There must be 16 bytes to spare behind the payload. */
-static inline void skiff_ring_frame(bool ordered, uint64_t *record, uint64_t header, size_t length)
+SKIFF_RING_INLINE void skiff_ring_frame(bool ordered, uint64_t *record, uint64_t header,
+                                        size_t length)
 {
     record[0] = header;
     if (ordered) {
@@ -166,8 +181,8 @@ static inline void skiff_ring_load_fence(void)
 
 /* Returns the payload of the active message with the number of expected, once all of it is there.
  */
-static inline uint64_t *skiff_ring_landed(const skiff_ring_t *ring, uint64_t *record,
-                                          skiff_rc_header_t expected, skiff_rc_header_t *header)
+SKIFF_RING_INLINE uint64_t *skiff_ring_landed(const skiff_ring_t *ring, uint64_t *record,
+                                              skiff_rc_header_t expected, skiff_rc_header_t *header)
 {
     uint64_t word = __atomic_load_n(record, __ATOMIC_RELAXED);
     size_t length = (uint16_t)word;

@@ -206,3 +206,21 @@ TEST_P(Ring, RefusesAGeometryThatItCannotKeep)
 
 INSTANTIATE_TEST_SUITE_P(Placement, Ring, testing::Bool(),
                          [](const auto &info) { return info.param ? "Ordered" : "AnyOrder"; });
+
+TEST(RingSum, AddsTheHalvesOfTheHeaderAndOfEveryWord)
+{
+    Random random;
+
+    for (size_t count = 2; count <= 8192; count += count < 40 ? 1 : count / 2) {
+        for (bool ones : {false, true}) {
+            std::vector<uint64_t> words(count + 1, UINT64_MAX); // the first is the header
+            uint64_t expected = 0;
+
+            for (uint64_t &word : words) {
+                word = ones ? word : random.engine()();
+                expected += (word >> 32) + (word & UINT32_MAX);
+            }
+            ASSERT_EQ(skiff_ring_sum(words[0], &words[1], count * WORD), expected) << count;
+        }
+    }
+}
