@@ -21,6 +21,7 @@ std::atomic<long> objects;
 std::atomic<size_t> registered;
 std::atomic<size_t> registration_limit{SIZE_MAX};
 ibv_context_ops device_ops;
+verbs_context extended_ops;
 
 // Only the plugin's own calls count, not those that librdmacm or the device makes for it.
 thread_local bool inside;
@@ -67,6 +68,33 @@ int post(Queue *queue, Request *wr, Request **bad)
 int notify(ibv_cq *cq, int solicited)
 {
     return must_fail("ibv_req_notify_cq") ? ENOMEM : device_ops.req_notify_cq(cq, solicited);
+}
+
+template <auto verbs_context::*op, typename Object, typename Attr>
+Object *allocate_domain(ibv_context *context, Attr *attr)
+{
+    Object *object = must_fail("a domain") ? nullptr : (extended_ops.*op)(context, attr);
+
+    objects += object != nullptr;
+    return object;
+}
+
+int free_thread_domain(ibv_td *td)
+{
+    int error = extended_ops.dealloc_td(td);
+
+    objects -= error == 0;
+    return error;
+}
+
+void watch_domains(verbs_context *verbs)
+{
+    if (verbs != nullptr && verbs->alloc_td != nullptr) {
+        extended_ops = *verbs;
+        verbs->alloc_td = allocate_domain<&verbs_context::alloc_td>;
+        verbs->alloc_parent_domain = allocate_domain<&verbs_context::alloc_parent_domain>;
+        verbs->dealloc_td = free_thread_domain;
+    }
 }
 
 } // namespace
@@ -125,6 +153,7 @@ extern "C" ibv_context *ibv_open_device(ibv_device *device)
         context->ops.post_recv = post<&ibv_context_ops::post_recv>;
         context->ops.post_srq_recv = post<&ibv_context_ops::post_srq_recv>;
         context->ops.req_notify_cq = notify;
+        watch_domains(verbs_get_ctx(context));
     }
     return context;
 }
