@@ -17,9 +17,6 @@ static UCS_F_ALWAYS_INLINE ucs_status_t am_begin(skiff_rc_ep_t *ep, uint8_t id, 
     }
 
     /* It needs a credit even with a ring: what is packed later may not fit there. */
-    if (ucs_likely(skiff_rc_ep_is_clear(ep) && skiff_rc_tx_has_credit(ep->quick_conn))) {
-        return UCS_OK;
-    }
     status = skiff_rc_ep_begin(ep);
     if (ucs_unlikely(status == UCS_OK && !skiff_rc_tx_has_credit(ep->conn))) {
         skiff_rc_conn_schedule(ep->conn); /* to be probed, even if the caller only retries */
@@ -62,14 +59,11 @@ static UCS_F_ALWAYS_INLINE ucs_status_t am_post(skiff_rc_conn_t *conn, uint8_t i
                                                 skiff_rc_buffer_t *buffer, size_t length)
 {
     skiff_rc_tx_t *tx = &conn->tx;
+    uint16_t next = skiff_ring_advance(&tx->ring, tx->ring_position, length);
     struct ibv_send_wr wr;
     uint64_t *record;
-    uint16_t next;
 
-    if (!suits_ring(tx, length) ||
-        !skiff_ring_has_room(&tx->ring,
-                             next = skiff_ring_advance(&tx->ring, tx->ring_position, length),
-                             conn->rx.last.ring_ack)) {
+    if (!suits_ring(tx, length) || !skiff_ring_has_room(&tx->ring, next, conn->rx.last.ring_ack)) {
         count_send(conn, length);
         return skiff_rc_post_send(conn, SKIFF_RC_KIND_AM, SKIFF_RC_AM + id, buffer, length);
     }

@@ -64,7 +64,7 @@ int skiff_rc_ep_is_connected(uct_ep_h ep, const skiff_ucx_peer_params_t *params)
                   sizeof(skiff_rc_iface_addr_t)) == 0;
 }
 
-static UCS_F_NOINLINE ucs_status_t ep_attach(skiff_rc_ep_t *ep)
+ucs_status_t skiff_rc_ep_attach(skiff_rc_ep_t *ep)
 {
     skiff_rc_iface_t *iface = skiff_rc_iface(ep->super.iface);
     skiff_rc_conn_t *conn;
@@ -76,32 +76,6 @@ static UCS_F_NOINLINE ucs_status_t ep_attach(skiff_rc_ep_t *ep)
         ep->conn = ep->quick_conn = conn;
     }
     return status;
-}
-
-ucs_status_t skiff_rc_ep_begin(skiff_rc_ep_t *ep)
-{
-    ucs_status_t status;
-    skiff_rc_conn_t *conn;
-
-    if (ucs_unlikely(ep->cancelled)) {
-        return UCS_ERR_CANCELED;
-    }
-    if (ucs_unlikely(ep->conn == NULL) && (status = ep_attach(ep)) != UCS_OK) {
-        return status;
-    }
-
-    conn = ep->conn;
-    skiff_rc_tx_settle(conn);
-    if (ucs_unlikely(conn->tx.fence_epoch != conn->iface->tx.fence_epoch)) {
-        skiff_rc_conn_fence(conn);
-    }
-    if (ucs_unlikely(!skiff_rc_tx_has_room(conn) || skiff_pending_blocks(&conn->tx.pending))) {
-        if (conn->state == SKIFF_RC_CONN_CONNECTING) {
-            skiff_rc_conn_schedule(conn); /* to be watched, even if the caller only retries */
-        }
-        return conn->state == SKIFF_RC_CONN_FAILED ? skiff_rc_conn_lose(conn) : UCS_ERR_NO_RESOURCE;
-    }
-    return UCS_OK;
 }
 
 int skiff_rc_ep_gather(struct ibv_sge *sge, const uct_iov_t *iov, size_t iovcnt, size_t *length_p)
@@ -143,7 +117,7 @@ ucs_status_t skiff_rc_ep_pending_add(uct_ep_h uct_ep, uct_pending_req_t *request
 
     /* UCP takes any error but "busy" as fatal. Its retry of the operation gets the real one. */
     (void)flags;
-    if (ep->cancelled || (ep->conn == NULL && ep_attach(ep) != UCS_OK)) {
+    if (ep->cancelled || (ep->conn == NULL && skiff_rc_ep_attach(ep) != UCS_OK)) {
         return UCS_ERR_BUSY;
     }
     conn = ep->conn;

@@ -25,20 +25,34 @@ void skiff_rc_ep_destroy(uct_ep_h ep);
 void skiff_rc_ep_destroy_all(skiff_rc_conn_t *conn);
 int skiff_rc_ep_is_connected(uct_ep_h ep, const skiff_ucx_peer_params_t *params);
 
-/* Opens every operation but a quick send. With UCS_OK, the connection is settled and has room. */
-ucs_status_t skiff_rc_ep_begin(skiff_rc_ep_t *ep);
+/* Binds the endpoint to the connection to its peer, which it starts if need be. */
+ucs_status_t skiff_rc_ep_attach(skiff_rc_ep_t *ep);
 
-/* Settles the connection, and tells quickly whether that call would find nothing more to do. */
-static UCS_F_ALWAYS_INLINE bool skiff_rc_ep_is_clear(skiff_rc_ep_t *ep)
+/* Opens every operation but a quick one. With UCS_OK, the connection is settled and has room. */
+static UCS_F_ALWAYS_INLINE ucs_status_t skiff_rc_ep_begin(skiff_rc_ep_t *ep)
 {
-    skiff_rc_conn_t *conn = ep->quick_conn;
+    ucs_status_t status;
+    skiff_rc_conn_t *conn;
 
-    if (conn->state != SKIFF_RC_CONN_READY) {
-        return false;
+    if (ucs_unlikely(ep->cancelled)) {
+        return UCS_ERR_CANCELED;
     }
+    if (ucs_unlikely(ep->conn == NULL) && (status = skiff_rc_ep_attach(ep)) != UCS_OK) {
+        return status;
+    }
+
+    conn = ep->conn;
     skiff_rc_tx_settle(conn);
-    return conn->tx.fence_epoch == conn->iface->tx.fence_epoch && skiff_rc_tx_has_room(conn) &&
-           skiff_pending_is_empty(&conn->tx.pending);
+    if (ucs_unlikely(conn->tx.fence_epoch != conn->iface->tx.fence_epoch)) {
+        skiff_rc_conn_fence(conn);
+    }
+    if (ucs_unlikely(!skiff_rc_tx_has_room(conn) || skiff_pending_blocks(&conn->tx.pending))) {
+        if (conn->state == SKIFF_RC_CONN_CONNECTING) {
+            skiff_rc_conn_schedule(conn); /* to be watched, even if the caller only retries */
+        }
+        return conn->state == SKIFF_RC_CONN_FAILED ? skiff_rc_conn_lose(conn) : UCS_ERR_NO_RESOURCE;
+    }
+    return UCS_OK;
 }
 
 /* Fills sge from iov, less the empty parts, which verbs does not allow. Returns how many it used.
@@ -82,7 +96,6 @@ ucs_status_t skiff_rc_ep_check(uct_ep_h ep, unsigned flags, uct_completion_t *co
 ucs_status_t skiff_rc_ep_fence(uct_ep_h ep, unsigned flags);
 ucs_status_t skiff_rc_iface_flush(uct_iface_h iface, unsigned flags, uct_completion_t *comp);
 ucs_status_t skiff_rc_iface_fence(uct_iface_h iface, unsigned flags);
-void skiff_rc_conn_fence(skiff_rc_conn_t *conn);
 
 /* Completes the flushes of the whole interface if they are done, or with an error that is given. */
 void skiff_rc_iface_end_flushes(skiff_rc_iface_t *iface, ucs_status_t error);

@@ -201,6 +201,9 @@ void skiff_rc_tx_try_probe(skiff_rc_conn_t *conn);
 void skiff_rc_tx_owe(skiff_rc_conn_t *conn, enum skiff_rc_type type);
 void skiff_rc_tx_send_owed(skiff_rc_conn_t *conn);
 
+/* flush.c: puts what is posted next behind all that has been. */
+void skiff_rc_conn_fence(skiff_rc_conn_t *conn);
+
 /* complete.c */
 void skiff_rc_tx_complete(skiff_rc_conn_t *conn, const struct ibv_wc *wc);
 
