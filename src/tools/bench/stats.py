@@ -35,8 +35,13 @@ def _orders(ours: int, theirs: int, wins: int) -> int:
     return _orders(ours - 1, theirs, wins - theirs) + _orders(ours, theirs - 1, wins)
 
 
+def _wins(ours: list[float], theirs: list[float], unit: str) -> float:
+    """The pairs of rounds in which ours is the better. A tie counts half for each side."""
+    return sum((a < b if unit == "us" else a > b) + (a == b) / 2 for a in ours for b in theirs)
+
+
 def judge(ours: list[float], theirs: list[float], unit: str) -> Ratio:
-    """Mann and Whitney's exact test, two-sided. A tie counts half for each side.
+    """Mann and Whitney's exact test, two-sided.
 
     The pairwise ratio is Hodges and Lehmann's estimate, which goes with that test. On a host that
     has a fast and a slow state, either median may fall in either, and their ratio says little.
@@ -48,21 +53,15 @@ def judge(ours: list[float], theirs: list[float], unit: str) -> Ratio:
     if min(len(ours), len(theirs)) < FEWEST_ROUNDS:
         return Ratio(ratio, "unknown", pairwise)
 
-    above = sum((a > b) + (a == b) / 2 for a in ours for b in theirs)
-    below = len(ours) * len(theirs) - above
+    won, lost = _wins(ours, theirs, unit), _wins(theirs, ours, unit)
     orders = math.comb(len(ours) + len(theirs), len(ours))
-    if 2 * _orders(len(ours), len(theirs), math.ceil(min(above, below))) > CHANCE * orders:
+    if 2 * _orders(len(ours), len(theirs), math.ceil(min(won, lost))) > CHANCE * orders:
         return Ratio(ratio, "noise", pairwise)
-    return Ratio(ratio, "better" if (below > above) == (unit == "us") else "worse", pairwise)
+    return Ratio(ratio, "better" if won > lost else "worse", pairwise)
 
 
 def best(samples: dict[str, list[float]], unit: str) -> str | None:
     """The one whose rounds beat most of all the rounds."""
     rounds = [value for values in samples.values() for value in values]
-
-    def beaten(name: str) -> float:
-        return statistics.mean(
-            (a < b if unit == "us" else a > b) + (a == b) / 2 for a in samples[name] for b in rounds
-        )
-
-    return max(samples, key=beaten) if samples else None
+    shares = {name: _wins(values, rounds, unit) / len(values) for name, values in samples.items()}
+    return max(shares, key=shares.__getitem__) if shares else None
