@@ -42,6 +42,11 @@ int main(int argc, char **argv)
                     getenv("SKIFF_TEST_THREADS") != nullptr ? MPI_THREAD_MULTIPLE
                                                             : MPI_THREAD_SINGLE,
                     &thread_level);
+
+    // MPICH turns buffering off, and another rank's output could then split a line of results.
+    static char line[BUFSIZ];
+    setvbuf(stdout, line, _IOLBF, sizeof(line));
+
     MPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
     MPI_Comm_size(MPI_COMM_WORLD, &world_size);
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
