@@ -219,6 +219,15 @@ TEST_F(Softrdma, PassesArgumentsEnvironmentFolderOutputAndStatus)
     EXPECT_EQ(outcome.output, "from the host\nstatus 3\n$(x) \"y\" * ;\noops\n");
 }
 
+TEST_F(Softrdma, BootsOnOneProcessorAndRunsTheCommandOnAll)
+{
+    int processors = std::min(std::stoi(run("nproc").output), 4);
+    Outcome outcome = run(R"("$SKIFF_TEST_SOURCE/contrib/softrdma" -- \
+        sh -c 'dmesg | grep -o "Brought up 1 node, .*"; nproc')");
+
+    EXPECT_TRUE(contains(outcome.output, "node, 1 CPU\n" + std::to_string(processors) + "\n"));
+}
+
 TEST_F(Softrdma, RefusesBadOptions)
 {
     for (const char *options : {"--nodes 0 -- true", "--nodes two -- true", "--node 2 -- true",
