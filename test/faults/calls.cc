@@ -17,6 +17,8 @@ namespace
 
 std::atomic<long> calls_to_go;
 std::atomic<const char *> failed{""};
+std::atomic<int> post_error{ENOMEM};
+std::atomic<long> reads;
 std::atomic<long> objects;
 std::atomic<size_t> registered;
 std::atomic<size_t> registration_limit{SIZE_MAX};
@@ -62,7 +64,10 @@ template <auto ibv_context_ops::*op, typename Queue, typename Request>
 int post(Queue *queue, Request *wr, Request **bad)
 {
     *bad = wr;
-    return must_fail("a post") ? ENOMEM : (device_ops.*op)(queue, wr, bad);
+    if constexpr (std::is_same_v<Request, ibv_send_wr>) {
+        reads += wr->opcode == IBV_WR_RDMA_READ;
+    }
+    return must_fail("a post") ? post_error.load() : (device_ops.*op)(queue, wr, bad);
 }
 
 int notify(ibv_cq *cq, int solicited)
@@ -198,8 +203,9 @@ extern "C" int ibv_dereg_mr(ibv_mr *mr)
 
 #pragma GCC visibility pop
 
-void fail_call(long number)
+void fail_call(long number, int error_of_post)
 {
+    post_error = error_of_post;
     failed = "";
     calls_to_go = number;
 }
@@ -207,6 +213,11 @@ void fail_call(long number)
 std::string failed_call()
 {
     return failed.load();
+}
+
+long reads_posted()
+{
+    return reads;
 }
 
 void limit_registration(size_t bytes)

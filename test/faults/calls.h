@@ -2,13 +2,17 @@
 #ifndef SKIFF_TEST_CALLS_H
 #define SKIFF_TEST_CALLS_H
 
+#include <cerrno>
 #include <string>
 
 // Of the calls from now on, the one with this number fails. They count from 1; 0 is for none.
-void fail_call(long number);
+void fail_call(long number, int error_of_post = ENOMEM);
 
 // Its name, once it has come.
 std::string failed_call();
+
+// RDMA reads, since the process began.
+long reads_posted();
 
 // From now on, registering more than so much in all fails as the kernel's limit would.
 void limit_registration(size_t bytes);

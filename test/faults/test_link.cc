@@ -1,4 +1,5 @@
 // A link that drops, on the simulated device.
+#include "calls.h"
 #include "fixture.h"
 
 namespace
@@ -60,9 +61,35 @@ TEST_P(Link, ThatStaysDownFailsASenderThatOnlyWaits)
     pass(ep, b);
     ASSERT_EQ(flush(ep), UCS_OK);
     set_link(false);
+
+    long reads = reads_posted();
     send(ep, Bytes(8));
     EXPECT_TRUE(contains(await_failure(a, ep), "the link to it is down"));
     EXPECT_TRUE(b.received.empty());
+
+    // Software iWARP can overlook the first, and then sees it only once another has come.
+    EXPECT_EQ(reads_posted() - reads > 1, device.iwarp);
+}
+
+TEST_P(Link, ThatBreaksUnderAPostIsTakenForAHangUpOnIwarp)
+{
+    for (int error : {-1, EPIPE, ENOTCONN, EINVAL, ENOMEM}) {
+        Node &a = add_small({{"LINGER", "0"}});
+        Node &b = add_small({{"LINGER", "0"}});
+        uct_ep_h ep = a.connect(b);
+        bool hang_up = device.iwarp && error != EINVAL && error != ENOMEM;
+
+        pass(ep, b);
+        ASSERT_EQ(flush(ep), UCS_OK);
+        fail_call(1, error);
+        ucs_status_t status = try_short(ep, Bytes(8));
+        fail_call(0);
+        a.progress();
+        EXPECT_EQ(status == UCS_ERR_CONNECTION_RESET, hang_up) << error;
+        EXPECT_EQ(logged().find("hung up") != std::string::npos, hang_up) << error;
+        nodes.clear();
+        logged();
+    }
 }
 
 TEST_P(Link, ThatStaysDownWakesASenderThatSleeps)

@@ -140,8 +140,12 @@ void skiff_rc_op_free(skiff_rc_conn_t *conn, skiff_rc_op_t *op)
 
 ucs_status_t skiff_rc_tx_refused(skiff_rc_conn_t *conn, enum skiff_rc_kind kind, int error)
 {
-    /* Some devices take no request once the peer has hung up. */
-    if (skiff_qp_has_failed(conn->qp)) {
+    /*
+     * Some devices take no request once the peer has hung up. Software iWARP fails a post with
+     * its socket's error, or with -1, before the queue pair's state shows that.
+     */
+    if (skiff_qp_has_failed(conn->qp) ||
+        (conn->iface->iwarp && abs(error) != EINVAL && abs(error) != ENOMEM)) {
         skiff_rc_conn_fail(conn, UCS_ERR_CONNECTION_RESET, "%s",
                            skiff_wc_advice(IBV_WC_WR_FLUSH_ERR));
         return kind == SKIFF_RC_KIND_CONTROL && conn->iface->iwarp ? conn->status

@@ -45,6 +45,8 @@ static void watch_silence(skiff_rc_conn_t *conn)
         skiff_rc_tx_try_probe(conn);
         conn->tx.silence = 1;
     } else if (conn->tx.silence <= iface->config.retry_count) {
+        /* Software iWARP overlooks what arrives while it accepts, until more follows. */
+        skiff_rc_tx_try_probe(conn);
         conn->tx.silence++;
     } else if (!skiff_cq_holds(&iface->cq, conn->qp)) {
         skiff_rc_conn_fail(conn, UCS_ERR_ENDPOINT_TIMEOUT,
