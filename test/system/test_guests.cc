@@ -45,6 +45,12 @@ protected:
 class GuestLink : public ShellTest
 {
 protected:
+    void SetUp() override
+    {
+        ShellTest::SetUp();
+        succeed("/softrdma/netem");
+    }
+
     void TearDown() override
     {
         succeed("/softrdma/netem");
@@ -73,6 +79,16 @@ TEST_F(GuestLink, ThatReturnsCostsNothingAndOneThatStaysDownEndsTheJobWithRankAn
     EXPECT_TRUE(contains(outcome.output, "rank 0: the connection to rank 1 on node1 has failed"));
     EXPECT_TRUE(contains(outcome.output, "192.0.2.1) to process "));
     EXPECT_EQ(outcome.status, 15);
+}
+
+TEST_F(GuestLink, MayBeChangedUnderAJobThatIsSending)
+{
+    std::string output = succeed(R"(
+        UCX_TLS=skiff_rc prterun -n 2 osu_latency -c -m 8:8 -i 500 -x 1 -u 1 &
+        while kill -0 $! 2>/dev/null; do /softrdma/netem || exit; done
+        wait $!)");
+
+    EXPECT_TRUE(osu_passed(output, 8, 8));
 }
 
 TEST_F(GuestLink, ThatIsSlowStillCarriesFloodsFlushesAndLastMessages)

@@ -64,7 +64,8 @@ const char *skiff_wc_advice(enum ibv_wc_status status)
     case IBV_WC_LOC_PROT_ERR:
         return "check that the local buffer lies in the region of its memory handle";
     case IBV_WC_WR_FLUSH_ERR:
-        return "the peer has ended or hung up; see its log";
+        return "the peer has ended or hung up, or this host's network refused a packet; see the "
+               "peer's log";
     default:
         return "see the peer's log, and the kernel's on both hosts";
     }
