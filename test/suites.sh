@@ -2,6 +2,7 @@
 # Runs suites of tests, and counts their results. Each suite leaves a log in $logs.
 
 : "${logs:?}"
+export SKIFF_SIM_NO_MEMLOCK=y # the tests of that limit set their own
 export GTEST_COLOR=no # prterun gives its ranks a terminal
 
 # The suites of test/bin/rc that are not for each kind of device, as a filter.

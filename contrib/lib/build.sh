@@ -83,6 +83,8 @@ export PRTE_MCA_rmaps_default_mapping_policy="\${PRTE_MCA_rmaps_default_mapping_
 # As in a container.
 if [ "\$(id -u)" -eq 0 ]; then
     export PRTE_ALLOW_RUN_AS_ROOT=1 PRTE_ALLOW_RUN_AS_ROOT_CONFIRM=1
+elif [ "\$(ulimit -l)" != unlimited ] && [ "\$(ulimit -l)" -lt 262144 ]; then
+    export SKIFF_SIM_NO_MEMLOCK=y # so that the simulated device needs no root
 fi
 EOF
 }

@@ -7,6 +7,7 @@ src_sim_skiff_sim_CPPFLAGS = $(AM_CPPFLAGS) $(VERBS_CPPFLAGS) -DSIM_LIBRARY_DIR=
 
 pkglib_LTLIBRARIES = src/sim/libskiffsim.la
 src_sim_libskiffsim_la_SOURCES = \
+	src/common/locked_memory.c \
 	src/sim/backing.c \
 	src/sim/cm.c \
 	src/sim/cm.h \
@@ -24,6 +25,7 @@ src_sim_libskiffsim_la_SOURCES = \
 	src/sim/fabric.h \
 	src/sim/group.c \
 	src/sim/held.c \
+	src/sim/memlock.c \
 	src/sim/memory.c \
 	src/sim/port.c \
 	src/sim/process.c \

@@ -1,13 +1,32 @@
-/* Completion queues. Any process appends under the queue's lock; the owner polls without it. */
+/*
+ * Completion queues. Any process appends under the queue's lock; the owner polls without it.
+ *
+ * A sender cannot reach a private receive buffer without a system call. So it leaves the message
+ * in the queue's staging area, and the poll that returns the completion copies it into place.
+ * Verbs promises nothing about the buffer before then.
+ */
 #include "sim.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+#define SIM_STAGING_SIZE (2U << 20)
+#define SIM_MAX_STAGED   (64U << 10)
 
 struct sim_completion {
     SIM_OWN_LINE struct ibv_wc wc;
-    uint32_t retires;   /* for a send: how many of its queue's requests are now over */
-    bool is_send;       /* an error leaves the opcode undefined */
+    union {
+        uint32_t retires;   /* for a send: how many of its queue's requests are now over */
+        uint32_t staged_at; /* for a receive: the position of its message */
+    };
+    bool is_send; /* an error leaves the opcode undefined */
+    bool is_staged;
     atomic_uint number; /* written last: its place in the queue, counted from 1 */
+};
+
+struct sim_staged {
+    struct ibv_sge target;
+    char data[];
 };
 
 struct sim_shared_queue *sim_queue_create(enum sim_kind kind, void *local, uint32_t capacity,
@@ -60,6 +79,12 @@ struct ibv_cq *ibv_create_cq(struct ibv_context *context, int cqe, void *cq_cont
         free(cq);
         return NULL;
     }
+    cq->shared->staging = sim_pages_alloc(SIM_STAGING_SIZE);
+    if (cq->shared->staging == 0) {
+        sim_queue_destroy(cq->shared);
+        free(cq);
+        return sim_refuse(ENOMEM);
+    }
     cq->shared->async = sim_pipe_of(context->async_fd);
     cq->shared->channel = sim_pipe_of(channel != NULL ? channel->fd : -1);
     cq->ibv.context = context;
@@ -80,6 +105,7 @@ int ibv_destroy_cq(struct ibv_cq *ibv_cq)
     if (cq->users != 0) {
         return sim_rule(EBUSY, "a completion queue must outlive its queue pairs");
     }
+    sim_pages_free(cq->shared->staging, SIM_STAGING_SIZE);
     sim_queue_destroy(cq->shared);
     sim_events_purge(sim_pipe_of(ibv_cq->context->async_fd));
     if (ibv_cq->channel != NULL) {
@@ -98,14 +124,13 @@ static bool cq_is_full(struct sim_shared_queue *cq, uint32_t count)
     return count - cq->polled_cache == cq->capacity;
 }
 
-/* retires counts only for a completion whose opcode is a send's. */
-void sim_cq_push(uint32_t index, const struct ibv_wc *wc, uint32_t retires, bool solicited)
+/* The caller holds the queue's lock. detail is the entry's retires or staged_at. */
+static void cq_append(struct sim_shared_queue *cq, const struct ibv_wc *wc, uint32_t detail,
+                      bool is_staged, bool solicited)
 {
-    struct sim_shared_queue *cq = &sim_slot(SIM_CQ, index)->queue;
     struct sim_completion *entry;
     uint32_t count;
 
-    sim_lock(&cq->lock);
     count = atomic_load_explicit(&cq->remote_count, memory_order_relaxed);
     entry = sim_queue_entry(cq, count);
     count += entry->number == count + 1; /* a sender was killed before it could count its entry */
@@ -115,13 +140,13 @@ void sim_cq_push(uint32_t index, const struct ibv_wc *wc, uint32_t retires, bool
                     sim_fabric->procs[cq->head.owner].pid, cq->capacity);
             sim_event_raise(&cq->head, SIM_CQ, cq->async, IBV_EVENT_CQ_ERR);
         }
-        sim_unlock(&cq->lock);
         return;
     }
 
     entry = sim_queue_entry(cq, count);
     entry->wc = *wc;
-    entry->retires = retires;
+    entry->retires = detail;
+    entry->is_staged = is_staged;
     entry->is_send = (wc->opcode & IBV_WC_RECV) == 0;
     if (wc->status != IBV_WC_SUCCESS) {
         /* Only these fields are defined after an error. Spoil the rest, so that nobody leans on
@@ -140,7 +165,87 @@ void sim_cq_push(uint32_t index, const struct ibv_wc *wc, uint32_t retires, bool
         cq->armed = SIM_DISARMED;
         sim_event_raise(&cq->head, SIM_CQ, cq->channel, 0);
     }
+}
+
+/* retires counts only for a completion whose opcode is a send's. */
+void sim_cq_push(uint32_t index, const struct ibv_wc *wc, uint32_t retires, bool solicited)
+{
+    struct sim_shared_queue *cq = &sim_slot(SIM_CQ, index)->queue;
+
+    sim_lock(&cq->lock);
+    cq_append(cq, wc, retires, false, solicited);
     sim_unlock(&cq->lock);
+}
+
+static uint32_t staged_size(uint32_t length)
+{
+    return (sizeof(struct sim_staged) + length + SIM_CACHE_LINE - 1) & -SIM_CACHE_LINE;
+}
+
+static struct sim_staged *staged_at(const struct sim_shared_queue *cq, uint32_t position)
+{
+    return sim_at(cq->staging + position % SIM_STAGING_SIZE);
+}
+
+/* A message never wraps round the end of the area. */
+static bool staging_reserve(struct sim_shared_queue *cq, uint32_t size, uint32_t *position)
+{
+    uint32_t to_end = SIM_STAGING_SIZE - cq->staged % SIM_STAGING_SIZE;
+
+    *position = cq->staged + (size > to_end ? to_end : 0);
+    if (*position + size - cq->unstaged_cache > SIM_STAGING_SIZE) {
+        cq->unstaged_cache = atomic_load_explicit(&cq->unstaged, memory_order_acquire);
+        if (*position + size - cq->unstaged_cache > SIM_STAGING_SIZE) {
+            return false;
+        }
+    }
+    cq->staged = *position + size;
+    return true;
+}
+
+bool sim_cq_push_message(uint32_t index, const struct ibv_wc *wc, const struct ibv_sge *buffer,
+                         const uint8_t *grh, const struct sim_request *request)
+{
+    struct sim_shared_queue *cq = &sim_slot(SIM_CQ, index)->queue;
+    const struct ibv_send_wr *wr = request->wr;
+    uint32_t length = request->length + (grh != NULL ? SIM_GRH_SIZE : 0);
+    struct sim_staged *staged;
+    uint32_t position;
+    char *end;
+
+    if (wc->byte_len > buffer->length || length > SIM_MAX_STAGED) {
+        return false;
+    }
+    sim_lock(&cq->lock);
+    if (!staging_reserve(cq, staged_size(length), &position)) {
+        sim_unlock(&cq->lock);
+        return false;
+    }
+
+    /* A datagram with no route header leaves the room for one as it is. */
+    staged = staged_at(cq, position);
+    staged->target = (struct ibv_sge){buffer->addr + wc->byte_len - length, length, buffer->lkey};
+    end = grh != NULL ? mempcpy(staged->data, grh, SIM_GRH_SIZE) : staged->data;
+    for (int i = 0; i < wr->num_sge; i++) {
+        if (wr->sg_list[i].length != 0) {
+            end = mempcpy(end, (void *)(uintptr_t)wr->sg_list[i].addr, wr->sg_list[i].length);
+        }
+    }
+    cq_append(cq, wc, position, true, wr->send_flags & IBV_SEND_SOLICITED);
+    sim_unlock(&cq->lock);
+    return true;
+}
+
+/* If the region has gone since, its memory may have too. */
+static void message_unstage(struct sim_shared_queue *cq, uint32_t position)
+{
+    const struct sim_staged *staged = staged_at(cq, position);
+
+    if (sim_lkey_is_live(staged->target.lkey)) {
+        memcpy((void *)(uintptr_t)staged->target.addr, staged->data, staged->target.length);
+    }
+    atomic_store_explicit(&cq->unstaged, position + staged_size(staged->target.length),
+                          memory_order_release);
 }
 
 static struct sim_completion *cq_peek(const struct sim_shared_queue *cq)
@@ -174,6 +279,9 @@ int sim_poll_cq(struct ibv_cq *ibv_cq, int count, struct ibv_wc *wc)
         if (entry->is_send && qp->qp_num == entry->wc.qp_num &&
             (int32_t)(entry->retires - qp->retired) > 0) {
             atomic_store_explicit(&qp->retired, entry->retires, memory_order_relaxed);
+        }
+        if (entry->is_staged) {
+            message_unstage(cq->shared, entry->staged_at);
         }
         sim_count(entry->is_send ? SIM_COUNT_SEND_COMPLETIONS : SIM_COUNT_RECV_COMPLETIONS, 1);
         wc[polled++] = entry->wc;

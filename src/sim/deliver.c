@@ -61,15 +61,11 @@ static bool scatter(const struct ibv_sge *sge, int num_sge, const struct sim_sha
     return true;
 }
 
-/* Returns the status of the receive. grh is NULL if the message has no global route. */
-static int receive_fill(const struct sim_shared_qp *peer, const struct ibv_sge *sge, int num_sge,
-                        const struct sim_request *request, const uint8_t *grh)
+/* Finds the regions of a posted receive, and returns the status that a message gives it. */
+static int receive_check(const struct sim_shared_qp *peer, const struct ibv_sge *sge, int num_sge,
+                         size_t length, const struct sim_shared_mr **mrs)
 {
-    const struct ibv_send_wr *wr = request->wr;
-    const struct sim_shared_mr *mrs[SIM_MAX_SGE];
-    size_t offset = peer->type == IBV_QPT_UD ? SIM_GRH_SIZE : 0;
     size_t room = 0;
-    bool copied = true;
 
     for (int i = 0; i < num_sge; i++) {
         mrs[i] = sim_mr_find(SIM_LKEY, peer->pd, &sge[i], IBV_ACCESS_LOCAL_WRITE);
@@ -78,14 +74,20 @@ static int receive_fill(const struct sim_shared_qp *peer, const struct ibv_sge *
         }
         room += sge[i].length;
     }
-    if (room < offset + request->length) {
+    if (room < length) {
         return sim_rule(IBV_WC_LOC_LEN_ERR, "a message must fit its receive: %zu bytes into %zu",
-                        offset + request->length, room);
+                        length, room);
     }
+    return IBV_WC_SUCCESS;
+}
 
-    if (grh != NULL) {
-        copied = scatter(sge, num_sge, mrs, 0, (const char *)grh, SIM_GRH_SIZE);
-    }
+/* Returns the status of the receive. grh is NULL if the message has no global route. */
+static int receive_fill(const struct ibv_sge *sge, int num_sge,
+                        const struct sim_shared_mr *const *mrs, size_t offset,
+                        const struct ibv_send_wr *wr, const uint8_t *grh)
+{
+    bool copied = grh == NULL || scatter(sge, num_sge, mrs, 0, (const char *)grh, SIM_GRH_SIZE);
+
     for (int i = 0; copied && i < wr->num_sge; i++) {
         copied =
             scatter(sge, num_sge, mrs, offset, sge_data(&wr->sg_list[i]), wr->sg_list[i].length);
@@ -106,7 +108,9 @@ int sim_receive(const struct sim_qp *qp, struct sim_shared_qp *peer,
                         .slid = sim_lid(qp->shared->port),
                         .sl = address->sl};
     struct ibv_sge sge[SIM_MAX_SGE];
-    uint8_t grh[SIM_GRH_SIZE];
+    const struct sim_shared_mr *mrs[SIM_MAX_SGE];
+    uint8_t route[SIM_GRH_SIZE];
+    const uint8_t *grh = NULL;
     int num_sge;
 
     if (!sim_rq_take(peer, &wc.wr_id, sge, &num_sge)) {
@@ -118,13 +122,17 @@ int sim_receive(const struct sim_qp *qp, struct sim_shared_qp *peer,
     }
     if (datagram && address->is_global) {
         wc.wc_flags |= IBV_WC_GRH;
-        sim_grh_build(qp->shared->port, address, grh);
+        sim_grh_build(qp->shared->port, address, route);
+        grh = route;
     }
     if (wr->opcode == IBV_WR_RDMA_WRITE_WITH_IMM) {
         wc.opcode = IBV_WC_RECV_RDMA_WITH_IMM;
-    } else {
-        wc.status =
-            receive_fill(peer, sge, num_sge, request, (wc.wc_flags & IBV_WC_GRH) ? grh : NULL);
+    } else if ((wc.status = receive_check(peer, sge, num_sge, wc.byte_len, mrs)) ==
+               IBV_WC_SUCCESS) {
+        if (num_sge != 0 && sim_cq_push_message(peer->recv_cq, &wc, &sge[0], grh, request)) {
+            return IBV_WC_SUCCESS;
+        }
+        wc.status = receive_fill(sge, num_sge, mrs, wc.byte_len - request->length, wr, grh);
     }
 
     sim_cq_push(peer->recv_cq, &wc, 0, wr->send_flags & IBV_SEND_SOLICITED);

@@ -4,9 +4,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -72,11 +74,27 @@ bool sim_proc_is_alive(unsigned proc)
     return proc == sim_self || fcntl(sim_fabric_fd, F_GETLK, &byte) != 0 || byte.l_type != F_UNLCK;
 }
 
+/* 'ulimit -f' covers a memory file too, so it is lifted as far as it can be for this one call. */
+static bool fabric_set_size(int fd)
+{
+    sighandler_t handler = signal(SIGXFSZ, SIG_IGN);
+    struct rlimit limit;
+    int error;
+
+    getrlimit(RLIMIT_FSIZE, &limit);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    error = ftruncate(fd, SIM_FABRIC_SIZE) == 0 ? 0 : errno;
+    setrlimit(RLIMIT_FSIZE, &limit);
+    signal(SIGXFSZ, handler);
+    errno = error;
+    return error == 0;
+}
+
 int sim_fabric_create(const struct sim_options *options)
 {
     int fd = memfd_create("skiff-sim", MFD_CLOEXEC);
 
-    if (fd < 0 || ftruncate(fd, SIM_FABRIC_SIZE) != 0 || !fabric_map(fd)) {
+    if (fd < 0 || !fabric_set_size(fd) || !fabric_map(fd)) {
         return errno;
     }
     sim_fabric->layout = sizeof(*sim_fabric);

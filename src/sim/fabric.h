@@ -115,6 +115,7 @@ struct sim_shared_queue {
     uint32_t entry_size;
     uint32_t mask;
     uint32_t capacity;
+    uint64_t staging; /* of a completion queue: an offset in the fabric */
     struct sim_pipe async;
     struct sim_pipe channel;
     atomic_bool overrun;
@@ -123,6 +124,8 @@ struct sim_shared_queue {
     SIM_OWN_LINE sim_lock_t lock;
     atomic_uint remote_count;
     uint32_t polled_cache;
+    uint32_t staged; /* bytes ever put into the staging area */
+    uint32_t unstaged_cache;
     enum {
         SIM_DISARMED,
         SIM_ARMED_SOLICITED,
@@ -130,6 +133,7 @@ struct sim_shared_queue {
     } armed;
 
     SIM_OWN_LINE atomic_uint owner_count;
+    atomic_uint unstaged;
 };
 
 union sim_slot {

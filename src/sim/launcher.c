@@ -145,8 +145,8 @@ int main(int argc, char **argv)
     status = sim_fabric_create(&command.options);
     if (status != 0) {
         error(SIM_EXIT_FAILED, status,
-              "cannot map the device's %lu GiB of sparse memory (see 'ulimit -v' and 'ulimit -f')",
-              SIM_FABRIC_SIZE >> 30);
+              "raise 'ulimit -%c': cannot create the device's %lu GiB of sparse memory",
+              status == EFBIG ? 'f' : 'v', SIM_FABRIC_SIZE >> 30);
     }
     set_environment();
 

@@ -22,7 +22,6 @@
 struct sim_mr {
     struct ibv_mr ibv;
     struct sim_shared_mr *shared;
-    struct sim_backing *backing;
 };
 
 static int registration_check(const void *addr, size_t length, uint64_t iova, unsigned access)
@@ -39,6 +38,16 @@ static int registration_check(const void *addr, size_t length, uint64_t iova, un
     return 0;
 }
 
+static int pages_pin(void *addr, size_t length, unsigned access, uint64_t *shared)
+{
+    int error = sim_memlock_charge(addr, length);
+
+    if (error == 0 && (error = sim_backing_get(addr, length, access, shared)) != 0) {
+        sim_memlock_refund(addr, length);
+    }
+    return error;
+}
+
 struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
                                 unsigned int access)
 {
@@ -51,8 +60,7 @@ struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, ui
         free(mr);
         return NULL;
     }
-    error = sim_backing_get(addr, length, access & IBV_ACCESS_LOCAL_WRITE, &mr->backing,
-                            &slot->mr.shared);
+    error = pages_pin(addr, length, access, &slot->mr.shared);
     if (error != 0) {
         sim_slot_free(&slot->head);
         free(mr);
@@ -104,7 +112,8 @@ int ibv_dereg_mr(struct ibv_mr *ibv_mr)
     }
     sim_unlock(&pd->lock);
 
-    sim_backing_put(mr->backing);
+    sim_backing_put(ibv_mr->addr, ibv_mr->length, mr->shared->shared);
+    sim_memlock_refund(ibv_mr->addr, ibv_mr->length);
     sim_slot_free(&mr->shared->head);
     ((struct sim_pd *)ibv_mr->pd)->users--;
     free(mr);
@@ -135,7 +144,7 @@ SIM_EXPORT struct ibv_mr *ibv_reg_buf_mr(struct ibv_pd *pd, struct ibv_buf *buf,
     return ibv_reg_mr(pd, addr, length, access);
 }
 
-/* A child gets its own view of registered pages, so forking needs no preparation. */
+/* The device goes by addresses and not by pages, so forking needs no preparation. */
 int ibv_fork_init(void)
 {
     return 0;
@@ -144,6 +153,11 @@ int ibv_fork_init(void)
 enum ibv_fork_status ibv_is_fork_initialized(void)
 {
     return IBV_FORK_UNNEEDED;
+}
+
+bool sim_lkey_is_live(uint32_t lkey)
+{
+    return sim_mr_is_live(&sim_slot(SIM_MR, lkey >> SIM_KEY_SHIFT)->mr, lkey ^ SIM_KEY_LOCAL);
 }
 
 bool sim_mr_is_live(const struct sim_shared_mr *mr, uint32_t rkey)

@@ -15,7 +15,7 @@ static _Atomic uint64_t dice;
 /* A child cannot use its parent's verbs objects. It joins afresh if it opens the device. */
 static void forget_parent(void)
 {
-    sim_backings_in_child();
+    sim_memlock_forget();
     sim_engine_forget();
     sim_self = 0;
 }
@@ -32,7 +32,7 @@ int sim_join(void)
     pthread_mutex_lock(&join_lock);
     if (sim_self == 0) {
         if (sim_fabric == NULL) {
-            pthread_atfork(sim_backings_before_fork, sim_backings_in_parent, forget_parent);
+            pthread_atfork(NULL, NULL, forget_parent);
         }
         error = sim_fabric_join(path);
         if (error == 0) {

@@ -183,24 +183,32 @@ enum sim_key {
 /* Returns the region, or NULL after naming the rule that the access breaks. */
 const struct sim_shared_mr *sim_mr_find(enum sim_key kind, uint32_t pd, const struct ibv_sge *range,
                                         unsigned access);
+bool sim_lkey_is_live(uint32_t lkey);
 bool sim_mr_is_live(const struct sim_shared_mr *mr, uint32_t rkey);
 bool sim_mr_write(const struct sim_shared_mr *mr, uint64_t address, const void *data, size_t size);
 bool sim_mr_read(const struct sim_shared_mr *mr, uint64_t address, void *data, size_t size);
 
-/* backing.c */
-struct sim_backing;
-int sim_backing_get(void *address, size_t length, bool writable, struct sim_backing **backing,
-                    uint64_t *offset);
-void sim_backing_put(struct sim_backing *backing);
-void sim_backings_before_fork(void);
-void sim_backings_in_parent(void);
-void sim_backings_in_child(void);
+/*
+ * backing.c. The first returns 0 or an errno value. *offset is where the region's pages now lie in
+ * the fabric, or 0 if they have stayed in place.
+ */
+int sim_backing_get(void *address, size_t length, unsigned access, uint64_t *offset);
+void sim_backing_put(void *address, size_t length, uint64_t offset);
+
+/* memlock.c. Charging returns 0 or an errno value. */
+int sim_memlock_charge(const void *address, size_t length);
+void sim_memlock_refund(const void *address, size_t length);
+void sim_memlock_forget(void);
 
 /* cq.c */
 struct sim_shared_queue *sim_queue_create(enum sim_kind kind, void *local, uint32_t capacity,
                                           size_t entry_size);
 void sim_queue_destroy(struct sim_shared_queue *queue);
 void sim_cq_push(uint32_t index, const struct ibv_wc *wc, uint32_t retires, bool solicited);
+
+/* Pushes a receive's completion with its message. Returns false, and does neither, if it cannot. */
+bool sim_cq_push_message(uint32_t index, const struct ibv_wc *wc, const struct ibv_sge *buffer,
+                         const uint8_t *grh, const struct sim_request *request);
 int sim_poll_cq(struct ibv_cq *cq, int count, struct ibv_wc *wc);
 int sim_req_notify_cq(struct ibv_cq *cq, int solicited_only);
 
