@@ -1,5 +1,7 @@
 #include "bcast_settings.h"
 
+#include "setting_types.h"
+
 #define FIELD(name) offsetof(skiff_bcast_config_t, name)
 
 static const char *mode_names[] = {
@@ -12,28 +14,28 @@ static ucs_config_field_t table[] = {
      " auto  - by multicast within the cut-offs, if UCX_TLS allows skiff_mc.\n"
      " mcast - by multicast at every size and node count.\n"
      " tree  - by point-to-point messages.",
-     FIELD(mode), UCS_CONFIG_TYPE_ENUM(mode_names)},
+     FIELD(mode), SKIFF_CONFIG_ENUM(mode_names)},
 
     {"BCAST_MCAST_MAX_SIZE", "16k", "With auto, the largest message that goes by multicast.",
-     FIELD(mcast_max_size), UCS_CONFIG_TYPE_MEMUNITS},
+     FIELD(mcast_max_size), SKIFF_CONFIG_SIZE},
 
     {"BCAST_MCAST_MIN_NODES", "8", "With auto, the fewest nodes that use multicast.",
-     FIELD(mcast_min_nodes), UCS_CONFIG_TYPE_UINT},
+     FIELD(mcast_min_nodes), SKIFF_CONFIG_COUNT},
 
     {"BCAST_MCAST_AFTER", "16",
      "With auto, the broadcasts within those cut-offs that a communicator sends by\n"
      "the tree before it joins a group.",
-     FIELD(mcast_after), UCS_CONFIG_TYPE_UINT},
+     FIELD(mcast_after), SKIFF_CONFIG_COUNT},
 
     {"BCAST_PROBE_TIME", "500ms", "How long a new group may deliver nothing before it is given up.",
-     FIELD(probe_time), UCS_CONFIG_TYPE_TIME},
+     FIELD(probe_time), SKIFF_CONFIG_TIME},
 
     {"BCAST_RADIX", "4", "Radix of the tree for messages up to 4 KiB. Longer ones use 2.",
-     FIELD(radix), UCS_CONFIG_TYPE_UINT},
+     FIELD(radix), SKIFF_CONFIG_COUNT},
 
     {"BCAST_SCATTER_MIN_SIZE", "128k",
      "The smallest message that is scattered and gathered, not sent down a tree.",
-     FIELD(scatter_min_size), UCS_CONFIG_TYPE_MEMUNITS},
+     FIELD(scatter_min_size), SKIFF_CONFIG_SIZE},
 
     {0}};
 

@@ -1,5 +1,7 @@
 #include "job_settings.h"
 
+#include "setting_types.h"
+
 #define FIELD(name) offsetof(skiff_job_config_t, name)
 
 static const char *on_tcp_names[] = {
@@ -9,7 +11,7 @@ static ucs_config_field_t table[] = {
     {"REPORT", "n",
      "Have rank 0 end with a summary of the transports, paths and settings of the\n"
      "job. All ranks must have the same value.",
-     FIELD(report), UCS_CONFIG_TYPE_BOOL},
+     FIELD(report), SKIFF_CONFIG_BOOL},
 
     {"ON_TCP", "warn",
      "What happens when messages go over TCP, though UCX_TLS names Skiff or the host\n"
@@ -17,7 +19,7 @@ static ucs_config_field_t table[] = {
      " warn   - the job gets one warning, with the cause.\n"
      " error  - the job ends.\n"
      " ignore - nothing.",
-     FIELD(on_tcp), UCS_CONFIG_TYPE_ENUM(on_tcp_names)},
+     FIELD(on_tcp), SKIFF_CONFIG_ENUM(on_tcp_names)},
 
     {0}};
 

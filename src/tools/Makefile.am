@@ -14,7 +14,9 @@ src_tools_skiff_info_SOURCES = \
 	src/tools/info/ports.c \
 	src/tools/info/probe.c \
 	src/tools/info/problems.c \
+	src/common/locked_memory.c \
 	src/common/range.c \
+	src/common/setting_types.c \
 	src/uct/verbs/error.c \
 	src/uct/verbs/estimate.c \
 	src/uct/verbs/ip.c \

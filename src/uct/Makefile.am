@@ -6,11 +6,18 @@ include_HEADERS += src/uct/skiff.h
 src_uct_libuct_skiff_la_SOURCES = \
 	src/common/bcast_settings.c \
 	src/common/bcast_settings.h \
+	src/common/catalog.c \
+	src/common/catalog.h \
 	src/common/counters.h \
+	src/common/deadline.h \
 	src/common/job_settings.c \
 	src/common/job_settings.h \
+	src/common/locked_memory.c \
+	src/common/locked_memory.h \
 	src/common/range.c \
 	src/common/range.h \
+	src/common/setting_types.c \
+	src/common/setting_types.h \
 	src/uct/mc/ep.c \
 	src/uct/mc/iface.c \
 	src/uct/mc/iface.h \
@@ -22,6 +29,7 @@ src_uct_libuct_skiff_la_SOURCES = \
 	src/uct/mc/wire.h \
 	src/uct/plugin.c \
 	src/uct/rc/am.c \
+	src/uct/rc/bounce.c \
 	src/uct/rc/close.c \
 	src/uct/rc/cm.c \
 	src/uct/rc/cm.h \
@@ -84,6 +92,7 @@ src_uct_libuct_skiff_la_SOURCES = \
 	src/uct/verbs/base.h \
 	src/uct/verbs/buffers.c \
 	src/uct/verbs/buffers.h \
+	src/uct/verbs/cache_limits.c \
 	src/uct/verbs/cq.c \
 	src/uct/verbs/cq.h \
 	src/uct/verbs/datagram.c \
@@ -99,6 +108,8 @@ src_uct_libuct_skiff_la_SOURCES = \
 	src/uct/verbs/ip.h \
 	src/uct/verbs/md.c \
 	src/uct/verbs/md.h \
+	src/uct/verbs/memh.c \
+	src/uct/verbs/memh.h \
 	src/uct/verbs/memlock.c \
 	src/uct/verbs/memlock.h \
 	src/uct/verbs/pending.c \

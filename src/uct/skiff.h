@@ -1,6 +1,6 @@
 /*
- * The public interface of the Skiff plugin, beside UCT's own: counters, and multicast groups.
- * Only the counters need -luct_skiff.
+ * The public interface of the Skiff plugin, beside UCT's own: counters, limits for UCP's
+ * registration cache, and multicast groups. All but multicast need -luct_skiff.
  */
 #ifndef SKIFF_H
 #define SKIFF_H
@@ -48,6 +48,18 @@ skiff_iface_counters(uct_iface_h iface, skiff_counters_t *counters, size_t size)
 /* The same for the sum over the interfaces of a transport, such as "skiff_rc", that are closed. */
 __attribute__((visibility("default"))) ucs_status_t
 skiff_closed_counters(const char *transport, skiff_counters_t *counters, size_t size);
+
+/* Values for UCX_RCACHE_MAX_REGIONS and UCX_RCACHE_MAX_SIZE. SIZE_MAX is no limit. */
+typedef struct {
+    size_t regions;
+    size_t bytes;
+} skiff_cache_limits_t;
+
+/*
+ * What UCP's registration cache may keep in each of so many processes on this host, by the
+ * devices' limits and 'ulimit -l'. UCP itself sets no bound.
+ */
+__attribute__((visibility("default"))) skiff_cache_limits_t skiff_cache_limits(unsigned processes);
 
 typedef struct {
     char text[256];

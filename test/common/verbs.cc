@@ -107,7 +107,10 @@ ibv_ah *Verbs::create_ah()
 
 ibv_mr *Verbs::create_mr(size_t size, unsigned access)
 {
-    void *pages = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *pages = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+    madvise(pages, size, MADV_DONTFORK); // as the transport's rings are
+
     ibv_mr *mr =
         created(ibv_reg_mr(pd, pages, size, iwarp ? access & ~IBV_ACCESS_REMOTE_ATOMIC : access),
                 "ibv_reg_mr");

@@ -19,9 +19,8 @@ std::atomic<long> calls_to_go;
 std::atomic<const char *> failed{""};
 std::atomic<int> post_error{ENOMEM};
 std::atomic<long> reads;
+std::atomic<size_t> read_length;
 std::atomic<long> objects;
-std::atomic<size_t> registered;
-std::atomic<size_t> registration_limit{SIZE_MAX};
 ibv_context_ops device_ops;
 verbs_context extended_ops;
 
@@ -65,7 +64,10 @@ int post(Queue *queue, Request *wr, Request **bad)
 {
     *bad = wr;
     if constexpr (std::is_same_v<Request, ibv_send_wr>) {
-        reads += wr->opcode == IBV_WR_RDMA_READ;
+        if (wr->opcode == IBV_WR_RDMA_READ) {
+            reads++;
+            read_length = wr->sg_list->length;
+        }
     }
     return must_fail("a post") ? post_error.load() : (device_ops.*op)(queue, wr, bad);
 }
@@ -180,14 +182,7 @@ extern "C" int rdma_get_cm_event(rdma_event_channel *channel, rdma_cm_event **ev
 extern "C" ibv_mr *ibv_reg_mr_iova2(ibv_pd *pd, void *addr, size_t length, uint64_t iova,
                                     unsigned access)
 {
-    if (registered + length > registration_limit) {
-        errno = ENOMEM;
-        return nullptr;
-    }
-
-    auto *mr = forward<ibv_mr *>("ibv_reg_mr_iova2", nullptr, 1, pd, addr, length, iova, access);
-    registered += mr != nullptr ? length : 0;
-    return mr;
+    return forward<ibv_mr *>("ibv_reg_mr_iova2", nullptr, 1, pd, addr, length, iova, access);
 }
 
 extern "C" ibv_mr *ibv_reg_mr(ibv_pd *pd, void *addr, size_t length, int access)
@@ -197,7 +192,6 @@ extern "C" ibv_mr *ibv_reg_mr(ibv_pd *pd, void *addr, size_t length, int access)
 
 extern "C" int ibv_dereg_mr(ibv_mr *mr)
 {
-    registered -= mr->length;
     return forward("ibv_dereg_mr", 0, -1, mr);
 }
 
@@ -220,9 +214,9 @@ long reads_posted()
     return reads;
 }
 
-void limit_registration(size_t bytes)
+size_t last_read_length()
 {
-    registration_limit = bytes;
+    return read_length;
 }
 
 Holdings holdings()

@@ -14,8 +14,8 @@ std::string failed_call();
 // RDMA reads, since the process began.
 long reads_posted();
 
-// From now on, registering more than so much in all fails as the kernel's limit would.
-void limit_registration(size_t bytes);
+// The length of the first buffer of the last one.
+size_t last_read_length();
 
 // Verbs and RDMA-CM objects, descriptors, and pages that were mapped for registration.
 struct Holdings {

@@ -71,6 +71,20 @@ TEST_P(Link, ThatStaysDownFailsASenderThatOnlyWaits)
     EXPECT_EQ(reads_posted() - reads > 1, device.iwarp);
 }
 
+// Software iWARP can end the connection as it answers a read of 32 bytes or fewer.
+TEST_P(Link, CarriesNoShortReadForAFlushOrAZeroCopyGetOnIwarp)
+{
+    Node &a = add_small();
+    Node &b = add_small();
+    uct_ep_h ep = a.connect(b);
+    long reads = reads_posted();
+
+    pass(ep, b);
+    ASSERT_EQ(flush(ep), UCS_OK);
+    EXPECT_EQ(reads_posted() > reads && last_read_length() > 32, device.iwarp);
+    EXPECT_EQ(a.attr.cap.get.min_zcopy > 32, device.iwarp);
+}
+
 TEST_P(Link, ThatBreaksUnderAPostIsTakenForAHangUpOnIwarp)
 {
     for (int error : {-1, EPIPE, ENOTCONN, EINVAL, ENOMEM}) {

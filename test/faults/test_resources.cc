@@ -1,5 +1,6 @@
 // Calls that fail part-way, and a limit on locked memory that is too low.
 #include "calls.h"
+#include "common/memlock.h"
 #include "fixture.h"
 
 #include <set>
@@ -47,27 +48,15 @@ protected:
     std::string log;
 };
 
+// The device applies the limit itself, once the process has given up its exemption.
 class Memlock : public FaultTest
 {
 protected:
-    void limit(size_t kib)
-    {
-        rlimit low = {kib << 10, saved_.rlim_max};
-
-        ASSERT_EQ(setrlimit(RLIMIT_MEMLOCK, &low), 0);
-        limit_registration(kib << 10);
-    }
-
-    void SetUp() override
-    {
-        FaultTest::SetUp();
-        getrlimit(RLIMIT_MEMLOCK, &saved_);
-    }
+    static void limit(size_t kib) { limit_locked_memory(kib << 10); }
 
     void TearDown() override
     {
-        setrlimit(RLIMIT_MEMLOCK, &saved_);
-        limit_registration(SIZE_MAX);
+        restore_locked_memory();
         FaultTest::TearDown();
     }
 
@@ -82,9 +71,6 @@ protected:
         EXPECT_TRUE(contains(text, "ulimit -l unlimited"));
         return std::stoul(text.substr(text.find(lead) + lead.size()));
     }
-
-private:
-    rlimit saved_ = {};
 };
 
 } // namespace

@@ -2,7 +2,6 @@
 #include "fixture.h"
 
 #include <poll.h>
-#include <sys/wait.h>
 
 using Transfers = SimTest;
 
@@ -174,19 +173,4 @@ TEST_F(Transfers, TheGidTableHasTheEntriesThatAreNotEmpty)
 
     ASSERT_EQ(ibv_query_gid_table(verbs.context, entries, 8, 0), verbs.route.grh.sgid_index + 1);
     EXPECT_EQ(memcmp(&entries[verbs.route.grh.sgid_index].gid, &verbs.route.grh.dgid, 16), 0);
-}
-
-TEST_F(Transfers, AChildAndItsParentDoNotSeeEachOthersStores)
-{
-    int status = -1;
-
-    Verbs::bytes(remote)[0] = 1;
-    if (pid_t child = fork(); child == 0) {
-        _exit(Verbs::bytes(remote)[0]++ == 1 ? 0 : 1);
-    } else {
-        Verbs::bytes(remote)[0] += 10;
-        waitpid(child, &status, 0);
-    }
-    EXPECT_EQ(status, 0);
-    EXPECT_EQ(Verbs::bytes(remote)[0], 11);
 }

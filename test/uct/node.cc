@@ -93,10 +93,10 @@ ucs_status_t endpoint_failed(void *arg, uct_ep_h ep, ucs_status_t status)
 
 } // namespace
 
-Node::Node(const std::string &transport, const Settings &settings)
+Node::Node(const std::string &transport, const Settings &settings, const Adjuster &adjust)
 {
     try {
-        open(transport, settings);
+        open(transport, settings, adjust);
     } catch (...) {
         close();
         throw;
@@ -108,7 +108,7 @@ Node::~Node()
     close();
 }
 
-void Node::open(const std::string &transport, const Settings &settings)
+void Node::open(const std::string &transport, const Settings &settings, const Adjuster &adjust)
 {
     uct_iface_params_t params = {};
     uct_iface_config_t *config;
@@ -127,6 +127,9 @@ void Node::open(const std::string &transport, const Settings &settings)
     params.mode.device = {transport.c_str(), port.c_str()};
     params.err_handler = endpoint_failed;
     params.err_handler_arg = this;
+    if (adjust) {
+        adjust(params);
+    }
 
     check(uct_md_iface_config_read(md, transport.c_str(), nullptr, nullptr, &config));
     std::unique_ptr<uct_iface_config_t, void (*)(void *)> owner(config, uct_config_release);

@@ -61,7 +61,9 @@ public:
         Bytes iface;
     };
 
-    Node(const std::string &transport, const Settings &settings);
+    using Adjuster = std::function<void(uct_iface_params_t &)>;
+
+    Node(const std::string &transport, const Settings &settings, const Adjuster &adjust = {});
     ~Node();
     Node(const Node &) = delete;
     Node &operator=(const Node &) = delete;
@@ -84,7 +86,7 @@ public:
     std::function<void(uct_ep_h)> on_error;
 
 private:
-    void open(const std::string &transport, const Settings &settings);
+    void open(const std::string &transport, const Settings &settings, const Adjuster &adjust);
     void close();
 
     uct_component_h component_ = nullptr;

@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shutil
-import subprocess
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -97,15 +96,10 @@ def device_kind(facts: Facts, device: str) -> str:
 
 def ask_ceiling(install: Install, *options: str) -> Ceiling | None:
     try:
-        answer = subprocess.run(
-            [install.bindir / "skiff-info", "limit", "--json", *options],
-            capture_output=True,
-            check=True,
-            timeout=30,
-        )
-        limit = json.loads(answer.stdout)
+        answer = launch.run([str(install.bindir / "skiff-info"), "limit", "--json", *options], 30)
+        limit = json.loads(answer.output)
         return Ceiling(float(limit["ceiling_mb_s"]), str(limit["link"]))
-    except (OSError, subprocess.SubprocessError, ValueError, KeyError, TypeError):
+    except (Failure, ValueError, KeyError, TypeError):
         return None
 
 

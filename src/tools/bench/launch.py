@@ -56,7 +56,7 @@ def run(command: list[str], timeout: float) -> Outcome:
         except OSError as problem:
             raise Failure(f"cannot run {command[0]}: {problem.strerror}") from problem
         try:
-            status = job.wait(timeout)
+            status = _wait(job, timeout)
             error = f"it ended with status {status}" if status else None
         except subprocess.TimeoutExpired:
             error = f"it had not ended after {timeout:g} s; --timeout allows more"
@@ -69,12 +69,21 @@ def run(command: list[str], timeout: float) -> Outcome:
         )
 
 
+def _wait(job: "subprocess.Popen[bytes]", timeout: float) -> int:
+    """Waits in short steps, so that a suspension of this process costs only one of them."""
+    steps = max(8, int(timeout))
+    for _ in range(steps - 1):
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            return job.wait(timeout / steps)
+    return job.wait(timeout / steps)
+
+
 def _end(job: "subprocess.Popen[bytes]") -> None:
     """Asks first, since only the launcher can end the ranks on other hosts."""
     if job.poll() is None:
         job.terminate()
         with contextlib.suppress(subprocess.TimeoutExpired):
-            job.wait(10)
+            _wait(job, 10)
     if job.poll() is None:
         os.killpg(job.pid, signal.SIGKILL)
         job.wait()

@@ -136,14 +136,14 @@ static bool probe_is_done(const probe_t *probe)
 
 static ucs_status_t probe_send(probe_t *probe, unsigned seconds)
 {
-    uint64_t deadline = skiff_now() + seconds * SKIFF_SEC;
+    skiff_deadline_t deadline = skiff_deadline(skiff_now(), seconds * SKIFF_SEC);
 
     while (!probe_is_done(probe) && probe->failure == UCS_OK) {
         ucs_status_t status = uct_ep_am_short(probe->eps[0], INFO_AM_ID, 0, "", 0);
 
         if (status != UCS_OK && status != UCS_ERR_NO_RESOURCE) {
             probe->failure = status;
-        } else if (skiff_now() > deadline) {
+        } else if (skiff_deadline_has_passed(&deadline, skiff_now())) {
             ucs_error("%s on %s has not delivered a message to this host in %u s", probe->transport,
                       probe->port->super.name, seconds);
             probe->failure = UCS_ERR_TIMED_OUT;

@@ -1,5 +1,6 @@
 #include "settings.h"
 
+#include "common/setting_types.h"
 #include "uct/verbs/error.h"
 #include "uct/verbs/udqp.h"
 
@@ -21,7 +22,7 @@ ucs_config_field_t skiff_mc_config_table[] = {
      " rdmacm - through RDMA-CM. On InfiniBand, the port needs an IPoIB address.\n"
      " direct - attach, and join at the IP level. Only on Ethernet.\n"
      " auto   - rdmacm, and on Ethernet direct if that fails.",
-     FIELD(join), UCS_CONFIG_TYPE_ENUM(join_names)},
+     FIELD(join), SKIFF_CONFIG_ENUM(join_names)},
 
     {"GROUPS", "239.192.0.0/14",
      "The IPv4 multicast addresses that groups are spread over. It must be the same\n"
@@ -31,17 +32,18 @@ ucs_config_field_t skiff_mc_config_table[] = {
     {"RX_QUEUE_LEN", "auto",
      "Receive buffers, of 4 KiB each. What finds none is lost. auto is 512, or all\n"
      "that the device allows.",
-     FIELD(rx_queue_len), UCS_CONFIG_TYPE_ULUNITS},
+     FIELD(rx_queue_len), SKIFF_CONFIG_COUNT_OR_AUTO},
 
     {"TX_QUEUE_LEN", "auto",
      "Length of the send queue, with a buffer for each entry. auto is 128, or all\n"
      "that the device allows.",
-     FIELD(tx_queue_len), UCS_CONFIG_TYPE_ULUNITS},
+     FIELD(tx_queue_len), SKIFF_CONFIG_COUNT_OR_AUTO},
 
     {0}};
 
-static bool range_parse(const char *text, skiff_mc_range_t *range)
+static bool range_parse(char *setting, skiff_mc_range_t *range)
 {
+    const char *text = ucs_strtrim(setting);
     size_t length = strcspn(text, "/");
     char address[INET_ADDRSTRLEN] = "";
     unsigned long prefix = 32;

@@ -8,9 +8,9 @@
 #define SKIFF_MC_WR_SEND   1 /* in a wr_id, which is otherwise an aligned buffer */
 #define SKIFF_MC_SEND_TIME SKIFF_SEC
 
-static bool can_send(const skiff_mc_iface_t *iface)
+static bool can_send(const skiff_mc_iface_t *iface, const uct_ep_t *ep)
 {
-    return iface->buffers.available != 0 && !skiff_pending_blocks(&iface->pending);
+    return iface->buffers.available != 0 && !skiff_pending_blocks(&iface->pending, ep);
 }
 
 /* With UCS_OK, the caller fills in the payload behind *header_p. */
@@ -27,9 +27,10 @@ static ucs_status_t am_begin(uct_ep_h ep, uint8_t id, size_t length, skiff_mc_he
     if (ucs_unlikely(length > skiff_mc_max_payload(iface))) {
         return skiff_refuse("an active message's length", length, skiff_mc_max_payload(iface));
     }
-    if (ucs_unlikely(iface->broken || !can_send(iface))) {
+    if (ucs_unlikely(iface->broken || !can_send(iface, ep))) {
         return iface->broken ? UCS_ERR_IO_ERROR : UCS_ERR_NO_RESOURCE;
     }
+    skiff_pending_end_turn(&iface->pending);
     *header_p = skiff_send_pool_get(&iface->buffers);
     **header_p = iface->header;
     (*header_p)->am_id = id;
@@ -106,7 +107,7 @@ ucs_status_t skiff_mc_ep_pending_add(uct_ep_h ep, uct_pending_req_t *request, un
     skiff_mc_iface_t *iface = skiff_mc_iface(ep->iface);
 
     (void)flags;
-    if (iface->broken || skiff_mc_ep(ep)->cancelled || can_send(iface)) {
+    if (iface->broken || skiff_mc_ep(ep)->cancelled || can_send(iface, ep)) {
         return UCS_ERR_BUSY;
     }
     skiff_pending_add(&iface->pending, ep, request);
@@ -139,7 +140,7 @@ ucs_status_t skiff_mc_ep_flush(uct_ep_h ep, unsigned flags, uct_completion_t *co
     if (skiff_mc_ep(ep)->cancelled) {
         return UCS_OK;
     }
-    return skiff_pending_blocks(&skiff_mc_iface(ep->iface)->pending)
+    return skiff_pending_blocks(&skiff_mc_iface(ep->iface)->pending, ep)
                ? UCS_ERR_NO_RESOURCE
                : skiff_mc_iface_flush(ep->iface, flags, comp);
 }
@@ -154,7 +155,7 @@ void skiff_mc_end_flushes(skiff_mc_iface_t *iface, ucs_status_t error)
 
 void skiff_mc_await_sends(skiff_mc_iface_t *iface)
 {
-    uint64_t deadline = skiff_now() + SKIFF_MC_SEND_TIME;
+    skiff_deadline_t deadline = skiff_deadline(skiff_now(), SKIFF_MC_SEND_TIME);
     skiff_cq_t *cq = &iface->udqp.cq;
 
     for (;;) {
@@ -163,7 +164,8 @@ void skiff_mc_await_sends(skiff_mc_iface_t *iface)
         for (unsigned i = cq->first; i < cq->last; i++) {
             completed += cq->backlog[i].wr_id & SKIFF_MC_WR_SEND;
         }
-        if (completed == iface->counters.send_sent || skiff_now() >= deadline) {
+        if (completed == iface->counters.send_sent ||
+            skiff_deadline_has_passed(&deadline, skiff_now())) {
             return;
         }
         sched_yield();

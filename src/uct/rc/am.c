@@ -255,20 +255,23 @@ ucs_status_t skiff_rc_ep_am_zcopy(uct_ep_h uct_ep, uint8_t id, const void *heade
     skiff_rc_header_t *wire;
     ucs_status_t status;
     skiff_rc_op_t *op;
-    size_t length;
+    size_t length = skiff_iov_total(iov, iovcnt);
 
     (void)flags;
-    if (iovcnt >= iface->tx.max_sge) {
-        return skiff_refuse("the number of buffers", iovcnt, iface->tx.max_sge - 1);
+    if (iovcnt > SKIFF_RC_MAX_AM_IOV) {
+        return skiff_refuse("the number of buffers", iovcnt, SKIFF_RC_MAX_AM_IOV);
     }
-    wr.num_sge = 1 + skiff_rc_ep_gather(&sge[1], iov, iovcnt, &length);
     status = am_begin(ep, id, header_length + length);
     if (status != UCS_OK) {
         return status;
     }
 
-    /* UCP turns to zero-copy from a few hundred bytes. The ring saves more than the copy costs. */
-    if (suits_ring(&ep->conn->tx, header_length + length)) {
+    /*
+     * UCP turns to zero-copy from a few hundred bytes, but the ring saves more than the copy costs.
+     * A message is also copied if the device cannot gather it.
+     */
+    if (suits_ring(&ep->conn->tx, header_length + length) || iovcnt >= iface->tx.max_sge ||
+        (wr.num_sge = 1 + skiff_rc_ep_gather(&sge[1], iov, iovcnt, false)) == 0) {
         const uct_iov_t first = {.buffer = (void *)header, .length = header_length, .count = 1};
         skiff_rc_buffer_t *buffer = skiff_send_pool_get(&iface->tx.buffers);
 

@@ -8,9 +8,6 @@
 #include <sched.h>
 #include <stdlib.h>
 
-/* For a device that has itself failed, and completes nothing. */
-#define SKIFF_RC_DRAIN_TIME SKIFF_SEC
-
 /* Its number may be given out again, and must then bring no completion of the old one. */
 static void conn_purge_completions(skiff_rc_iface_t *iface, uint32_t qp_num)
 {
@@ -55,7 +52,7 @@ static bool conn_has_drained(skiff_rc_conn_t *conn, uint64_t now)
     bool quiet = conn->iface->iwarp || ((conn->qp->srq == NULL || events->left_srq) &&
                                         !skiff_rc_tx_awaits(conn, conn->tx.signalled));
 
-    return (quiet || now >= conn->failed_at + SKIFF_RC_DRAIN_TIME) &&
+    return (quiet || skiff_deadline_has_passed(&conn->deadline, now)) &&
            !skiff_rc_rx_ring_has_record(conn) && !skiff_cq_holds(&conn->iface->cq, conn->qp);
 }
 
@@ -115,10 +112,21 @@ static bool conn_take_leave(skiff_rc_conn_t *conn)
     return !tx->closed || skiff_rc_tx_awaits(conn, tx->signalled);
 }
 
+/* So that the goodbyes count all that has arrived. A peer that floods us does not hold this up. */
+static void iface_drain(skiff_rc_iface_t *iface)
+{
+    size_t most_unread = iface->config.ring_size / SKIFF_RING_UNIT + iface->config.cq_size;
+
+    while (most_unread != 0 && skiff_rc_iface_progress(&iface->super.super.super) != 0) {
+        most_unread--;
+    }
+}
+
 /* A message reported as sent may still be in the send queue, which closing would discard. */
 static void conns_linger(skiff_rc_iface_t *iface)
 {
-    uint64_t deadline = skiff_now() + skiff_nanoseconds(iface->config.linger);
+    skiff_deadline_t deadline =
+        skiff_deadline(skiff_now(), skiff_nanoseconds(iface->config.linger));
     skiff_rc_conn_t *conn;
     skiff_rc_conn_t *next;
     bool sending;
@@ -127,6 +135,7 @@ static void conns_linger(skiff_rc_iface_t *iface)
         iface->super.super.am[id].cb = discard_message;
     }
     iface->config.fast_path = false;
+    iface_drain(iface);
     do {
         if (skiff_rc_iface_progress(&iface->super.super.super) == 0) {
             sched_yield();
@@ -135,7 +144,7 @@ static void conns_linger(skiff_rc_iface_t *iface)
         ucs_list_for_each_safe (conn, next, &iface->conns, iface_link) {
             sending |= conn_take_leave(conn);
         }
-    } while (sending && skiff_now() < deadline);
+    } while (sending && !skiff_deadline_has_passed(&deadline, skiff_now()));
 
     ucs_list_for_each (conn, &iface->conns, iface_link) {
         if (skiff_rc_tx_awaits(conn, skiff_rc_tx_last_user(conn)) ||

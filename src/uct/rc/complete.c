@@ -50,7 +50,7 @@ static UCS_F_NOINLINE void complete_with_error(skiff_rc_conn_t *conn, const stru
     skiff_rc_conn_fail(conn, skiff_wc_status(cause), "%s: %s", ibv_wc_status_str(wc->status),
                        skiff_wc_advice(cause));
 
-    /* A peer that has said goodbye has chosen not to read further messages. */
+    /* A goodbye has settled which messages were lost, and the flush of any other is no loss. */
     if (!conn->iface->iwarp &&
         (kind == SKIFF_RC_KIND_RMA || (kind != SKIFF_RC_KIND_CONTROL && !conn->peer_closed))) {
         conn->tx.broken = true;
@@ -113,7 +113,8 @@ static void judge_the_rest(skiff_rc_conn_t *conn)
     bool lost = skiff_rc_tx_is_unconfirmed(conn) && !conn->peer_closed;
     const skiff_rc_op_t *op;
 
-    /* A goodbye excuses messages. A put has arrived if a send behind it has been read. */
+    /* A goodbye has accounted for the messages. A put has arrived if a send behind it has been
+     * read. */
     tx->broken |= tx->rma_unconfirmed && (tx->rma_before_am || tx->sends != conn->rx.last.send_ack);
     ucs_list_for_each (op, &tx->ops, link) {
         lost |= op->ep != NULL && (op->zero_copy || op->unpack != NULL || tx->broken);
@@ -137,7 +138,8 @@ void skiff_rc_tx_abandon(skiff_rc_conn_t *conn)
 static bool wait_for_device(skiff_rc_conn_t *conn, uint32_t number)
 {
     skiff_cq_t *cq = &conn->iface->cq;
-    uint64_t deadline = skiff_now() + skiff_nanoseconds(conn->iface->config.linger);
+    skiff_deadline_t deadline =
+        skiff_deadline(skiff_now(), skiff_nanoseconds(conn->iface->config.linger));
     unsigned seen = 0;
 
     do {
@@ -151,7 +153,7 @@ static bool wait_for_device(skiff_rc_conn_t *conn, uint32_t number)
             }
         }
         sched_yield();
-    } while (skiff_now() < deadline);
+    } while (!skiff_deadline_has_passed(&deadline, skiff_now()));
     return false;
 }
 

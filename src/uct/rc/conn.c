@@ -81,7 +81,6 @@ unsigned skiff_rc_conns_update(skiff_rc_iface_t *iface)
             skiff_rc_conn_fail(conn, news.status, "%s", conn->link.reason);
         } else if (news.established && conn->state == SKIFF_RC_CONN_CONNECTING) {
             conn->state = SKIFF_RC_CONN_READY;
-            conn->tx.probe_at = 0;
             conn->tx.read_limit = skiff_rc_qp_depth(iface, conn->hello.reads);
             iface->counters.connections++;
             iface->kicked = true;
@@ -118,10 +117,13 @@ void skiff_rc_conn_fail(skiff_rc_conn_t *conn, ucs_status_t status, const char *
     if (conn->qp != NULL) {
         skiff_rc_qp_stop(conn->qp);
     }
-    if (conn->checked && !conn->peer_closed && !ucs_list_is_empty(&conn->eps)) {
+
+    /* A peer that has said goodbye fails the check that is under way, or else the next one. */
+    if (conn->checked && !ucs_list_is_empty(&conn->eps) &&
+        (!conn->peer_closed || skiff_rc_tx_awaits(conn, conn->tx.signalled))) {
         conn->tx.broken = conn->lost = true;
     }
-    conn->failed_at = skiff_now();
+    conn->deadline = skiff_deadline(skiff_now(), SKIFF_RC_DRAIN_TIME);
     conn->state = SKIFF_RC_CONN_FAILED;
     conn->status = status;
     ucs_list_del(&conn->iface_link);
@@ -134,11 +136,15 @@ static void conn_log_loss(skiff_rc_conn_t *conn)
 {
     const skiff_port_t *port = &conn->iface->super.port;
 
+    /* If the peer has closed and so have our endpoints, nobody has waited for what was sent. */
+    bool awaited = !conn->peer_closed || !ucs_list_is_empty(&conn->eps);
+
     if (conn->lost && !conn->logged) {
         conn->logged = true;
-        ucs_error("skiff: the connection from %s (%s) to %s has failed: %s", port->name,
-                  skiff_address_text(&port->address).text, skiff_rc_conn_peer_name(conn).text,
-                  conn->reason);
+        ucs_log(awaited ? UCS_LOG_LEVEL_ERROR : UCS_LOG_LEVEL_DIAG,
+                "skiff: the connection from %s (%s) to %s has failed: %s", port->name,
+                skiff_address_text(&port->address).text, skiff_rc_conn_peer_name(conn).text,
+                conn->reason);
     }
 }
 
@@ -185,6 +191,7 @@ static unsigned conn_dispatch(skiff_rc_conn_t *conn)
 
     skiff_rc_tx_settle(conn);
     if (conn->state == SKIFF_RC_CONN_FAILED) {
+        conn->lost |= skiff_pending_fail(pending, NULL, conn->status) != 0;
         count += conn_report(conn);
     } else {
         skiff_rc_tx_send_owed(conn);

@@ -12,6 +12,9 @@
 
 #include <sys/queue.h>
 
+/* How long a failed QP may take to drain. A device that has itself failed completes nothing. */
+#define SKIFF_RC_DRAIN_TIME SKIFF_SEC
+
 typedef struct skiff_rc_iface skiff_rc_iface_t;
 
 typedef struct {
@@ -27,7 +30,7 @@ typedef struct {
 enum skiff_rc_kind {
     SKIFF_RC_KIND_RECV,
     SKIFF_RC_KIND_QUICK, /* an active message that has no number: it is never signalled */
-    SKIFF_RC_KIND_AM,    /* its loss is an error, unless the peer has said goodbye */
+    SKIFF_RC_KIND_AM,    /* its failure is a loss, unless the peer's goodbye says otherwise */
     SKIFF_RC_KIND_RMA,
     SKIFF_RC_KIND_CONTROL,
     SKIFF_RC_KINDS = 8
@@ -67,6 +70,7 @@ typedef struct {
     unsigned idle_buffers; /* of those, the ones behind the last signalled request */
     unsigned owed;         /* control messages to send: a bit for each type */
     unsigned fence_epoch;
+    uint16_t controls;    /* of the sequence numbers, those that control messages have taken */
     uint8_t sends;        /* active messages by send/receive, against the peer's send_ack */
     bool put_before_send; /* a put has no send behind it, so the ring must not be used */
     bool put_before_read; /* a put has no read behind it, so it may not be visible yet */
@@ -107,6 +111,7 @@ typedef struct {
     unsigned period;
     unsigned heard; /* small messages since it last had a ring, up to the threshold */
     unsigned quiet_periods;
+    uint16_t controls; /* as in the sending half */
     bool revoked;
     bool awaits_hello; /* the peer has called through RDMA-CM, and that is its first message */
     bool refused;      /* the peer has broken the protocol, and nothing more of it is taken */
@@ -150,7 +155,8 @@ typedef struct skiff_rc_conn {
     bool logged;
     bool peer_closed;
     char reason[200];
-    uint64_t failed_at;
+    skiff_deadline_t
+        deadline; /* for the hello while it connects, and for the drain once it fails */
 
     skiff_rc_peer_t peer;
     skiff_rc_hello_t hello; /* the peer's; fixed once the queue pair is connected */

@@ -1,6 +1,7 @@
 #include "ep.h"
 
 #include "tx.h"
+#include "uct/verbs/memh.h"
 
 #include <stdlib.h>
 
@@ -42,8 +43,9 @@ void skiff_rc_ep_destroy(uct_ep_h uct_ep)
     skiff_rc_ep_t *ep = skiff_rc_ep(uct_ep);
 
     if (ep->conn != NULL) {
-        skiff_pending_abandon(&ep->conn->tx.pending, uct_ep);
         skiff_rc_ep_cancel(ep);
+        skiff_pending_abandon(&ep->conn->tx.pending, uct_ep);
+        ep->conn->iface->kicked = true; /* for what waited behind its requests */
         skiff_rc_tx_disown(ep->conn, uct_ep);
         ucs_list_del(&ep->conn_link);
     }
@@ -78,18 +80,20 @@ ucs_status_t skiff_rc_ep_attach(skiff_rc_ep_t *ep)
     return status;
 }
 
-int skiff_rc_ep_gather(struct ibv_sge *sge, const uct_iov_t *iov, size_t iovcnt, size_t *length_p)
+int skiff_rc_ep_gather(struct ibv_sge *sge, const uct_iov_t *iov, size_t iovcnt, bool write)
 {
     int count = 0;
 
-    *length_p = 0;
     for (size_t i = 0; i < iovcnt; i++) {
         size_t length = skiff_iov_length(&iov[i]);
 
         if (length != 0) {
-            sge[count++] =
-                (struct ibv_sge){(uintptr_t)iov[i].buffer, length, skiff_memh_lkey(iov[i].memh)};
-            *length_p += length;
+            const struct ibv_mr *mr = skiff_memh_region(iov[i].memh, write);
+
+            if (ucs_unlikely(mr == NULL)) {
+                return -1;
+            }
+            sge[count++] = (struct ibv_sge){(uintptr_t)iov[i].buffer, length, mr->lkey};
         }
     }
     return count;
@@ -123,7 +127,7 @@ ucs_status_t skiff_rc_ep_pending_add(uct_ep_h uct_ep, uct_pending_req_t *request
     conn = ep->conn;
     skiff_rc_tx_settle(conn);
     if (conn->state == SKIFF_RC_CONN_FAILED ||
-        (skiff_rc_tx_can_send(conn) && !skiff_pending_blocks(&conn->tx.pending))) {
+        (skiff_rc_tx_can_send(conn) && !skiff_pending_blocks(&conn->tx.pending, uct_ep))) {
         return UCS_ERR_BUSY;
     }
     skiff_pending_add(&conn->tx.pending, uct_ep, request);

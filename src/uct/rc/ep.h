@@ -11,6 +11,7 @@ typedef struct {
     skiff_rc_conn_t *conn; /* NULL before first use */
     ucs_list_link_t conn_link;
     bool cancelled;
+    bool has_put;  /* a cancelling flush must wait until its puts have landed */
     bool reported; /* its error handler has run */
     skiff_rc_peer_t peer;
 } skiff_rc_ep_t;
@@ -46,7 +47,8 @@ static UCS_F_ALWAYS_INLINE ucs_status_t skiff_rc_ep_begin(skiff_rc_ep_t *ep)
     if (ucs_unlikely(conn->tx.fence_epoch != conn->iface->tx.fence_epoch)) {
         skiff_rc_conn_fence(conn);
     }
-    if (ucs_unlikely(!skiff_rc_tx_has_room(conn) || skiff_pending_blocks(&conn->tx.pending))) {
+    if (ucs_unlikely(!skiff_rc_tx_has_room(conn) ||
+                     skiff_pending_blocks(&conn->tx.pending, &ep->super))) {
         if (conn->state == SKIFF_RC_CONN_CONNECTING) {
             skiff_rc_conn_schedule(conn); /* to be watched, even if the caller only retries */
         }
@@ -55,9 +57,11 @@ static UCS_F_ALWAYS_INLINE ucs_status_t skiff_rc_ep_begin(skiff_rc_ep_t *ep)
     return UCS_OK;
 }
 
-/* Fills sge from iov, less the empty parts, which verbs does not allow. Returns how many it used.
+/*
+ * Fills sge from iov, less the empty parts, which verbs does not allow. Returns how many it used,
+ * or -1 if a part has no region through which the device could read it, or write it.
  */
-int skiff_rc_ep_gather(struct ibv_sge *sge, const uct_iov_t *iov, size_t iovcnt, size_t *length_p);
+int skiff_rc_ep_gather(struct ibv_sge *sge, const uct_iov_t *iov, size_t iovcnt, bool write);
 
 /* Runs the error handler for one endpoint that has not had it. Returns false if there is none. */
 bool skiff_rc_ep_report_next(skiff_rc_conn_t *conn);
@@ -89,6 +93,10 @@ ucs_status_t skiff_rc_ep_get_bcopy(uct_ep_h ep, uct_unpack_callback_t unpack, vo
                                    uct_completion_t *comp);
 ucs_status_t skiff_rc_ep_get_zcopy(uct_ep_h ep, const uct_iov_t *iov, size_t iovcnt,
                                    uint64_t address, uct_rkey_t rkey, uct_completion_t *comp);
+
+/* bounce.c: starts a put or get whose local memory has no region. The endpoint may send now. */
+ucs_status_t skiff_rc_ep_bounce(skiff_rc_ep_t *ep, const struct ibv_send_wr *wr,
+                                const uct_iov_t *iov, size_t iovcnt, uct_completion_t *comp);
 
 /* flush.c */
 ucs_status_t skiff_rc_ep_flush(uct_ep_h ep, unsigned flags, uct_completion_t *comp);

@@ -44,6 +44,34 @@ static ucs_status_t flush_enqueue(skiff_rc_ep_t *ep, uct_completion_t *comp, uin
     return UCS_INPROGRESS;
 }
 
+/*
+ * The QP is shared, so nothing is withdrawn. The flush waits only for what touches the caller's
+ * memory, here or at the peer: a put that found its target freed would fail the whole connection.
+ */
+static ucs_status_t flush_cancelled(skiff_rc_ep_t *ep, uct_completion_t *comp)
+{
+    skiff_rc_conn_t *conn = ep->conn;
+    skiff_rc_tx_t *tx = &conn->tx;
+    skiff_rc_op_t *last;
+
+    conn->iface->kicked |= skiff_pending_fail(&tx->pending, &ep->super, UCS_ERR_CANCELED) != 0;
+    skiff_rc_tx_settle(conn);
+    if (ep->has_put && conn->state == SKIFF_RC_CONN_READY) {
+        if (tx->put_before_read) {
+            if (!skiff_rc_tx_has_slots(conn)) {
+                return UCS_ERR_NO_RESOURCE;
+            }
+            skiff_rc_tx_probe(conn);
+        }
+        if (skiff_rc_tx_awaits(conn, tx->last_read)) {
+            return flush_enqueue(ep, comp, tx->signalled, tx->ops.prev);
+        }
+        ep->has_put = false;
+    }
+    last = skiff_rc_tx_last_op(conn, &ep->super);
+    return last != NULL ? flush_enqueue(ep, comp, last->number, &last->link) : UCS_OK;
+}
+
 ucs_status_t skiff_rc_ep_flush(uct_ep_h uct_ep, unsigned flags, uct_completion_t *comp)
 {
     skiff_rc_ep_t *ep = skiff_rc_ep(uct_ep);
@@ -56,15 +84,11 @@ ucs_status_t skiff_rc_ep_flush(uct_ep_h uct_ep, unsigned flags, uct_completion_t
     if (conn == NULL) {
         return UCS_OK;
     }
-
-    /* The queue pair is shared, so nothing is withdrawn. Wait only for what involves the caller. */
     if (ep->cancelled) {
-        skiff_rc_op_t *last = skiff_rc_tx_last_op(conn, uct_ep);
-
-        return last != NULL ? flush_enqueue(ep, comp, last->number, &last->link) : UCS_OK;
+        return flush_cancelled(ep, comp);
     }
 
-    if (conn->state != SKIFF_RC_CONN_FAILED && skiff_pending_blocks(&conn->tx.pending)) {
+    if (conn->state != SKIFF_RC_CONN_FAILED && skiff_pending_blocks(&conn->tx.pending, uct_ep)) {
         return UCS_ERR_NO_RESOURCE;
     }
     status = conn_flush(conn);
@@ -72,27 +96,45 @@ ucs_status_t skiff_rc_ep_flush(uct_ep_h uct_ep, unsigned flags, uct_completion_t
                                     : status;
 }
 
-/* Without a completion it is UCP's keepalive, which would stop at a peer that has no room. */
+static ucs_status_t check_start(skiff_rc_ep_t *ep, uct_completion_t *comp)
+{
+    ucs_status_t status = skiff_rc_ep_begin(ep);
+    skiff_rc_conn_t *conn = ep->conn;
+
+    if (conn != NULL && !ep->cancelled) {
+        conn->checked = true;
+    }
+
+    /* Keepalives go one at a time: on Soft-RoCE each new request puts the time-out off. */
+    if (status != UCS_OK || (comp == NULL && skiff_rc_tx_awaits(conn, conn->tx.signalled))) {
+        return status;
+    }
+    status = skiff_rc_tx_probe(conn);
+    if (status != UCS_OK || comp == NULL) {
+        return status;
+    }
+    return flush_enqueue(ep, comp, conn->tx.signalled, conn->tx.ops.prev);
+}
+
+static ucs_status_t check_step(skiff_deferred_t *check)
+{
+    return skiff_deferred_started(check, check_start(skiff_rc_ep(check->ep), check->comp));
+}
+
 ucs_status_t skiff_rc_ep_check(uct_ep_h uct_ep, unsigned flags, uct_completion_t *comp)
 {
     skiff_rc_ep_t *ep = skiff_rc_ep(uct_ep);
-    ucs_status_t status = skiff_rc_ep_begin(ep);
+    ucs_status_t status = check_start(ep, comp);
 
     (void)flags;
-    if (ep->conn == NULL) {
-        return status == UCS_ERR_NO_RESOURCE && comp == NULL ? UCS_OK : status;
+    if (status != UCS_ERR_NO_RESOURCE) {
+        return status;
     }
-    ep->conn->checked = true;
-
-    /* One at a time: on Soft-RoCE each new request puts the time-out off. */
-    if (status == UCS_OK &&
-        (comp != NULL || !skiff_rc_tx_awaits(ep->conn, ep->conn->tx.signalled))) {
-        status = skiff_rc_tx_probe(ep->conn);
+    if (comp == NULL) { /* UCP's keepalive. Whatever holds the connection up tests it as well. */
+        return UCS_OK;
     }
-    if (status == UCS_OK && comp != NULL) {
-        return skiff_rc_ep_flush(uct_ep, 0, comp);
-    }
-    return status == UCS_ERR_NO_RESOURCE && comp == NULL ? UCS_OK : status;
+    skiff_rc_conn_schedule(ep->conn);
+    return skiff_pending_defer_check(&ep->conn->tx.pending, uct_ep, comp, check_step);
 }
 
 /* Failures are not the interface's: they go to the endpoints' error handlers. */

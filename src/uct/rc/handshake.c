@@ -66,7 +66,7 @@ void skiff_rc_handshake_init(skiff_rc_handshake_t *handshake, uint32_t incarnati
                                         .incarnation = incarnation,
                                         .resend_at = now + SKIFF_RC_FIRST_RESEND,
                                         .interval = SKIFF_RC_FIRST_RESEND,
-                                        .give_up_at = now + patience};
+                                        .deadline = skiff_deadline(now, patience)};
 }
 
 void skiff_rc_handshake_describe(const skiff_rc_handshake_t *handshake, skiff_rc_hello_t *hello)
@@ -125,10 +125,12 @@ bool skiff_rc_handshake_advance(skiff_rc_handshake_t *handshake, const skiff_rc_
 
 enum skiff_rc_timeout skiff_rc_handshake_tick(skiff_rc_handshake_t *handshake, uint64_t now)
 {
+    bool expired = skiff_deadline_has_passed(&handshake->deadline, now);
+
     if (handshake->level == SKIFF_RC_ESTABLISHED || now < handshake->resend_at) {
         return SKIFF_RC_WAIT;
     }
-    if (now >= handshake->give_up_at) {
+    if (expired) {
         return SKIFF_RC_GIVE_UP;
     }
     handshake->interval += handshake->interval / 2;

@@ -5,6 +5,7 @@
 #ifndef SKIFF_RC_HANDSHAKE_H
 #define SKIFF_RC_HANDSHAKE_H
 
+#include "common/deadline.h"
 #include "wire.h"
 
 #include <stdbool.h>
@@ -16,7 +17,7 @@ typedef struct {
     uint32_t peer_incarnation; /* 0 until the peer has been heard */
     uint64_t resend_at;
     uint64_t interval;
-    uint64_t give_up_at;
+    skiff_deadline_t deadline;
 } skiff_rc_handshake_t;
 
 /* What a packet means for the connection that is kept for its sender. */

@@ -48,7 +48,7 @@ static void iface_query_caps(const skiff_rc_iface_t *iface, uct_iface_attr_t *at
     attr->cap.am.max_bcopy = segment;
     attr->cap.am.max_zcopy = segment;
     attr->cap.am.max_hdr = segment / 2;
-    attr->cap.am.max_iov = iface->tx.max_sge - 1;
+    attr->cap.am.max_iov = SKIFF_RC_MAX_AM_IOV;
     attr->cap.am.opt_zcopy_align = SKIFF_CACHE_LINE;
     attr->cap.am.align_mtu = mtu;
 
@@ -60,6 +60,7 @@ static void iface_query_caps(const skiff_rc_iface_t *iface, uct_iface_attr_t *at
     attr->cap.put.align_mtu = mtu;
 
     attr->cap.get.max_bcopy = segment;
+    attr->cap.get.min_zcopy = iface->iwarp ? SKIFF_RC_MIN_IWARP_READ : 0;
     attr->cap.get.max_zcopy = skiff_rc_rma_max_length(iface);
     attr->cap.get.max_iov = skiff_rc_get_max_iov(iface);
     attr->cap.get.opt_zcopy_align = SKIFF_CACHE_LINE;

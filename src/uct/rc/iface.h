@@ -11,7 +11,8 @@
 
 #include <ucs/datastruct/mpool.h>
 
-#define SKIFF_RC_MAX_SGE 6
+#define SKIFF_RC_MAX_SGE    6
+#define SKIFF_RC_MAX_AM_IOV (SKIFF_RC_MAX_SGE - 1) /* the header takes one */
 
 KHASH_MAP_INIT_INT(skiff_rc_qps, skiff_rc_conn_t *)
 

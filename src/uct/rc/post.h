@@ -37,6 +37,8 @@ static UCS_F_ALWAYS_INLINE ucs_status_t skiff_rc_post(skiff_rc_conn_t *conn, str
     if (kind == SKIFF_RC_KIND_CONTROL) {
         tx->last_user = skiff_rc_tx_last_user(conn);
         tx->last_control = number;
+    } else {
+        skiff_pending_end_turn(&tx->pending);
     }
     tx->posted = number;
     iface->tx.room--;

@@ -39,6 +39,7 @@ static ucs_status_t put_begin(skiff_rc_ep_t *ep)
             return UCS_ERR_NO_RESOURCE;
         }
     }
+    ep->has_put = true;
     conn->tx.put_before_send = true;
     conn->tx.put_before_read = true;
     conn->iface->counters.puts++;
@@ -109,13 +110,11 @@ static ucs_status_t rma_zero_copy(skiff_rc_ep_t *ep, struct ibv_send_wr wr, cons
     struct ibv_sge sge[SKIFF_RC_MAX_SGE];
     ucs_status_t status;
     skiff_rc_op_t *op;
-    size_t length;
+    size_t length = skiff_iov_total(iov, iovcnt);
 
     if (iovcnt > max_iov) {
         return skiff_refuse("the number of buffers", iovcnt, max_iov);
     }
-    wr.sg_list = sge;
-    wr.num_sge = skiff_rc_ep_gather(sge, iov, iovcnt, &length);
     if (length > skiff_rc_rma_max_length(iface)) {
         return skiff_refuse("a put's or get's length", length, skiff_rc_rma_max_length(iface));
     }
@@ -123,9 +122,14 @@ static ucs_status_t rma_zero_copy(skiff_rc_ep_t *ep, struct ibv_send_wr wr, cons
         return UCS_OK;
     }
 
-    status = get ? skiff_rc_ep_begin(ep) : put_begin(ep);
+    wr.sg_list = sge;
+    wr.num_sge = skiff_rc_ep_gather(sge, iov, iovcnt, get);
+    status = get || wr.num_sge < 0 ? skiff_rc_ep_begin(ep) : put_begin(ep);
     if (status != UCS_OK) {
         return status;
+    }
+    if (ucs_unlikely(wr.num_sge < 0)) {
+        return skiff_rc_ep_bounce(ep, &wr, iov, iovcnt, comp);
     }
     op = skiff_rc_op_create(iface, &ep->super, comp);
     if (op == NULL) {

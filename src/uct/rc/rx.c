@@ -105,6 +105,32 @@ static void receive_grant(skiff_rc_conn_t *conn, skiff_rc_header_t header, const
     tx->quick_wr.wr.rdma.rkey = grant->rkey;
 }
 
+/*
+ * Completions cannot tell what a closing peer has missed. Its device acknowledges messages until
+ * the QP is gone, and ours may flush one that has arrived. So the goodbye counts them.
+ */
+static void receive_goodbye(skiff_rc_conn_t *conn, skiff_rc_header_t header, const void *payload)
+{
+    const skiff_rc_goodbye_t *goodbye = payload;
+    uint16_t missed;
+
+    if (header.length != sizeof(*goodbye)) {
+        protocol_error(conn, "a goodbye that is malformed");
+        return;
+    }
+    missed = conn->tx.next.seq - conn->tx.controls - goodbye->arrived;
+    conn->peer_closed = true;
+    if (missed == 0) {
+        skiff_rc_conn_fail(conn, UCS_ERR_CONNECTION_RESET, "it has closed its interface");
+        return;
+    }
+    skiff_rc_conn_fail(conn, UCS_ERR_CONNECTION_RESET,
+                       "it has closed its interface, and missed the last %u of the messages sent",
+                       missed);
+    conn->tx.broken = true;
+    skiff_rc_conn_lose(conn);
+}
+
 static void receive_control(skiff_rc_conn_t *conn, skiff_rc_header_t header, const void *payload)
 {
     switch (header.type) {
@@ -125,8 +151,7 @@ static void receive_control(skiff_rc_conn_t *conn, skiff_rc_header_t header, con
         skiff_rc_rings_reclaim(conn);
         break;
     case SKIFF_RC_CLOSE:
-        conn->peer_closed = true;
-        skiff_rc_conn_fail(conn, UCS_ERR_CONNECTION_RESET, "it has closed its interface");
+        receive_goodbye(conn, header, payload);
         break;
     case SKIFF_RC_CREDIT:
         break;
@@ -183,6 +208,7 @@ static UCS_F_NOINLINE bool receive_unusual(skiff_rc_conn_t *conn, const skiff_rc
         return true;
     }
     conn->rx.expected.seq++;
+    conn->rx.controls++;
     conn->rx.last = header;
     receive_control(conn, header, message + 1);
     return false;

@@ -1,5 +1,6 @@
 #include "settings.h"
 
+#include "common/setting_types.h"
 #include "ring.h"
 #include "uct/verbs/buffers.h"
 #include "uct/verbs/error.h"
@@ -25,80 +26,80 @@ ucs_config_field_t skiff_rc_config_table[] = {
      " ud     - by datagrams.\n"
      " rdmacm - through RDMA-CM. The port needs an IP address: on InfiniBand, IPoIB's.\n"
      " auto   - ud, unless the device has none, as on iWARP.",
-     FIELD(connect), UCS_CONFIG_TYPE_ENUM(connect_names)},
+     FIELD(connect), SKIFF_CONFIG_ENUM(connect_names)},
 
     {"FAST_PATH", "y",
      "RDMA-write eager messages into a ring that the receiver polls. With n, this\n"
      "process neither grants a ring nor writes to one.",
-     FIELD(fast_path), UCS_CONFIG_TYPE_BOOL},
+     FIELD(fast_path), SKIFF_CONFIG_BOOL},
 
     {"RING_SIZE", "32k", "Size of each ring that this process grants; a power of two.",
-     FIELD(ring_size), UCS_CONFIG_TYPE_MEMUNITS},
+     FIELD(ring_size), SKIFF_CONFIG_SIZE},
 
     {"RING_MAX_MSG", "4k",
      "Largest active message, with UCP's header, that goes through a ring. No more\n"
      "than a quarter of RING_SIZE is used.",
-     FIELD(ring_max_length), UCS_CONFIG_TYPE_MEMUNITS},
+     FIELD(ring_max_length), SKIFF_CONFIG_SIZE},
 
     {"MAX_RINGS", "32", "Most peers that hold a ring at once. Every progress call polls each ring.",
-     FIELD(max_rings), UCS_CONFIG_TYPE_UINT},
+     FIELD(max_rings), SKIFF_CONFIG_COUNT},
 
     {"RING_THRESH", "16", "Small messages that a peer must send before it is given a ring.",
-     FIELD(ring_threshold), UCS_CONFIG_TYPE_UINT},
+     FIELD(ring_threshold), SKIFF_CONFIG_COUNT},
 
     {"RING_IDLE", "1s", "How long a peer may be quiet before it is asked for its ring.",
-     FIELD(ring_idle), UCS_CONFIG_TYPE_TIME},
+     FIELD(ring_idle), SKIFF_CONFIG_TIME},
 
     {"SEG_SIZE", "auto",
      "Largest active message. It must be the same in all processes. auto is 8256, or\n"
      "all that the device allows.",
-     FIELD(segment_size), UCS_CONFIG_TYPE_MEMUNITS},
+     FIELD(segment_size), SKIFF_CONFIG_SIZE_OR_AUTO},
 
     {"WINDOW", "auto",
      "Unread messages that one peer may have here before it must wait. auto is 128 with\n"
      "a shared receive queue, and otherwise 32 or all that the device allows.",
-     FIELD(window), UCS_CONFIG_TYPE_ULUNITS},
+     FIELD(window), SKIFF_CONFIG_COUNT_OR_AUTO},
 
     {"RX_QUEUE_LEN", "auto",
      "Buffers in the shared receive queue. auto is 512, or all that the device allows.",
-     FIELD(rx_queue_len), UCS_CONFIG_TYPE_ULUNITS},
+     FIELD(rx_queue_len), SKIFF_CONFIG_COUNT_OR_AUTO},
 
     {"MAX_PEERS", "auto",
      "Most connections, where each has its own receives: on iWARP, and on a device with\n"
      "no shared receive queue. auto is what 65,536 completions are enough for.",
-     FIELD(max_peers), UCS_CONFIG_TYPE_ULUNITS},
+     FIELD(max_peers), SKIFF_CONFIG_COUNT_OR_AUTO},
 
     {"TX_QUEUE_LEN", "auto",
      "Length of each connection's send queue. One request in every quarter of it asks\n"
      "for a completion. auto is 256, or all that the device allows.",
-     FIELD(tx_queue_len), UCS_CONFIG_TYPE_ULUNITS},
+     FIELD(tx_queue_len), SKIFF_CONFIG_COUNT_OR_AUTO},
 
     {"TX_BUFS", "256", "Send buffers, shared by all connections.", FIELD(tx_buffers),
-     UCS_CONFIG_TYPE_UINT},
+     SKIFF_CONFIG_COUNT},
 
     {"TX_INLINE", "220", "Inline data to ask the device for. Less is taken if it offers less.",
-     FIELD(tx_inline), UCS_CONFIG_TYPE_MEMUNITS},
+     FIELD(tx_inline), SKIFF_CONFIG_SIZE},
 
     {"THREAD_DOMAIN", "try",
      "Put the queue pairs in a thread domain, so that a post takes no lock in the\n"
      "provider. try does so where the device has them, and RDMA-CM is not used.",
-     FIELD(thread_domain), UCS_CONFIG_TYPE_TERNARY},
+     FIELD(thread_domain), SKIFF_CONFIG_TERNARY},
 
     {"TIMEOUT", "1s", "How long the device waits for an acknowledgement before it resends.",
-     FIELD(timeout), UCS_CONFIG_TYPE_TIME},
+     FIELD(timeout), SKIFF_CONFIG_TIME},
 
     {"RETRY_COUNT", "6",
      "How often the device resends before the connection fails. Soft-RoCE takes 7 to\n"
      "mean for ever.",
-     FIELD(retry_count), UCS_CONFIG_TYPE_UINT},
+     FIELD(retry_count), SKIFF_CONFIG_COUNT},
 
     {"CONNECT_TIMEOUT", "20s", "How long a handshake may go unanswered.", FIELD(connect_timeout),
-     UCS_CONFIG_TYPE_TIME},
+     SKIFF_CONFIG_TIME},
 
     {"LINGER", "2s",
      "How long closing an interface or an endpoint waits for the device to finish what\n"
      "was sent.",
-     FIELD(linger), UCS_CONFIG_TYPE_TIME},
+     FIELD(linger), SKIFF_CONFIG_TIME},
 
     {0}};
 

@@ -29,9 +29,9 @@ ucs_status_t skiff_rc_tx_init(skiff_rc_iface_t *iface)
         return status;
     }
 
-    status =
-        skiff_region_create(md, sizeof(uint64_t), IBV_ACCESS_REMOTE_READ | skiff_md_sink_access(md),
-                            UCS_LOG_LEVEL_ERROR, "flushes", &iface->tx.probe);
+    status = skiff_region_create(md, SKIFF_RC_PROBE_SIZE,
+                                 IBV_ACCESS_REMOTE_READ | skiff_md_sink_access(md),
+                                 UCS_LOG_LEVEL_ERROR, "flushes", &iface->tx.probe);
     if (status != UCS_OK) {
         return status;
     }
@@ -192,10 +192,13 @@ ucs_status_t skiff_rc_tx_post(skiff_rc_conn_t *conn, struct ibv_send_wr *wr,
     return status;
 }
 
+_Static_assert(SKIFF_RC_PROBE_SIZE >= SKIFF_RC_MIN_IWARP_READ, "a probe is too short for iWARP");
+
 ucs_status_t skiff_rc_tx_probe(skiff_rc_conn_t *conn)
 {
     const struct ibv_mr *probe = conn->iface->tx.probe;
-    struct ibv_sge sge = {(uintptr_t)probe->addr, sizeof(uint64_t), probe->lkey};
+    uint32_t length = conn->iface->iwarp ? SKIFF_RC_PROBE_SIZE : sizeof(uint64_t);
+    struct ibv_sge sge = {(uintptr_t)probe->addr, length, probe->lkey};
     struct ibv_send_wr wr = {.sg_list = &sge,
                              .num_sge = 1,
                              .opcode = IBV_WR_RDMA_READ,
@@ -227,6 +230,19 @@ static size_t pack_grant(const skiff_rc_conn_t *conn, void *payload)
     return sizeof(skiff_rc_grant_t);
 }
 
+static size_t pack_control(const skiff_rc_conn_t *conn, unsigned type, void *payload)
+{
+    switch (type) {
+    case SKIFF_RC_GRANT:
+        return pack_grant(conn, payload);
+    case SKIFF_RC_CLOSE:
+        ((skiff_rc_goodbye_t *)payload)->arrived = conn->rx.expected.seq - conn->rx.controls;
+        return sizeof(skiff_rc_goodbye_t);
+    default:
+        return 0;
+    }
+}
+
 /* They need no credit: the protocol itself bounds how many can be unread. */
 void skiff_rc_tx_send_owed(skiff_rc_conn_t *conn)
 {
@@ -237,7 +253,8 @@ void skiff_rc_tx_send_owed(skiff_rc_conn_t *conn)
         skiff_rc_buffer_t *buffer = skiff_send_pool_get(&iface->tx.buffers);
 
         skiff_rc_post_send(conn, SKIFF_RC_KIND_CONTROL, type, buffer,
-                           type == SKIFF_RC_GRANT ? pack_grant(conn, buffer->payload) : 0);
+                           pack_control(conn, type, buffer->payload));
+        conn->tx.controls++;
         conn->tx.owed &= ~(UCS_BIT(type) | UCS_BIT(SKIFF_RC_CREDIT));
         iface->counters.control_sent++;
         if (type == SKIFF_RC_CLOSE) {

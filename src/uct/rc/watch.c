@@ -1,6 +1,7 @@
 #include "watch.h"
 
 #include "tx.h"
+#include "uct/verbs/error.h"
 
 #define SKIFF_RC_SMALL_CENSUS 64
 
@@ -19,12 +20,14 @@ static void watch_hello(skiff_rc_conn_t *conn, uint64_t now)
 {
     skiff_rc_iface_t *iface = conn->iface;
 
-    if (conn->tx.probe_at == 0) {
-        conn->tx.probe_at = now + skiff_nanoseconds(iface->config.connect_timeout);
-    } else if (now >= conn->tx.probe_at && !skiff_cq_holds(&iface->cq, conn->qp)) {
-        skiff_rc_conn_fail(conn, UCS_ERR_ENDPOINT_TIMEOUT,
-                           "it has connected, and sent no hello within "
-                           "UCX_SKIFF_RC_CONNECT_TIMEOUT: the link to it is down");
+    if (conn->deadline.timeout == 0) {
+        conn->deadline = skiff_deadline(now, skiff_nanoseconds(iface->config.connect_timeout));
+    } else if (skiff_deadline_has_passed(&conn->deadline, now) &&
+               !skiff_cq_holds(&iface->cq, conn->qp)) {
+        skiff_rc_conn_fail(
+            conn, UCS_ERR_ENDPOINT_TIMEOUT,
+            "it has connected, and sent no hello within "
+            "UCX_SKIFF_RC_CONNECT_TIMEOUT: the link to it is down, or " SKIFF_STOPPED_PEER);
     }
 }
 

@@ -5,10 +5,18 @@
 #include "uct/verbs/address.h"
 
 #define SKIFF_RC_MAGIC        0x63726b73 /* "skrc" */
-#define SKIFF_RC_WIRE_VERSION 1
+#define SKIFF_RC_WIRE_VERSION 2
 #define SKIFF_RC_MAX_WINDOW   128 /* half the range of send_ack */
 #define SKIFF_RC_AM_IDS       32
 #define SKIFF_RC_MAX_CONTROL  10 /* messages that need no credit, and can be unread at once */
+
+/*
+ * Linux's software iWARP answers a shorter read from the wrong address space if its target is
+ * interrupted in a post, and then ends the connection.
+ */
+#define SKIFF_RC_MIN_IWARP_READ 33
+
+#define SKIFF_RC_PROBE_SIZE 64 /* bytes that the peer may read, to flush its writes */
 
 /* Control messages travel by send/receive, and go out in this order when several are owed. */
 enum skiff_rc_type {
@@ -40,6 +48,11 @@ typedef struct {
     uint32_t max_length; /* of a record's payload */
     uint32_t ordered;    /* 1 if the receiving device promises placement order */
 } skiff_rc_grant_t;
+
+/* The payload of SKIFF_RC_CLOSE. Any later active message is lost. */
+typedef struct {
+    uint16_t arrived; /* the active messages that have reached the sender of this one; it wraps */
+} skiff_rc_goodbye_t;
 
 /* The interface address. Its layout is the same in every wire version. */
 typedef struct __attribute__((packed)) {
@@ -87,7 +100,7 @@ typedef struct __attribute__((packed)) {
     uint32_t qp_num;
     uint32_t psn;
     uint32_t probe_rkey;
-    uint64_t probe_address; /* 8 bytes that the peer may read, to flush its writes */
+    uint64_t probe_address; /* of SKIFF_RC_PROBE_SIZE bytes */
     uint32_t segment_size;
     uint8_t window;      /* active messages that the peer may have unacknowledged */
     uint8_t reads;       /* RDMA reads that the peer may have outstanding */
@@ -115,6 +128,7 @@ typedef struct __attribute__((packed)) {
 
 static_assert(sizeof(skiff_rc_header_t) == 8, "wire format");
 static_assert(sizeof(skiff_rc_grant_t) == 24, "wire format");
+static_assert(sizeof(skiff_rc_goodbye_t) == 2, "wire format");
 static_assert(sizeof(skiff_rc_iface_addr_t) == 12, "wire format");
 static_assert(sizeof(skiff_rc_listener_t) == 18, "wire format");
 static_assert(sizeof(skiff_rc_request_t) == 56, "wire format");

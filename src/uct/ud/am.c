@@ -31,13 +31,18 @@ static UCS_F_ALWAYS_INLINE ucs_status_t am_begin(skiff_ud_iface_t *iface, skiff_
         return am_refuse(id, short_length);
     }
     skiff_ud_lock(iface);
-    status = ucs_likely(am_may_go(iface, ep)) ? UCS_OK : skiff_ud_ep_readiness(ep, true);
-    if (ucs_likely(status == UCS_OK)) {
-        skiff_ud_activate(iface, ep->peer);
-    } else {
-        skiff_ud_unlock(iface);
+    if (ucs_unlikely(!am_may_go(iface, ep))) {
+        status = skiff_ud_ep_readiness(ep, true);
+        if (status != UCS_OK) {
+            skiff_ud_unlock(iface);
+            return status;
+        }
+        if (ep->backlog != NULL) {
+            skiff_pending_end_turn(&ep->backlog->pending);
+        }
     }
-    return status;
+    skiff_ud_activate(iface, ep->peer);
+    return UCS_OK;
 }
 
 static char *am_payload(skiff_ud_packet_t *packet)
@@ -168,28 +173,61 @@ static ucs_status_t am_send_parts(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer
     return iface->broken ? UCS_ERR_IO_ERROR : UCS_OK;
 }
 
+/*
+ * Runs the user's callback without the lock. Meanwhile the background thread only frees buffers,
+ * but it may fail the peer, or fill the send queue. Returns the length or an error.
+ */
+static UCS_F_ALWAYS_INLINE ssize_t am_pack(skiff_ud_iface_t *iface, skiff_ud_ep_t *ep,
+                                           uct_pack_callback_t pack, void *buffer, void *arg)
+{
+    size_t length;
+
+    skiff_ud_unlock(iface);
+    length = pack(buffer, arg);
+    skiff_ud_lock(iface);
+    if (ucs_unlikely(!ep->peer->open)) {
+        return skiff_ud_ep_readiness(ep, false);
+    }
+    skiff_ud_activate(iface, ep->peer);
+    return (ssize_t)length;
+}
+
+/* Unlocks. A packet that finds the send queue full is found to be lost, and is retransmitted. */
+static UCS_F_ALWAYS_INLINE ssize_t am_finish_packed(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer,
+                                                    skiff_ud_packet_t *packet, uint8_t id,
+                                                    size_t length)
+{
+    ucs_status_t status = UCS_OK;
+
+    am_number(iface, peer, packet, id, length);
+    iface->counters.send_sent++;
+    if (ucs_likely(skiff_ud_tx_has_slot(iface))) {
+        status = am_post(iface, peer, packet);
+    }
+    skiff_ud_unlock(iface);
+    return status == UCS_OK ? (ssize_t)length : status;
+}
+
 /* To a port with a smaller MTU. UCP asks only the sender how long a message may be. */
 static UCS_F_NOINLINE ssize_t am_bcopy_narrow(skiff_ud_iface_t *iface, skiff_ud_ep_t *ep,
                                               uint8_t id, uct_pack_callback_t pack, void *arg)
 {
-    ucs_status_t status = skiff_ud_ep_readiness(ep, true);
+    ucs_status_t status = skiff_ud_ep_readiness(ep, false);
     uint64_t data[SKIFF_UD_MAX_MESSAGE / sizeof(uint64_t)];
+    ssize_t length = status == UCS_OK ? am_pack(iface, ep, pack, data, arg) : status;
     skiff_ud_packet_t *packet;
-    size_t length;
 
-    if (status != UCS_OK) {
+    if (length < 0) {
         skiff_ud_unlock(iface);
-        return status;
+        return length;
     }
-    length = pack(data, arg);
-    if (length > skiff_ud_max_payload(&ep->peer->route->address)) {
+    if ((size_t)length > skiff_ud_max_payload(&ep->peer->route->address)) {
         status = am_send_parts(iface, ep->peer, id, (const char *)data, length);
-    } else {
-        packet = skiff_send_pool_get(&iface->tx.buffers);
-        memcpy(am_payload(packet), data, length);
-        status = am_finish(iface, ep->peer, packet, id, length);
+        return status == UCS_OK ? length : status;
     }
-    return status == UCS_OK ? (ssize_t)length : status;
+    packet = skiff_send_pool_get(&iface->tx.buffers);
+    memcpy(am_payload(packet), data, length);
+    return am_finish_packed(iface, ep->peer, packet, id, length);
 }
 
 ssize_t skiff_ud_ep_am_bcopy(uct_ep_h uct_ep, uint8_t id, uct_pack_callback_t pack, void *arg,
@@ -199,7 +237,7 @@ ssize_t skiff_ud_ep_am_bcopy(uct_ep_h uct_ep, uint8_t id, uct_pack_callback_t pa
     skiff_ud_ep_t *ep = skiff_ud_ep(uct_ep);
     ucs_status_t status = am_begin(iface, ep, id, 0);
     skiff_ud_packet_t *packet;
-    size_t length;
+    ssize_t length;
 
     (void)flags;
     if (status != UCS_OK) {
@@ -209,22 +247,24 @@ ssize_t skiff_ud_ep_am_bcopy(uct_ep_h uct_ep, uint8_t id, uct_pack_callback_t pa
         return am_bcopy_narrow(iface, ep, id, pack, arg);
     }
     packet = skiff_send_pool_get(&iface->tx.buffers);
-    length = pack(am_payload(packet), arg);
-    status = am_finish(iface, ep->peer, packet, id, length);
-    return status == UCS_OK ? (ssize_t)length : status;
+    length = am_pack(iface, ep, pack, am_payload(packet), arg);
+    if (ucs_unlikely(length < 0)) {
+        skiff_send_pool_put(&iface->tx.buffers, packet);
+        skiff_ud_unlock(iface);
+        return length;
+    }
+    return am_finish_packed(iface, ep->peer, packet, id, length);
 }
 
-/* An empty part is acknowledged like any packet, and not delivered. Packets in flight do as well.
+/* An empty part is acknowledged like any packet, and not delivered. One in flight serves as well.
  */
-ucs_status_t skiff_ud_ep_check(uct_ep_h uct_ep, unsigned flags, uct_completion_t *comp)
+static ucs_status_t check_start(skiff_ud_ep_t *ep, uct_completion_t *comp)
 {
-    skiff_ud_iface_t *iface = skiff_ud_iface(uct_ep->iface);
-    skiff_ud_ep_t *ep = skiff_ud_ep(uct_ep);
+    skiff_ud_iface_t *iface = skiff_ud_iface(ep->super.iface);
     ucs_status_t status = am_begin(iface, ep, 0, 0);
 
-    (void)flags;
-    if (status != UCS_OK) { /* UCP's keepalive would stop at a peer that has no room */
-        return status == UCS_ERR_NO_RESOURCE && comp == NULL ? UCS_OK : status;
+    if (status != UCS_OK) {
+        return status;
     }
     if (ep->peer->window.in_flight == 0) {
         skiff_ud_packet_t *packet = skiff_send_pool_get(&iface->tx.buffers);
@@ -233,5 +273,28 @@ ucs_status_t skiff_ud_ep_check(uct_ep_h uct_ep, unsigned flags, uct_completion_t
         status = am_post(iface, ep->peer, packet);
     }
     skiff_ud_unlock(iface);
-    return status == UCS_OK && comp != NULL ? skiff_ud_ep_flush(uct_ep, 0, comp) : status;
+    return status == UCS_OK && comp != NULL ? skiff_ud_ep_await_acks(ep, comp) : status;
+}
+
+static ucs_status_t check_step(skiff_deferred_t *check)
+{
+    return skiff_deferred_started(check, check_start(skiff_ud_ep(check->ep), check->comp));
+}
+
+ucs_status_t skiff_ud_ep_check(uct_ep_h uct_ep, unsigned flags, uct_completion_t *comp)
+{
+    skiff_ud_ep_t *ep = skiff_ud_ep(uct_ep);
+    ucs_status_t status = check_start(ep, comp);
+
+    (void)flags;
+    if (status != UCS_ERR_NO_RESOURCE) {
+        return status;
+    }
+    if (comp == NULL) { /* UCP's keepalive would stop at a peer that has no room */
+        return UCS_OK;
+    }
+    if (skiff_ud_backlog_get(ep) == NULL) {
+        return UCS_ERR_NO_MEMORY;
+    }
+    return skiff_pending_defer_check(&ep->backlog->pending, uct_ep, comp, check_step);
 }

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-static skiff_ud_backlog_t *backlog_get(skiff_ud_ep_t *ep)
+skiff_ud_backlog_t *skiff_ud_backlog_get(skiff_ud_ep_t *ep)
 {
     if (ep->backlog == NULL && (ep->backlog = calloc(1, sizeof(*ep->backlog))) != NULL) {
         ep->backlog->ep = ep;
@@ -67,9 +67,14 @@ static bool backlog_run_pending(skiff_ud_backlog_t *backlog)
 {
     ucs_status_t status;
 
-    /* The requests of a failed endpoint wait to be purged. */
-    if (backlog->ep == NULL || skiff_pending_is_empty(&backlog->pending) ||
-        ep_send_status(backlog->ep, false) != UCS_OK) {
+    if (backlog->ep == NULL || skiff_pending_is_empty(&backlog->pending)) {
+        return false;
+    }
+    status = ep_send_status(backlog->ep, false);
+    if (status != UCS_OK) {
+        if (status != UCS_ERR_NO_RESOURCE) { /* the user's own requests wait to be purged */
+            skiff_pending_fail(&backlog->pending, NULL, status);
+        }
         return false;
     }
     status = skiff_pending_run(&backlog->pending);
@@ -128,7 +133,7 @@ ucs_status_t skiff_ud_ep_pending_add(uct_ep_h uct_ep, uct_pending_req_t *request
 
     /* UCP takes any error but "busy" as fatal. Its retry of the operation gets the real one. */
     (void)flags;
-    if (ep_send_status(ep, true) != UCS_ERR_NO_RESOURCE || backlog_get(ep) == NULL) {
+    if (ep_send_status(ep, true) != UCS_ERR_NO_RESOURCE || skiff_ud_backlog_get(ep) == NULL) {
         return UCS_ERR_BUSY;
     }
     skiff_pending_add(&ep->backlog->pending, uct_ep, request);
@@ -156,29 +161,43 @@ static ucs_status_t peer_flush(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer)
     return UCS_INPROGRESS;
 }
 
-ucs_status_t skiff_ud_ep_flush(uct_ep_h uct_ep, unsigned flags, uct_completion_t *comp)
+ucs_status_t skiff_ud_ep_await_acks(skiff_ud_ep_t *ep, uct_completion_t *comp)
 {
-    skiff_ud_iface_t *iface = skiff_ud_iface(uct_ep->iface);
-    skiff_ud_ep_t *ep = skiff_ud_ep(uct_ep);
+    skiff_ud_iface_t *iface = skiff_ud_iface(ep->super.iface);
     ucs_status_t status;
     uint32_t seq;
 
     skiff_ud_lock(iface);
-    if (flags & UCT_FLUSH_FLAG_CANCEL) {
-        skiff_ud_ep_cancel(ep);
-        status = UCS_OK;
-    } else if (ep->status != UCS_OK) {
-        status = ep->status == UCS_ERR_CANCELED ? UCS_OK : ep->status;
-    } else {
-        status = skiff_ud_ep_is_blocked(ep) ? UCS_ERR_NO_RESOURCE : peer_flush(iface, ep->peer);
-    }
+    status = ep->status == UCS_OK ? peer_flush(iface, ep->peer) : ep->status;
     seq = ep->peer->window.next_seq;
     skiff_ud_unlock(iface);
     if (status != UCS_INPROGRESS || comp == NULL) {
         return status;
     }
-    return backlog_get(ep) != NULL ? skiff_flushes_add(&ep->backlog->flushes, comp, seq)
-                                   : UCS_ERR_NO_MEMORY;
+    return skiff_ud_backlog_get(ep) != NULL ? skiff_flushes_add(&ep->backlog->flushes, comp, seq)
+                                            : UCS_ERR_NO_MEMORY;
+}
+
+ucs_status_t skiff_ud_ep_flush(uct_ep_h uct_ep, unsigned flags, uct_completion_t *comp)
+{
+    skiff_ud_iface_t *iface = skiff_ud_iface(uct_ep->iface);
+    skiff_ud_ep_t *ep = skiff_ud_ep(uct_ep);
+    ucs_status_t status;
+
+    skiff_ud_lock(iface);
+    if (flags & UCT_FLUSH_FLAG_CANCEL) {
+        skiff_ud_ep_cancel(ep);
+    }
+    status = ep->status;
+    skiff_ud_unlock(iface);
+
+    if (status == UCS_OK) {
+        return skiff_ud_ep_is_blocked(ep) ? UCS_ERR_NO_RESOURCE : skiff_ud_ep_await_acks(ep, comp);
+    }
+    if (ep->backlog != NULL) {
+        skiff_pending_fail(&ep->backlog->pending, NULL, status);
+    }
+    return status == UCS_ERR_CANCELED || (flags & UCT_FLUSH_FLAG_CANCEL) ? UCS_OK : status;
 }
 
 /* As with UCX's own UD transports, the caller polls. Failures go to the error handlers. */

@@ -20,7 +20,7 @@ static void linger_step(skiff_ud_iface_t *iface)
 /* Waits until so many slots of the send queue are free. What comes in is no longer looked at. */
 static void await_slots(skiff_ud_iface_t *iface, unsigned slots)
 {
-    uint64_t deadline = skiff_now() + SKIFF_UD_GOODBYE_TIME;
+    skiff_deadline_t deadline = skiff_deadline(skiff_now(), SKIFF_UD_GOODBYE_TIME);
     skiff_cq_t *cq = &iface->udqp.cq;
 
     while (iface->tx.end - iface->tx.posted < slots && !iface->broken) {
@@ -31,7 +31,7 @@ static void await_slots(skiff_ud_iface_t *iface, unsigned slots)
                 skiff_ud_tx_complete(iface, wc->wr_id);
             }
         }
-        iface->broken = skiff_now() >= deadline;
+        iface->broken = skiff_deadline_has_passed(&deadline, skiff_now());
         sched_yield();
     }
 }
@@ -49,12 +49,14 @@ static void peer_say_goodbye(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer)
 
 void skiff_ud_linger(skiff_ud_iface_t *iface)
 {
-    uint64_t deadline = skiff_now() + skiff_nanoseconds(iface->config.linger);
+    skiff_deadline_t deadline =
+        skiff_deadline(skiff_now(), skiff_nanoseconds(iface->config.linger));
 
     skiff_ud_rx_recycle(iface);
     do {
         linger_step(iface);
-    } while (!skiff_ud_tx_is_flushed(iface) && !iface->broken && skiff_now() < deadline);
+    } while (!skiff_ud_tx_is_flushed(iface) && !iface->broken &&
+             !skiff_deadline_has_passed(&deadline, skiff_now()));
     if (!skiff_ud_tx_is_flushed(iface)) {
         ucs_warn("skiff: %s closes with %u packets that were not acknowledged within "
                  "UCX_SKIFF_UD_LINGER: flush before closing",

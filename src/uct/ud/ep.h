@@ -31,7 +31,7 @@ static inline skiff_ud_ep_t *skiff_ud_ep(uct_ep_h ep)
 /* Whether a new operation would overtake a waiting one. */
 static inline bool skiff_ud_ep_is_blocked(const skiff_ud_ep_t *ep)
 {
-    return ep->backlog != NULL && skiff_pending_blocks(&ep->backlog->pending);
+    return ep->backlog != NULL && skiff_pending_blocks(&ep->backlog->pending, &ep->super);
 }
 
 ucs_status_t skiff_ud_ep_create(const uct_ep_params_t *params, uct_ep_h *ep_p);
@@ -62,6 +62,12 @@ ucs_status_t skiff_ud_ep_pending_add(uct_ep_h ep, uct_pending_req_t *request, un
 void skiff_ud_ep_pending_purge(uct_ep_h ep, uct_pending_purge_callback_t cb, void *arg);
 ucs_status_t skiff_ud_ep_flush(uct_ep_h ep, unsigned flags, uct_completion_t *comp);
 ucs_status_t skiff_ud_iface_flush(uct_iface_h iface, unsigned flags, uct_completion_t *comp);
+
+/* Like a flush, but it does not wait for pending requests. */
+ucs_status_t skiff_ud_ep_await_acks(skiff_ud_ep_t *ep, uct_completion_t *comp);
+
+/* Returns NULL if memory is short. */
+skiff_ud_backlog_t *skiff_ud_backlog_get(skiff_ud_ep_t *ep);
 void skiff_ud_backlogs_run(skiff_ud_iface_t *iface);
 
 /* Drops the pending requests, and ends the flushes as cancelled. */

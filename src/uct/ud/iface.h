@@ -1,6 +1,6 @@
 /*
  * The skiff_ud interface. Its owner and a background thread take turns under one lock, which is
- * never held while a handler, a completion or a pending request runs.
+ * never held while any callback of the user's runs.
  */
 #ifndef SKIFF_UD_IFACE_H
 #define SKIFF_UD_IFACE_H

@@ -219,9 +219,8 @@ static const char *peer_fate(const skiff_ud_peer_t *peer)
         return peer->blocked
                    ? "it answers probes, and no data got through within UCX_SKIFF_UD_TIMEOUT: "
                      "check the MTU of the switches, or lower UCX_SKIFF_UD_MTU"
-                   : "it answered no probe within UCX_SKIFF_UD_TIMEOUT: it has ended, or the link "
-                     "to it "
-                     "is down";
+                   : "it answered no probe within UCX_SKIFF_UD_TIMEOUT: it has ended, the link to "
+                     "it is down, or " SKIFF_STOPPED_PEER;
     case UCS_ERR_CONNECTION_RESET:
         return peer->retired ? "it has closed its interface"
                              : "it has given this process up; see its log";

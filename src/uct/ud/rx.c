@@ -166,6 +166,7 @@ static UCS_F_ALWAYS_INLINE void rx_data(skiff_ud_iface_t *iface, skiff_ud_peer_t
     *iface->rx.ready_end = packet;
     while (ucs_unlikely((packet->next = skiff_ud_window_accept(&peer->window)) != NULL)) {
         packet = packet->next;
+        iface->has_news = true; /* there may be more than a batch to deliver */
     }
     iface->rx.ready_end = &packet->next;
     if (ucs_unlikely((header->word & SKIFF_UD_ASK) != 0)) {
@@ -226,15 +227,36 @@ unsigned skiff_ud_rx_poll(skiff_ud_iface_t *iface, enum skiff_ud_caller caller)
     return rx_poll(iface, caller);
 }
 
-/* Lets go of the lock, and delivers what is ready. */
-static UCS_F_ALWAYS_INLINE void rx_deliver(skiff_ud_iface_t *iface)
+static UCS_F_ALWAYS_INLINE skiff_ud_packet_t *rx_take_all(skiff_ud_iface_t *iface)
 {
     skiff_ud_packet_t *ready = iface->rx.ready;
 
     iface->rx.ready = NULL;
     iface->rx.ready_end = &iface->rx.ready;
-    skiff_ud_unlock(iface);
+    return ready;
+}
 
+/* As many as one poll can bring. The user's loop then gets its turn, however much has piled up. */
+static skiff_ud_packet_t *rx_take_batch(skiff_ud_iface_t *iface)
+{
+    skiff_ud_packet_t *first = iface->rx.ready;
+    skiff_ud_packet_t *last = first;
+
+    for (unsigned count = 1; last != NULL && count < SKIFF_CQ_BATCH; count++) {
+        last = last->next;
+    }
+    if (last == NULL || last->next == NULL) {
+        return rx_take_all(iface);
+    }
+    iface->rx.ready = last->next;
+    last->next = NULL;
+    return first;
+}
+
+/* Lets go of the lock, and delivers the packets. */
+static UCS_F_ALWAYS_INLINE void rx_deliver(skiff_ud_iface_t *iface, skiff_ud_packet_t *ready)
+{
+    skiff_ud_unlock(iface);
     for (skiff_ud_packet_t *packet = ready; packet != NULL; packet = packet->next) {
         skiff_ud_header_t *header = rx_header(packet);
 
@@ -249,11 +271,13 @@ static UCS_F_ALWAYS_INLINE void rx_deliver(skiff_ud_iface_t *iface)
     iface->rx.spent = ready;
 }
 
-/* The background thread's harvest may be large, and it needs the room if we leave again. */
+/* The buffers are reposted at once: the background thread needs them if the owner leaves again. */
 static UCS_F_NOINLINE void rx_deliver_news(skiff_ud_iface_t *iface)
 {
-    iface->has_news = false;
-    rx_deliver(iface);
+    skiff_ud_packet_t *batch = rx_take_batch(iface);
+
+    iface->has_news = iface->rx.ready != NULL;
+    rx_deliver(iface, batch);
     skiff_ud_lock(iface);
     skiff_ud_rx_recycle(iface);
     skiff_ud_parts_sweep(iface);
@@ -281,7 +305,7 @@ unsigned skiff_ud_iface_progress(uct_iface_h uct_iface)
         skiff_ud_unlock(iface);
         return 0;
     }
-    rx_deliver(iface);
+    rx_deliver(iface, rx_take_all(iface));
     if (ucs_unlikely(!ucs_list_is_empty(&iface->waiting))) {
         skiff_ud_eps_dispatch(iface);
     }

@@ -1,5 +1,6 @@
 #include "settings.h"
 
+#include "common/setting_types.h"
 #include "uct/verbs/error.h"
 #include "uct/verbs/udqp.h"
 #include "wire.h"
@@ -12,44 +13,44 @@ ucs_config_field_t skiff_ud_config_table[] = {
     {"SKIFF_", "", NULL, FIELD(super), UCS_CONFIG_TYPE_TABLE(skiff_port_config_table)},
 
     {"MTU", "auto", "Largest packet, if a switch on the way takes less than the port's MTU.",
-     FIELD(mtu), UCS_CONFIG_TYPE_ENUM(mtu_names)},
+     FIELD(mtu), SKIFF_CONFIG_ENUM(mtu_names)},
 
     {"WINDOW", "128", "Most packets that may be on their way to one peer. Loss makes it fewer.",
-     FIELD(window), UCS_CONFIG_TYPE_UINT},
+     FIELD(window), SKIFF_CONFIG_COUNT},
 
     {"RX_QUEUE_LEN", "auto",
      "Receive buffers, of 4 KiB each. Half of them may hold packets that wait for\n"
      "an earlier one, or for the program to call progress. auto is 1024, or all that\n"
      "the device allows.",
-     FIELD(rx_queue_len), UCS_CONFIG_TYPE_ULUNITS},
+     FIELD(rx_queue_len), SKIFF_CONFIG_COUNT_OR_AUTO},
 
     {"TX_QUEUE_LEN", "auto",
      "Length of the send queue. One request in every quarter of it asks for a\n"
      "completion. auto is 256, or all that the device allows.",
-     FIELD(tx_queue_len), UCS_CONFIG_TYPE_ULUNITS},
+     FIELD(tx_queue_len), SKIFF_CONFIG_COUNT_OR_AUTO},
 
     {"TX_BUFS", "512",
      "Send buffers, shared by all peers. A packet has one until it is acknowledged.",
-     FIELD(tx_buffers), UCS_CONFIG_TYPE_UINT},
+     FIELD(tx_buffers), SKIFF_CONFIG_COUNT},
 
     {"TX_INLINE", "188", "Inline data to ask the device for. Less is taken if it offers less.",
-     FIELD(tx_inline), UCS_CONFIG_TYPE_MEMUNITS},
+     FIELD(tx_inline), SKIFF_CONFIG_SIZE},
 
     {"MIN_TIMEOUT", "100us",
      "Added to the measured round trip, to give the wait before a peer is asked what\n"
      "has arrived.",
-     FIELD(min_timeout), UCS_CONFIG_TYPE_TIME},
+     FIELD(min_timeout), SKIFF_CONFIG_TIME},
 
     {"TICK", "4ms",
      "How often a background thread resends and acknowledges for a program that\n"
      "computes. It sleeps while there is no traffic.",
-     FIELD(tick), UCS_CONFIG_TYPE_TIME},
+     FIELD(tick), SKIFF_CONFIG_TIME},
 
     {"TIMEOUT", "20s", "How long a peer may leave every probe unanswered before it counts as dead.",
-     FIELD(timeout), UCS_CONFIG_TYPE_TIME},
+     FIELD(timeout), SKIFF_CONFIG_TIME},
 
     {"LINGER", "2s", "How long closing an interface waits for what was sent to be acknowledged.",
-     FIELD(linger), UCS_CONFIG_TYPE_TIME},
+     FIELD(linger), SKIFF_CONFIG_TIME},
 
     {0}};
 

@@ -2,6 +2,7 @@
 #ifndef SKIFF_VERBS_BASE_H
 #define SKIFF_VERBS_BASE_H
 
+#include "common/deadline.h"
 #include "uct/ucx_abi.h"
 
 #include <infiniband/verbs.h>
@@ -11,26 +12,10 @@
 
 #include <stdbool.h>
 #include <string.h>
-#include <time.h>
 
-#define SKIFF_MSEC       1000000ULL /* times are in nanoseconds */
-#define SKIFF_SEC        1000000000ULL
 #define SKIFF_CACHE_LINE 64
 
 #define skiff_align_up(value, unit) (((value) + (unit)-1) / (unit) * (unit))
-
-static inline uint64_t skiff_now(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * SKIFF_SEC + now.tv_nsec;
-}
-
-static inline uint64_t skiff_nanoseconds(double seconds)
-{
-    return (uint64_t)(seconds * SKIFF_SEC);
-}
 
 /* Verbs has no query for the inline limit: the way to ask is to try less until it succeeds. */
 static inline unsigned skiff_inline_step_down(unsigned refused)

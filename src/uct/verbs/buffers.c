@@ -10,18 +10,25 @@ ucs_status_t skiff_region_create(skiff_md_t *md, size_t size, unsigned access,
                                  ucs_log_level_t level, const char *purpose, struct ibv_mr **mr_p)
 {
     size_t length = skiff_align_up(size, (size_t)getpagesize());
-    void *pages = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    /* Pages that peers access are never to be copied on write. The rest may be huge pages. */
+    int sharing = (access & (IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE)) != 0 ? MAP_SHARED
+                                                                                     : MAP_PRIVATE;
+    void *pages = mmap(NULL, length, PROT_READ | PROT_WRITE, sharing | MAP_ANONYMOUS, -1, 0);
     ucs_status_t status;
 
-    *mr_p = pages != MAP_FAILED ? skiff_memlock_register(md->pd, pages, length, access) : NULL;
-    if (*mr_p != NULL) {
+    *mr_p = NULL;
+    if (pages != MAP_FAILED) {
         /* Or a fork could leave the device and this process looking at different pages. */
         madvise(pages, length, MADV_DONTFORK);
+        *mr_p = skiff_memlock_register(SKIFF_REGION_TRANSPORT, md->pd, pages, length, access);
+    }
+    if (*mr_p != NULL) {
         return UCS_OK;
     }
 
-    status = skiff_call_failed(level, errno, "register %zu KiB for %s on %s", length >> 10, purpose,
-                               md->name);
+    status = skiff_registration_failed(level, errno, &md->attr, "register %zu KiB for %s on %s",
+                                       length >> 10, purpose, md->name);
     if (pages != MAP_FAILED) {
         munmap(pages, length);
     }
@@ -39,7 +46,7 @@ void skiff_region_destroy(struct ibv_mr *mr)
     }
     pages = mr->addr;
     length = mr->length;
-    error = skiff_memlock_deregister(mr);
+    error = skiff_memlock_deregister(SKIFF_REGION_TRANSPORT, mr);
     if (error != 0) {
         skiff_log_call(UCS_LOG_LEVEL_WARN, error, "deregister %zu bytes at %p", length, pages);
     }

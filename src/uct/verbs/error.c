@@ -1,33 +1,48 @@
 #include "error.h"
 
+#include "common/locked_memory.h"
 #include "memlock.h"
 
 #include <stdarg.h>
 #include <stdlib.h>
-#include <sys/resource.h>
+
+static void log_failure(ucs_log_level_t level, int error, int max_mr, const char *format,
+                        va_list args)
+{
+    char action[200];
+    char remedy[500] = "";
+
+    error = abs(error); /* some providers negate it */
+    vsnprintf(action, sizeof(action), format, args);
+    if (error == ENOMEM || (error == EPERM && skiff_locked_limit() == 0)) {
+        skiff_memlock_explain(max_mr, remedy, sizeof(remedy));
+    } else if (error == EMFILE) {
+        snprintf(remedy, sizeof(remedy), ". Raise the limit with 'ulimit -n'");
+    } else if (error == EINVAL && max_mr != 0 && ibv_is_fork_initialized() == IBV_FORK_ENABLED) {
+        snprintf(remedy, sizeof(remedy), ". Huge pages need RDMAV_HUGEPAGES_SAFE=1");
+    }
+    ucs_log(level, "skiff: cannot %s: %s%s", action, strerror(error), remedy);
+}
 
 void skiff_log_call(ucs_log_level_t level, int error, const char *format, ...)
 {
-    struct rlimit memlock;
-    char action[200];
-    char remedy[200] = "";
     va_list args;
 
-    error = abs(error); /* some providers negate it */
     va_start(args, format);
-    vsnprintf(action, sizeof(action), format, args);
+    log_failure(level, error, 0, format, args);
     va_end(args);
+}
 
-    if ((error == ENOMEM || error == EPERM) && getrlimit(RLIMIT_MEMLOCK, &memlock) == 0 &&
-        memlock.rlim_cur != RLIM_INFINITY) {
-        snprintf(remedy, sizeof(remedy),
-                 ". Locked memory is limited to %llu KiB, and this process needs over %zu KiB: "
-                 "raise it with 'ulimit -l unlimited', or memlock in /etc/security/limits.conf",
-                 (unsigned long long)memlock.rlim_cur >> 10, skiff_memlock_need() >> 10);
-    } else if (error == EMFILE) {
-        snprintf(remedy, sizeof(remedy), ". Raise the limit with 'ulimit -n'");
-    }
-    ucs_log(level, "skiff: cannot %s: %s%s", action, strerror(error), remedy);
+ucs_status_t skiff_registration_failed(ucs_log_level_t level, int error,
+                                       const struct ibv_device_attr *device, const char *format,
+                                       ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    log_failure(level, error, device->max_mr, format, args);
+    va_end(args);
+    return error == ENOMEM ? UCS_ERR_NO_MEMORY : UCS_ERR_IO_ERROR;
 }
 
 bool skiff_qp_has_failed(struct ibv_qp *qp)

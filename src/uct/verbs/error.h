@@ -9,6 +9,9 @@
 
 #include <errno.h>
 
+/* Ends a line that has named a time-out's setting. A stopped peer looks just like a dead link. */
+#define SKIFF_STOPPED_PEER "it is stopped, as in a debugger. To wait for that, raise the time-out"
+
 void skiff_log_call(ucs_log_level_t level, int error, const char *format, ...) UCS_F_PRINTF(3, 4);
 
 /* Logs that an action failed with an errno value, and gives a status. The format names the action.
@@ -19,6 +22,11 @@ void skiff_log_call(ucs_log_level_t level, int error, const char *format, ...) U
         skiff_log_call(level, error_, __VA_ARGS__);                                                \
         error_ == ENOMEM ? UCS_ERR_NO_MEMORY : UCS_ERR_IO_ERROR;                                   \
     })
+
+/* The same for a registration, which may also have met the device's limit of regions. */
+ucs_status_t skiff_registration_failed(ucs_log_level_t level, int error,
+                                       const struct ibv_device_attr *device, const char *format,
+                                       ...) UCS_F_PRINTF(4, 5);
 
 bool skiff_qp_has_failed(struct ibv_qp *qp);
 ucs_status_t skiff_wc_status(enum ibv_wc_status status);

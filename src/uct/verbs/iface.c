@@ -26,9 +26,15 @@ static int iface_is_reachable(uct_iface_h iface, const skiff_ucx_peer_params_t *
     return uct_iface_scope_is_reachable(iface, params);
 }
 
+/* An operation that returns a length or a pointer needs the whole register set, not only an int. */
+static intptr_t op_unsupported(void)
+{
+    return UCS_ERR_UNSUPPORTED;
+}
+
 static uct_iface_ops_t ops_complete(uct_iface_ops_t ops)
 {
-    skiff_ucx_stub_t slots[sizeof(ops) / sizeof(skiff_ucx_stub_t)];
+    intptr_t (*slots[sizeof(ops) / sizeof(&op_unsupported)])(void);
 
     if (ops.iface_progress_enable == NULL) {
         ops.iface_progress_enable = uct_base_iface_progress_enable;
@@ -43,10 +49,25 @@ static uct_iface_ops_t ops_complete(uct_iface_ops_t ops)
 
     memcpy(slots, &ops, sizeof(ops));
     for (size_t i = 0; i < ucs_static_array_size(slots); i++) {
-        slots[i] = slots[i] != NULL ? slots[i] : ucs_empty_function_return_unsupported;
+        slots[i] = slots[i] != NULL ? slots[i] : op_unsupported;
     }
     memcpy(&ops, slots, sizeof(ops));
     return ops;
+}
+
+/* UCT promises the alignment only for data in a descriptor, and Skiff's handlers get none. */
+static bool alignment_is_valid(const uct_iface_params_t *params)
+{
+    if ((params->field_mask & UCT_IFACE_PARAM_FIELD_AM_ALIGNMENT) == 0) {
+        if (params->field_mask & UCT_IFACE_PARAM_FIELD_AM_ALIGN_OFFSET) {
+            ucs_error("skiff: am_align_offset has no meaning alone: give am_alignment too");
+            return false;
+        }
+    } else if (!ucs_is_pow2(params->am_alignment)) {
+        ucs_error("skiff: am_alignment must be a power of two, not %zu", params->am_alignment);
+        return false;
+    }
+    return true;
 }
 
 ucs_status_t skiff_iface_create(const skiff_transport_ops_t *transport, uct_md_h md,
@@ -54,9 +75,13 @@ ucs_status_t skiff_iface_create(const skiff_transport_ops_t *transport, uct_md_h
                                 const uct_iface_config_t *config, uct_iface_h *iface_p)
 {
     uct_iface_ops_t ops = ops_complete(transport->uct);
-    skiff_iface_t *iface = calloc(1, transport->size);
+    skiff_iface_t *iface;
     ucs_status_t status;
 
+    if (!skiff_settings_are_well_formed() || !alignment_is_valid(params)) {
+        return UCS_ERR_INVALID_PARAM;
+    }
+    iface = calloc(1, transport->size);
     if (iface == NULL) {
         return UCS_ERR_NO_MEMORY;
     }

@@ -1,10 +1,14 @@
 #include "md.h"
 
+#include "common/catalog.h"
+#include "common/locked_memory.h"
+#include "common/setting_types.h"
 #include "error.h"
-#include "memlock.h"
+#include "memh.h"
 #include "wakeup.h"
 
 #include <limits.h>
+#include <pthread.h>
 #include <stdlib.h>
 
 /* What pinning costs, roughly: a system call and a device command, then a walk over the pages. */
@@ -26,13 +30,13 @@ static ucs_config_field_t md_config_table[] = {
     {"", "", NULL, offsetof(md_config_t, super), UCS_CONFIG_TYPE_TABLE(uct_md_config_table)},
 
     {"LINK", "any", "The kind of port to use. ethernet is RoCE and iWARP.",
-     offsetof(md_config_t, link), UCS_CONFIG_TYPE_ENUM(link_names)},
+     offsetof(md_config_t, link), SKIFF_CONFIG_ENUM(link_names)},
 
     {"RELAXED_ORDERING", "n",
      "Let the adapter write the program's registered buffers in any order, which raises\n"
      "the bandwidth on some hosts. Rings are never registered so. A program that polls\n"
      "the last byte of a put must leave it off.",
-     offsetof(md_config_t, relaxed_ordering), UCS_CONFIG_TYPE_BOOL},
+     offsetof(md_config_t, relaxed_ordering), SKIFF_CONFIG_BOOL},
 
     {0}};
 
@@ -107,75 +111,7 @@ static ucs_status_t md_query(uct_md_h uct_md, uct_md_attr_v2_t *attr)
     attr->cache_mem_types = UCS_BIT(UCS_MEMORY_TYPE_HOST);
     attr->access_mem_types = UCS_BIT(UCS_MEMORY_TYPE_HOST);
     attr->reg_cost = ucs_linear_func_make(SKIFF_REG_OVERHEAD, SKIFF_REG_PER_BYTE);
-    attr->rkey_packed_size = sizeof(uint32_t);
-    return UCS_OK;
-}
-
-static ucs_status_t md_mem_reg(uct_md_h uct_md, void *address, size_t length,
-                               const uct_md_mem_reg_params_t *params, uct_mem_h *memh_p)
-{
-    skiff_md_t *md = ucs_derived_of(uct_md, skiff_md_t);
-    uint64_t flags = (params->field_mask & UCT_MD_MEM_REG_FIELD_FLAGS) ? params->flags : 0;
-    uint64_t rights = (flags & UCT_MD_MEM_ACCESS_ALL) ? flags : UCT_MD_MEM_ACCESS_ALL;
-    unsigned read = (rights & UCT_MD_MEM_ACCESS_REMOTE_GET) ? IBV_ACCESS_REMOTE_READ : 0;
-    unsigned write = (rights & UCT_MD_MEM_ACCESS_REMOTE_PUT) ? IBV_ACCESS_REMOTE_WRITE : 0;
-    bool sink = (rights & (UCT_MD_MEM_ACCESS_LOCAL_WRITE | UCT_MD_MEM_ACCESS_REMOTE_PUT)) != 0;
-    unsigned local = sink ? skiff_md_sink_access(md) : IBV_ACCESS_LOCAL_WRITE;
-    unsigned order = md->relaxed_ordering ? IBV_ACCESS_RELAXED_ORDERING : 0;
-    struct ibv_mr *mr =
-        skiff_memlock_register(md->pd, address, length, local | read | write | order);
-
-    /* UCP asks for write access to a send buffer too, and that may be a constant. */
-    if (mr == NULL && errno == EFAULT) {
-        mr = skiff_memlock_register(md->pd, address, length, read | order);
-    }
-    if (mr == NULL) {
-        return skiff_call_failed(
-            (flags & UCT_MD_MEM_FLAG_HIDE_ERRORS) ? UCS_LOG_LEVEL_DIAG : UCS_LOG_LEVEL_ERROR, errno,
-            "register %zu bytes at %p on %s%s", length, address, md->name,
-            errno == EINVAL && ibv_is_fork_initialized() == IBV_FORK_ENABLED
-                ? " (huge pages need RDMAV_HUGEPAGES_SAFE=1)"
-                : "");
-    }
-    *memh_p = mr;
-    return UCS_OK;
-}
-
-static ucs_status_t md_mem_dereg(uct_md_h uct_md, const uct_md_mem_dereg_params_t *params)
-{
-    int error;
-
-    if ((params->field_mask & UCT_MD_MEM_DEREG_FIELD_FLAGS) &&
-        (params->flags & UCT_MD_MEM_DEREG_FLAG_INVALIDATE)) {
-        return UCS_ERR_UNSUPPORTED;
-    }
-    error = skiff_memlock_deregister(params->memh);
-    return error == 0 ? UCS_OK
-                      : skiff_call_failed(UCS_LOG_LEVEL_ERROR, error, "deregister memory on %s",
-                                          ucs_derived_of(uct_md, skiff_md_t)->name);
-}
-
-static ucs_status_t md_mkey_pack(uct_md_h md, uct_mem_h memh, void *address, size_t length,
-                                 const void *params, void *buffer)
-{
-    (void)md;
-    (void)address;
-    (void)length;
-    (void)params;
-    memcpy(buffer, &((struct ibv_mr *)memh)->rkey, sizeof(uint32_t));
-    return UCS_OK;
-}
-
-static ucs_status_t component_rkey_unpack(uct_component_h component, const void *buffer,
-                                          const void *params, uct_rkey_t *rkey_p, void **handle_p)
-{
-    uint32_t rkey;
-
-    (void)component;
-    (void)params;
-    memcpy(&rkey, buffer, sizeof(rkey));
-    *rkey_p = rkey;
-    *handle_p = NULL;
+    attr->rkey_packed_size = sizeof(skiff_packed_key_t);
     return UCS_OK;
 }
 
@@ -185,10 +121,10 @@ static struct uct_md_ops md_ops = {
     .mem_alloc = ucs_empty_function_return_unsupported,
     .mem_free = ucs_empty_function_return_unsupported,
     .mem_advise = ucs_empty_function_return_unsupported,
-    .mem_reg = md_mem_reg,
-    .mem_dereg = md_mem_dereg,
+    .mem_reg = skiff_md_mem_reg,
+    .mem_dereg = skiff_md_mem_dereg,
     .mem_query = ucs_empty_function_return_unsupported,
-    .mkey_pack = md_mkey_pack,
+    .mkey_pack = skiff_md_mkey_pack,
     .mem_attach = ucs_empty_function_return_unsupported,
     .detect_memory_type = ucs_empty_function_return_unsupported,
     .mem_elem_pack = ucs_empty_function_return_unsupported,
@@ -206,6 +142,26 @@ static uct_md_resource_desc_t md_resource(struct ibv_device **devices, int index
     return resource;
 }
 
+static bool settings_are_well_formed;
+
+static void settings_check(void)
+{
+    skiff_text_t malformed = skiff_settings_find_malformed();
+
+    settings_are_well_formed = malformed.text[0] == '\0';
+    if (!settings_are_well_formed) {
+        ucs_error("skiff: %s", malformed.text);
+    }
+}
+
+bool skiff_settings_are_well_formed(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, settings_check);
+    return settings_are_well_formed;
+}
+
 static ucs_status_t component_query_mds(uct_component_h component,
                                         uct_md_resource_desc_t **resources_p, unsigned *count_p)
 {
@@ -220,6 +176,9 @@ static ucs_status_t component_query_mds(uct_component_h component,
         return UCS_OK;
     }
 
+    if (count != 0) { /* here, before UCX reads the settings */
+        skiff_settings_are_well_formed();
+    }
     *resources_p = ucs_calloc(count + 1, sizeof(**resources_p), "skiff memory domains");
     for (int i = 0; *resources_p != NULL && i < count; i++) {
         (*resources_p)[(*count_p)++] = md_resource(devices, i);
@@ -288,6 +247,7 @@ static ucs_status_t component_md_open(uct_component_h component, const char *nam
 
     md->link = ucs_derived_of(config, const md_config_t)->link;
     md->relaxed_ordering = ucs_derived_of(config, const md_config_t)->relaxed_ordering;
+    md->locked_limit = skiff_locked_limit();
     md->super.ops = &md_ops;
     md->super.component = component;
     *md_p = &md->super;
@@ -299,7 +259,7 @@ struct uct_component skiff_component = {
     .query_md_resources = component_query_mds,
     .md_open = component_md_open,
     .cm_open = ucs_empty_function_return_unsupported,
-    .rkey_unpack = component_rkey_unpack,
+    .rkey_unpack = skiff_rkey_unpack,
     .rkey_ptr = ucs_empty_function_return_unsupported,
     .rkey_release = ucs_empty_function_return_success,
     .rkey_compare = uct_base_rkey_compare,

@@ -19,9 +19,11 @@ typedef struct {
     struct ibv_pd *pd;
     struct ibv_device_attr attr;
     bool iwarp;
-    bool relaxed_ordering; /* of the user's regions */
-    atomic_bool failed;    /* the device, or a queue that its connections share */
-    const char *name;      /* the device's */
+    bool relaxed_ordering;         /* of the user's regions */
+    atomic_bool failed;            /* the device, or a queue that its connections share */
+    atomic_bool serves_rendezvous; /* UCP has registered a buffer for one */
+    size_t locked_limit;
+    const char *name; /* the device's */
     ucs_sys_device_t sys_device;
     double pci_bandwidth;
 } skiff_md_t;
@@ -33,6 +35,9 @@ typedef struct {
 
 extern struct uct_component skiff_component;
 
+/* The first call logs a setting that is malformed, by its whole name. */
+bool skiff_settings_are_well_formed(void);
+
 static inline bool skiff_md_has_ud(const skiff_md_t *md)
 {
     return !md->iwarp && md->attr.max_ah != 0;
@@ -42,12 +47,6 @@ static inline bool skiff_md_has_ud(const skiff_md_t *md)
 static inline unsigned skiff_md_sink_access(const skiff_md_t *md)
 {
     return IBV_ACCESS_LOCAL_WRITE | (md->iwarp ? IBV_ACCESS_REMOTE_WRITE : 0);
-}
-
-/* A memory handle is the verbs region itself, and an unpacked key is the verbs key. */
-static inline uint32_t skiff_memh_lkey(uct_mem_h memh)
-{
-    return ((struct ibv_mr *)memh)->lkey;
 }
 
 #endif

@@ -1,5 +1,6 @@
 #include "port.h"
 
+#include "common/setting_types.h"
 #include "error.h"
 #include "ip.h"
 
@@ -17,21 +18,21 @@ ucs_config_field_t skiff_port_config_table[] = {
     {"GID_INDEX", "auto",
      "Entry of the port's GID table to send from. On Ethernet, auto prefers RoCE v2\n"
      "with a routable address, IPv4 before IPv6.",
-     offsetof(skiff_port_config_t, gid_index), UCS_CONFIG_TYPE_ULUNITS},
+     offsetof(skiff_port_config_t, gid_index), SKIFF_CONFIG_COUNT_OR_AUTO},
 
     {"TRAFFIC_CLASS", "0",
      "Traffic class of all packets. On RoCE v2 and iWARP it is IP's type of service,\n"
      "four times the DSCP.",
-     offsetof(skiff_port_config_t, traffic_class), UCS_CONFIG_TYPE_UINT},
+     offsetof(skiff_port_config_t, traffic_class), SKIFF_CONFIG_COUNT},
 
     {"SL", "0",
      "Service level. On RoCE it is the priority within a VLAN. With 0, a connection\n"
      "through RDMA-CM has that of its route.",
-     offsetof(skiff_port_config_t, service_level), UCS_CONFIG_TYPE_UINT},
+     offsetof(skiff_port_config_t, service_level), SKIFF_CONFIG_COUNT},
 
     {"PKEY", "auto",
      "Partition key, such as 0x8001. auto takes the port's first with full membership.",
-     offsetof(skiff_port_config_t, pkey), UCS_CONFIG_TYPE_HEX},
+     offsetof(skiff_port_config_t, pkey), SKIFF_CONFIG_HEX_OR_AUTO},
 
     {0}};
 

@@ -3,6 +3,7 @@
 #include "raw_peer.h"
 
 #include <fstream>
+#include <thread>
 
 namespace
 {
@@ -118,6 +119,83 @@ TEST_P(Close, APeerThatLeavesIsNoErrorUntilItIsSentTo)
     EXPECT_EQ(try_short(ep, Bytes(8)), UCS_ERR_CONNECTION_RESET);
     progress_until([&] { return a.errors.count(ep) == 1; });
     EXPECT_TRUE(contains(logged(), "to process " + std::to_string(getpid()) + " on "));
+}
+
+// Its goodbye is already on the way, but the sender has not progressed to see it.
+TEST_P(Close, AMessageToAPeerThatHasJustClosedIsReported)
+{
+    for (int earlier : {1, 40}) {
+        Node &a = add();
+        Node &b = add();
+        uct_ep_h ep = a.connect(b);
+
+        for (int i = 0; i < earlier; i++) {
+            pass(ep, b);
+        }
+        ASSERT_EQ(flush(ep), UCS_OK);
+        remove(b);
+        try_short(ep, Bytes(8));
+        progress_until([&] { return a.errors.count(ep) == 1; });
+        EXPECT_EQ(flush(ep), UCS_ERR_CONNECTION_RESET);
+        EXPECT_TRUE(contains(logged(), "has failed"));
+    }
+}
+
+TEST_P(Close, AKeepaliveToAPeerThatHasJustClosedIsReported)
+{
+    Node &a = add();
+    Node &b = add();
+    uct_ep_h ep = a.connect(b);
+
+    pass(ep, b);
+    ASSERT_EQ(flush(ep), UCS_OK);
+    remove(b);
+    uct_ep_check(ep, 0, nullptr);
+    progress_until([&] { return a.errors.count(ep) == 1; });
+    EXPECT_TRUE(contains(logged(), "has failed"));
+}
+
+TEST_P(Close, WhatHadArrivedWhenThePeerClosedIsNoLossThoughItWasNotRead)
+{
+    Node &a = add();
+    Node &b = add();
+    uct_ep_h ep = a.connect(b);
+
+    for (int i = 0; i < 40; i++) {
+        pass(ep, b);
+    }
+    for (int i = 0; i < 10; i++) {
+        send(ep, Bytes(8));
+    }
+    wait_until([&] { return a.progress(), uct_ep_flush(ep, 0, nullptr) == UCS_OK; });
+    std::this_thread::sleep_for(20ms); // a write may land after it has completed
+    remove(b);
+    EXPECT_FALSE(happens_within(100ms, [&] { return progress(), !a.errors.empty(); }));
+}
+
+TEST_P(Close, ACancellingFlushWaitsForAPutSoThatItsTargetMayBeFreed)
+{
+    Node &a = add();
+    Node &b = add();
+    uct_ep_h sibling = a.connect(b);
+    Region remote = b.allocate(4096);
+
+    pass(sibling, b);
+    for (uint64_t round = 0; round < 20; round++) {
+        uct_ep_h ep = a.connect(b);
+        Bytes data = pattern(200, round);
+
+        ASSERT_EQ(UCS_OK, retry([&] {
+                      return uct_ep_put_short(ep, data.data(), data.size(), remote.address(),
+                                              remote.rkey);
+                  }));
+        ASSERT_EQ(UCS_OK, finish([&](uct_completion_t *completion) {
+                      return uct_ep_flush(ep, UCT_FLUSH_FLAG_CANCEL, completion);
+                  }));
+        ASSERT_EQ(remote.contents(0, data.size()), data);
+        a.disconnect(ep);
+    }
+    pass(sibling, b);
 }
 
 TEST_P(Close, PeersThatComeAndGoLeaveNoRingOrReceiveBufferBehind)

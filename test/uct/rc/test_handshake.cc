@@ -197,3 +197,15 @@ TEST(Hello, CannotPutControlCharactersInALog)
     ASSERT_TRUE(skiff_rc_hello_parse(&hello, sizeof(hello), &parsed));
     EXPECT_STREQ(parsed.host, "a??b");
 }
+
+TEST(Deadline, ChargesAtMostAnEighthOfItsTimeOutForAStopOfAnyLength)
+{
+    skiff_deadline_t deadline = skiff_deadline(5, 8 * SKIFF_SEC);
+    uint64_t now = 5 + 3600 * SKIFF_SEC;
+    uint64_t resumed = now;
+
+    while (!skiff_deadline_has_passed(&deadline, now)) {
+        now += SKIFF_MSEC;
+    }
+    EXPECT_EQ(now - resumed, 7 * SKIFF_SEC);
+}

@@ -1,4 +1,4 @@
-// Settings that are out of range.
+// Settings that are malformed or out of range.
 #include "fixture.h"
 
 using Setting = RcTest;
@@ -48,4 +48,41 @@ TEST_F(Setting, CountersFitAProgramBuiltForAnotherRelease)
     EXPECT_EQ(std::pair(words[0], words[1]), std::pair(0UL, 99UL));
     ASSERT_EQ(skiff_iface_counters(a.iface, counters, words.size() * 8), UCS_OK);
     EXPECT_EQ(words.back(), 0U);
+}
+
+TEST_F(Setting, ANumberIsReadAsMeantInAnyUsualSpelling)
+{
+    for (const char *size : {"4096", "0x1000", "4k", "4K", "4kb", "4 KiB", " 4096\r", "+4096",
+                             "04096", "0.00390625m"}) {
+        Node &node = add({{"SEG_SIZE", size}, {"TX_BUFS", "0x10"}, {"FAST_PATH", " y\r"}});
+
+        EXPECT_EQ(node.attr.cap.am.max_short, 4096U) << size;
+        remove(node);
+    }
+
+    const std::array<std::string, 3> as_read[] = {{"RETRY_COUNT", "0x60", "not 96"},
+                                                  {"RETRY_COUNT", "4k", "not 4096"},
+                                                  {"WINDOW", "1k", "not 1024"},
+                                                  {"TIMEOUT", "90min", "not 5400"},
+                                                  {"TIMEOUT", "0.5 us", "not 5e-07"}};
+    for (const auto &[name, value, meaning] : as_read) {
+        EXPECT_THROW(add({{name, value}}), UctError);
+        EXPECT_TRUE(contains(logged(), meaning));
+    }
+}
+
+TEST_F(Setting, AValueThatIsOnlyPartlyANumberIsRefused)
+{
+    for (const char *name : {"RING_THRESH", "WINDOW", "RING_MAX_MSG", "SEG_SIZE", "LINGER"}) {
+        for (const char *value :
+             {"1,000", "--1", "16x", "16 16", "0x", "", "nan", "16kbit", "1_000"}) {
+            EXPECT_THROW(add({{name, value}}), UctError) << name << "=" << value;
+            EXPECT_TRUE(contains(logged(), name));
+        }
+    }
+    for (const char *count :
+         {"-1", "4294967297", "4g", "1.5", "1.000", "18446744073709551617", "auto"}) {
+        EXPECT_THROW(add({{"RING_THRESH", count}}), UctError) << count;
+        EXPECT_TRUE(contains(logged(), "a whole number"));
+    }
 }
