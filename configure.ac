@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([Skiff], [0.3.0], [], [skiff])
+AC_INIT([Skiff], [0.4.0], [], [skiff])
 AC_CONFIG_SRCDIR([src/uct/plugin.c])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIR([m4])

@@ -11,7 +11,8 @@ test_cppflags = $(AM_CPPFLAGS) -I$(top_srcdir)/test $(GTEST_CFLAGS)
 check_PROGRAMS = test/bin/unit test/bin/sim test/bin/rc test/bin/datagram test/bin/mpi test/bin/system \
 	test/bin/faults test/bin/across test/bin/link-loss test/bin/idle-peers
 
-test_common = test/common/bytes.h test/common/random.h test/common/text.h test/common/wait.h
+test_common = test/common/bytes.h test/common/memlock.h test/common/random.h test/common/text.h \
+	test/common/wait.h
 
 test_peer_libs = test/libtestpeers.la test/libtestverbs.la
 check_LTLIBRARIES = test/libtestuct.la $(test_peer_libs)
@@ -44,6 +45,7 @@ test_bin_unit_LDADD = $(GTEST_LIBS)
 
 test_bin_sim_SOURCES = \
 	test/sim/fixture.h \
+	test/sim/test_memory.cc \
 	test/sim/test_multicast.cc \
 	test/sim/test_profiles.cc \
 	test/sim/test_rules.cc \
@@ -60,6 +62,7 @@ test_bin_rc_SOURCES = \
 	test/uct/rc/test_events.cc \
 	test/uct/rc/test_fast_path.cc \
 	test/uct/rc/test_flow.cc \
+	test/uct/rc/test_memory.cc \
 	test/uct/rc/test_rdmacm.cc \
 	test/uct/rc/test_rma.cc \
 	test/uct/rc/test_settings.cc
@@ -79,6 +82,7 @@ test_bin_faults_SOURCES = \
 	test/faults/calls.cc \
 	test/faults/calls.h \
 	test/faults/fixture.h \
+	test/faults/test_contract.cc \
 	test/faults/test_killed.cc \
 	test/faults/test_link.cc \
 	test/faults/test_load.cc \
@@ -111,6 +115,7 @@ test_bin_mpi_SOURCES = \
 	test/mpi/test_comm.cc \
 	test/mpi/test_datatype.cc \
 	test/mpi/test_group.cc \
+	test/mpi/test_lead.cc \
 	test/mpi/test_memory.cc \
 	test/mpi/test_op.cc \
 	test/mpi/test_p2p.cc \
@@ -134,9 +139,11 @@ test_bin_system_SOURCES = \
 	test/system/test_install.cc \
 	test/system/test_interface.cc \
 	test/system/test_job.cc \
+	test/system/test_memory.cc \
 	test/system/test_osu.cc \
 	test/system/test_plugin.cc \
-	test/system/test_sim.cc
+	test/system/test_sim.cc \
+	test/system/test_time.cc
 test_bin_system_CPPFLAGS = $(test_cppflags)
 test_bin_system_LDADD = $(GTEST_LIBS)
 

@@ -9,11 +9,13 @@ pkginclude_HEADERS = \
 src_mpi_libmpi_la_SOURCES = \
 	src/common/bcast_settings.c \
 	src/common/bcast_settings.h \
+	src/common/catalog.c \
 	src/common/counters.h \
 	src/common/job_settings.c \
 	src/common/job_settings.h \
 	src/common/range.c \
 	src/common/range.h \
+	src/common/setting_types.c \
 	src/mpi/coll/allgather.c \
 	src/mpi/coll/allreduce.c \
 	src/mpi/coll/alltoall.c \
@@ -48,12 +50,12 @@ src_mpi_libmpi_la_SOURCES = \
 	src/mpi/datatype/measure.c \
 	src/mpi/datatype/pack.c \
 	src/mpi/datatype/predefined.c \
-	src/mpi/explain/catalog.c \
-	src/mpi/explain/catalog.h \
 	src/mpi/explain/mvapich.c \
 	src/mpi/explain/mvapich.h \
 	src/mpi/explain/report.c \
 	src/mpi/explain/report.h \
+	src/mpi/explain/spelling.c \
+	src/mpi/explain/spelling.h \
 	src/mpi/explain/tcp.c \
 	src/mpi/explain/tcp.h \
 	src/mpi/mcast/bcast.c \
@@ -103,6 +105,7 @@ src_mpi_libmpi_la_SOURCES = \
 	src/mpi/runtime/plugin.h \
 	src/mpi/runtime/settings.c \
 	src/mpi/runtime/settings.h \
+	src/mpi/runtime/signals.c \
 	src/mpi/runtime/threads.c \
 	src/mpi/runtime/threads.h \
 	src/mpi/runtime/tool.c \

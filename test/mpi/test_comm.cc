@@ -1,6 +1,8 @@
 // Making, comparing and freeing communicators, Cartesian ones too.
 #include "world.h"
 
+#include <thread>
+
 #include <climits>
 #include <numeric>
 
@@ -300,6 +302,58 @@ TEST_F(Communicator, TheTagOfCreateGroupIsNotThatOfAMessage)
     EXPECT_OK(MPI_Wait(&wild, MPI_STATUS_IGNORE));
     EXPECT_EQ(got, previous);
     EXPECT_OK(MPI_Group_free(&world));
+}
+
+// Each rank's two threads make a communicator at once, and the ranks start them in turned order.
+TEST_F(Communicator, TagsOfCreateGroupThatDifferOnlyInTheirHighestBitsAreKeptApart)
+{
+    MPI_Group group = ASK(MPI_Comm_group, MPI_COMM_WORLD);
+    int *largest;
+    int found;
+
+    EXPECT_OK(MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, &largest, &found));
+
+    const int tags[] = {*largest, *largest - (*largest + 1) / 4};
+    auto make = [&](int which) {
+        MPI_Comm comm = ASK(MPI_Comm_create_group, MPI_COMM_WORLD, group, tags[which]);
+        int total = -1;
+
+        EXPECT_OK(MPI_Allreduce(&which, &total, 1, MPI_INT, MPI_SUM, comm));
+        EXPECT_EQ(total, which * world_size);
+        EXPECT_OK(MPI_Comm_free(&comm));
+    };
+    if (thread_level == MPI_THREAD_MULTIPLE) {
+        std::thread first(make, world_rank % 2);
+
+        std::this_thread::sleep_for(std::chrono::milliseconds(20));
+        make(1 - world_rank % 2);
+        first.join();
+    } else {
+        make(0);
+        make(1);
+    }
+    EXPECT_OK(MPI_Group_free(&group));
+}
+
+// As mpi4py does.
+TEST_F(Communicator, ADuplicateTakesAnErrorHandlerBeforeItIsCompleteInSkiff)
+{
+    MPI_Request request;
+    MPI_Comm comm;
+
+    EXPECT_OK(MPI_Comm_idup(MPI_COMM_WORLD, &comm, &request));
+    EXPECT_OK(MPI_Comm_set_errhandler(comm, MPI_ERRORS_ABORT));
+    EXPECT_OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
+    EXPECT_EQ(ASK(MPI_Comm_get_errhandler, comm), MPI_ERRORS_ABORT);
+    EXPECT_OK(MPI_Comm_free(&comm));
+}
+
+TEST_F(Communicator, DisconnectingAnOrdinaryOneFreesIt)
+{
+    MPI_Comm comm = ASK(MPI_Comm_dup, MPI_COMM_WORLD);
+
+    EXPECT_OK(MPI_Comm_disconnect(&comm));
+    EXPECT_EQ(comm, MPI_COMM_NULL);
 }
 
 TEST_F(Communicator, ASplitBySharedMemoryJoinsOnlyRanksOfOneHostByKey)

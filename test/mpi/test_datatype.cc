@@ -701,3 +701,11 @@ TEST_F(Datatype, AClassAndASizeFindAPredefinedOne)
                   std::pair(size, +MPI_COMBINER_NAMED));
     }
 }
+
+TEST(NullDatatype, HasItsName)
+{
+    char name[MPI_MAX_OBJECT_NAME];
+
+    EXPECT_EQ(ASK(MPI_Type_get_name, MPI_DATATYPE_NULL, &name[0]), 17);
+    EXPECT_STREQ(name, "MPI_DATATYPE_NULL");
+}

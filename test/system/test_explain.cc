@@ -58,6 +58,10 @@ protected:
     }
 };
 
+// MPI_Finalize adds these, as rank 0 meets each of the other two.
+constexpr long MESSAGES = 202 + 4;
+constexpr long QUEUE_PAIRS = 2 + 4;
+
 const std::string with_tcp = "UCX_TLS=skiff_rc,tcp UCX_NET_DEVICES=lo,sim0:1 ";
 
 } // namespace
@@ -69,8 +73,8 @@ TEST_F(Explain, TheReportAddsUpAllRanksAndSaysWhyTheRingWasBypassed)
 
     EXPECT_EQ(occurrences(text, "skiff: report of 3 ranks"), 1U);
     EXPECT_TRUE(contains(text, "skiff_rc on sim0:1 (2 ranks)"));
-    EXPECT_EQ(number(text, "connected over UD"), 2);
-    EXPECT_EQ(number(text, "ring,") + number(text, "send/receive"), 202);
+    EXPECT_EQ(number(text, "connected over UD"), QUEUE_PAIRS);
+    EXPECT_EQ(number(text, "ring,") + number(text, "send/receive"), MESSAGES);
     EXPECT_EQ(number(text, "as too long"), 2);
     EXPECT_EQ(number(text, "with no ring granted") + 2, number(text, "send/receive"));
     EXPECT_GT(number(text, "ring,"), 180);
@@ -88,8 +92,8 @@ TEST_F(Explain, TheReportShowsEachPath)
 {
     std::string text = report("UCX_TLS=skiff_rc UCX_SKIFF_RC_FAST_PATH=n", "--profile iwarp");
 
-    EXPECT_EQ(number(text, "as it is turned off"), 202);
-    EXPECT_EQ(number(text, "connected through RDMA-CM"), 2);
+    EXPECT_EQ(number(text, "as it is turned off"), MESSAGES);
+    EXPECT_EQ(number(text, "connected through RDMA-CM"), QUEUE_PAIRS);
     EXPECT_EQ(
         number(report("UCX_TLS=skiff_rc UCX_RNDV_THRESH=5k UCX_RNDV_SCHEME=get_zcopy"), "RDMA,"),
         2);
@@ -187,7 +191,7 @@ TEST_F(Explain, MvapichsVariablesSetSkiffs)
                "--profile roce --device 1024 --device 1024");
 
     for (std::string part :
-         {"skiff_rc on sim1:1 (2 ranks)", "2 connected through RDMA-CM", "UCX_RNDV_THRESH=131072",
+         {"skiff_rc on sim1:1 (2 ranks)", "6 connected through RDMA-CM", "UCX_RNDV_THRESH=131072",
           "BCAST=tree", "MCAST_MAX_SIZE=524288", "MCAST_MIN_NODES=2", "GID_INDEX=3",
           "LINK=ethernet", "RING_MAX_MSG=8192", "RING_SIZE=131072"}) {
         EXPECT_TRUE(contains(text, part));
@@ -195,7 +199,7 @@ TEST_F(Explain, MvapichsVariablesSetSkiffs)
     EXPECT_EQ(number(text, "as too long"), 0);
     EXPECT_EQ(
         number(report("MV2_USE_SHARED_MEM=0 MV2_USE_RDMA_FAST_PATH=0"), "as it is turned off"),
-        202);
+        MESSAGES);
     EXPECT_GE(number(report("MV2_USE_SHARED_MEM=0 MV2_USE_ONLY_UD=1"), "UD,"), 202);
     EXPECT_TRUE(contains(report("MV2_USE_ONLY_UD=1"), " on memory"));
 }

@@ -170,7 +170,7 @@ TEST_F(Info, NamesAnotherPluginThatJobsWouldLoadAndKeepsItsPathText)
 TEST_F(Info, ReportsALimitOnLockedMemory)
 {
     EXPECT_TRUE(
-        contains(ask("ulimit -l 64 && skiff-sim skiff-info",
+        contains(ask("ulimit -l 64 && SKIFF_SIM_NO_MEMLOCK=n skiff-sim skiff-info",
                      R"(.memlock_bytes, (.problems[] | select(.subject == "memlock").remedy))"),
                  "65536 Put '* - memlock unlimited' in /etc/security/limits.conf"));
 }

@@ -156,11 +156,12 @@ TEST_F(Installed, TheLibrariesExportOnlyTheirPublicSymbols)
         return "nm -D --defined-only -j prefix/lib/" + library + " | LC_ALL=C sort | ";
     };
 
-    EXPECT_EQ(succeed(exports("ucx/libuct_skiff.so") + "xargs"),
-              "skiff_closed_counters skiff_iface_counters ucs_module_global_init\n");
+    EXPECT_EQ(
+        succeed(exports("ucx/libuct_skiff.so") + "xargs"),
+        "skiff_cache_limits skiff_closed_counters skiff_iface_counters ucs_module_global_init\n");
     EXPECT_EQ(succeed(exports("libmpi.so") + "grep -Ev '^P?MPIX?_'"), "MPIR_Dup_fn\n");
     EXPECT_EQ(succeed(exports("skiff/libskiffsim.so") + "grep -Ev '^(_?ibv|rdma)_' | xargs"),
-              "__xstat access stat\n");
+              "__xstat access getrlimit stat\n");
 }
 
 TEST_F(Installed, PkgConfigBuildsAUctProgramAndNamesThePluginsFolder)

@@ -17,13 +17,14 @@ TEST_F(MpiJob, NeedsNoVariableButUcxTlsAndNoLauncher)
     }
 }
 
+// Ranks 0 and 5 talk. MPI_Finalize adds the five edges of its tree.
 TEST_F(MpiJob, ConnectsOnlyRanksThatTalk)
 {
-    build(R"(if (rank == 0) MPI_Send(&size, 1, MPI_INT, 1, 0, MPI_COMM_WORLD);
-             if (rank == 1) MPI_Recv(&size, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);)");
-    EXPECT_EQ(values(succeed("UCX_LOG_LEVEL=info UCX_TLS=skiff_rc skiff-sim prterun -n 6 ./job"),
-                     "connections"),
-              (std::vector<long>{1, 1}));
+    build(R"(if (rank == 0) MPI_Send(&size, 1, MPI_INT, 5, 0, MPI_COMM_WORLD);
+             if (rank == 5) MPI_Recv(&size, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);)");
+    EXPECT_EQ(sum(succeed("UCX_LOG_LEVEL=info UCX_TLS=skiff_rc skiff-sim prterun -n 6 ./job"),
+                  "connections"),
+              2 * (1 + 5));
 }
 
 // A collective adds a connection for each power of two, in both directions.
@@ -211,4 +212,49 @@ TEST_F(MpiJob, OsuRunsWithDerivedDatatypes)
     EXPECT_TRUE(contains(
         succeed("UCX_TLS=skiff_rc skiff-sim prterun -n 2 osu_latency -D vect:4:2 -i 5 -m 64:65536"),
         "\n65536 "));
+}
+
+TEST_F(MpiJob, NamesEachUnsupportedFunctionOnceEvenIfErrorsReturn)
+{
+    build(R"(MPI_File file;
+             char port[MPI_MAX_PORT_NAME];
+             MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+             for (int i = 0; i < 3; i++) {
+                 MPI_File_open(MPI_COMM_WORLD, "x", MPI_MODE_RDONLY, MPI_INFO_NULL, &file);
+                 MPI_Open_port(MPI_INFO_NULL, port);
+             })");
+
+    std::string output = succeed("UCX_TLS=self ./job");
+    EXPECT_TRUE(contains(output, "MPI_File_open: Skiff does not have this function"));
+    EXPECT_TRUE(contains(output, "MPI_Open_port: Skiff does not have this function"));
+    EXPECT_EQ(std::count(output.begin(), output.end(), '\n'), 2);
+}
+
+TEST_F(MpiJob, ReadsANumberAsMeantOrRefusesItByItsWholeName)
+{
+    build("");
+    for (std::string setting :
+         {"UCX_SKIFF_RC_RING_THRESH=1,000", "UCX_SKIFF_UD_TX_BUFS=-1", "UCX_SKIFF_SL=4294967297",
+          "UCX_SKIFF_RC_TX_BUFS=", "UCX_SKIFF_RC_MAX_NUM_EPS=4k", "UCX_SKIFF_BCAST_RADIX=4x"}) {
+        std::string name = setting.substr(0, setting.find('='));
+
+        for (const char *program : {"./job", "ucx_info -d"}) {
+            EXPECT_TRUE(contains(run(setting + " UCX_TLS=skiff_rc skiff-sim " + program).output,
+                                 name + " cannot be"));
+        }
+    }
+    for (std::string variable : {"MV2_NUM_RDMA_BUFFER=1,000", "MV2_USE_MCAST=1x",
+                                 "MV2_IBA_EAGER_THRESHOLD=18446744073709551617"}) {
+        Outcome outcome = run(variable + " UCX_TLS=self ./job");
+
+        EXPECT_NE(outcome.status, 0);
+        EXPECT_TRUE(contains(outcome.output, variable.substr(0, variable.find('=')) + " must be"));
+    }
+    EXPECT_TRUE(contains(succeed("MV2_RDMA_FAST_PATH_BUF_SIZE=0x800 UCX_SKIFF_REPORT=y "
+                                 "UCX_TLS=skiff_rc skiff-sim ./job"),
+                         "UCX_SKIFF_RC_RING_MAX_MSG=2048"));
+
+    std::string shown = succeed("UCX_SKIFF_TRAFFIC_CLASS=0x60 UCX_SKIFF_RC_TX_BUFS=4k ucx_info -c");
+    EXPECT_TRUE(contains(shown, "TRAFFIC_CLASS=96\n"));
+    EXPECT_TRUE(contains(shown, "UCX_SKIFF_RC_TX_BUFS=4096\n"));
 }

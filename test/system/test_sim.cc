@@ -75,6 +75,15 @@ TEST_F(Sim, ReturnsTheCommandsStatus)
     EXPECT_EQ(run("skiff-sim no-such-command").status, 127);
 }
 
+TEST_F(Sim, RunsUnderASoftLimitOnFileSizeAndNamesAHardOne)
+{
+    Outcome outcome = run("ulimit -f 1000 && skiff-sim true");
+
+    EXPECT_EQ(outcome.status, 125);
+    EXPECT_TRUE(contains(outcome.output, "raise 'ulimit -f'"));
+    EXPECT_EQ(succeed("ulimit -S -f 1000 && skiff-sim bash -c 'ulimit -f'"), "1000\n");
+}
+
 TEST_F(Sim, RefusesBadOptionsWithTheRemedy)
 {
     const std::pair<const char *, const char *> cases[] = {

@@ -4,14 +4,6 @@
 #include "mpi/runtime/counters.h"
 #include "mpi/runtime/settings.h"
 
-/*
- * Nothing else stops a root that is faster than the others from filling their memory with messages
- * that they do not expect yet. So a barrier follows each few megabytes, or each thousand calls,
- * and later calls wait for it. Among the leaders of a group, the relay has a window of its own.
- */
-#define SKIFF_BCAST_LEAD      (4UL << 20)
-#define SKIFF_BCAST_CALL_COST 4096
-
 /* From what all ranks know alike. The number of nodes is known only once a join has begun. */
 static bool wants_multicast(skiff_comm_t *comm, size_t size)
 {
@@ -56,13 +48,12 @@ void skiff_bcast_plan(skiff_schedule_t *schedule)
     skiff_span_t span =
         skiff_side_whole(comm->rank == schedule->root ? &schedule->send : &schedule->recv);
     bool by_multicast = !schedule->apart && wants_multicast(comm, span.size);
-    size_t *lead = schedule->apart ? &schedule->bcast.lead : &comm->bcast_lead[by_multicast];
 
-    *lead += span.size + SKIFF_BCAST_CALL_COST;
+    /* Among the leaders of a group, the relay has a window of its own. */
+    schedule->paces_itself = true;
+    schedule->bcast.ends_in_barrier =
+        skiff_schedule_pace(schedule, &comm->lead[by_multicast], span.size);
     schedule->bcast.span = span;
-    schedule->bcast.ends_in_barrier = *lead >= SKIFF_BCAST_LEAD;
-    schedule->is_gate = schedule->bcast.ends_in_barrier && !schedule->apart;
-    *lead = schedule->bcast.ends_in_barrier ? 0 : *lead;
     schedule->bcast.wants_multicast =
         by_multicast &&
         (comm->mcast != NULL || (schedule->error = skiff_mcast_start(comm)) == MPI_SUCCESS);

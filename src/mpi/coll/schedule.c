@@ -1,8 +1,19 @@
-#include "schedule.h"
+#include "coll.h"
 
 #include <stdlib.h>
 
 #define SKIFF_FIRST_STEPS 16
+
+/*
+ * Nothing else stops a rank that is faster than the others from filling their memory with messages
+ * that they do not expect yet. So a barrier follows each few megabytes, or each thousand calls,
+ * and later calls wait for it.
+ */
+#define SKIFF_MAX_LEAD  (4UL << 20)
+#define SKIFF_CALL_COST 4096
+
+/* Where ranks do not know each other's sizes. Longer messages wait for their receiver anyway. */
+#define SKIFF_USUAL_SIZE (16UL << 10)
 
 typedef struct skiff_scratch {
     struct skiff_scratch *next;
@@ -169,8 +180,7 @@ static bool transfers_reap(skiff_schedule_t *schedule)
 
 static int transfer_start(skiff_schedule_t *schedule, const skiff_step_t *step)
 {
-    ucp_tag_t envelope =
-        skiff_envelope(schedule->comm, step->source, schedule->tag) | SKIFF_COLLECTIVE_BIT;
+    ucp_tag_t envelope = skiff_schedule_envelope(schedule, step->source);
     skiff_request_t *request;
     int error = skiff_request_create(schedule->comm, &request);
 
@@ -318,6 +328,18 @@ static unsigned schedules_advance(void)
     return count;
 }
 
+bool skiff_schedule_pace(skiff_schedule_t *schedule, size_t *lead, size_t size)
+{
+    lead = schedule->apart ? &schedule->lead : lead;
+    *lead += size + SKIFF_CALL_COST;
+    schedule->is_gate = *lead >= SKIFF_MAX_LEAD && !schedule->apart;
+    if (*lead < SKIFF_MAX_LEAD) {
+        return false;
+    }
+    *lead = 0;
+    return true;
+}
+
 skiff_request_t *skiff_schedule_start(skiff_schedule_t *schedule)
 {
     skiff_request_t *request = schedule->request;
@@ -326,6 +348,11 @@ skiff_request_t *skiff_schedule_start(skiff_schedule_t *schedule)
     if (schedule->plan != NULL) {
         skiff_side_pack(schedule->in_place ? &schedule->recv : &schedule->send);
         schedule->plan(schedule);
+        if (!schedule->paces_itself &&
+            skiff_schedule_pace(schedule, &schedule->comm->lead[0], SKIFF_USUAL_SIZE)) {
+            skiff_schedule_wait(schedule);
+            skiff_barrier_schedule(schedule, schedule->team);
+        }
     }
 
     /* Only now, since a plan may start a schedule of its own. */

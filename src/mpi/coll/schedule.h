@@ -67,6 +67,7 @@ struct skiff_schedule {
     void *context;              /* for stages */
     struct skiff_scratch *scratch;
     int tag;
+    int tag_excess; /* what a team's tag has beyond its quarter */
     int error;
     bool apart; /* it has a tag of its own, and no place in the communicator's order */
     bool persistent;
@@ -80,9 +81,10 @@ struct skiff_schedule {
     skiff_side_t recv;
     skiff_reduction_t reduction;
     int root;
+    size_t lead; /* of one that is apart */
+    bool paces_itself;
     struct {
         skiff_span_t span;
-        size_t lead; /* of one that is apart */
         unsigned ticket;
         bool wants_multicast;
         bool ends_in_barrier;
@@ -107,6 +109,12 @@ void skiff_schedule_destroy(skiff_schedule_t *schedule);
 skiff_request_t *skiff_schedule_start(skiff_schedule_t *schedule);
 void skiff_schedules_finalize(void);
 
+/*
+ * Adds a call to how far a rank may be ahead of the others. Returns whether it must end in a
+ * barrier. All ranks give the same size.
+ */
+bool skiff_schedule_pace(skiff_schedule_t *schedule, size_t *lead, size_t size);
+
 /* If either finds no memory, the schedule ends with that error and takes no further step. */
 void skiff_schedule_add(skiff_schedule_t *schedule, const skiff_step_t *step);
 void *skiff_schedule_alloc(skiff_schedule_t *schedule, size_t size); /* until it ends */
@@ -119,6 +127,15 @@ static inline void skiff_schedule_set_apart(skiff_schedule_t *schedule, int quar
 {
     schedule->apart = true;
     schedule->tag = quarter + (int)(number % SKIFF_TAG_QUARTER);
+    schedule->tag_excess = (int)(number / SKIFF_TAG_QUARTER % 4);
+}
+
+/* The excess of the tag turns the two highest bits of the source. */
+static inline uint64_t skiff_schedule_envelope(const skiff_schedule_t *schedule, int source)
+{
+    return skiff_envelope(schedule->comm, source ^ schedule->tag_excess << (SKIFF_RANK_BITS - 2),
+                          schedule->tag) |
+           SKIFF_COLLECTIVE_BIT;
 }
 
 static inline int skiff_schedule_run(skiff_schedule_t *schedule)

@@ -132,6 +132,18 @@ static int comm_free(MPI_Comm *handle)
 SKIFF_MPI_DEFINE(Comm_free, (MPI_Comm * comm), comm != NULL ? *comm : MPI_COMM_NULL,
                  comm_free(comm));
 
+/* All ranks belong to one job and stay connected, so all that is left to do is to meet. */
+int PMPI_Comm_disconnect(MPI_Comm *comm)
+{
+    SKIFF_MPI_ENTER;
+    MPI_Comm handle = comm != NULL ? *comm : MPI_COMM_NULL;
+    int error =
+        skiff_handle_find(&skiff_comms, handle) != NULL ? PMPI_Barrier(handle) : MPI_SUCCESS;
+
+    return error ?: SKIFF_MPI_RESULT(handle, comm_free(comm));
+}
+SKIFF_MPI_ALIAS(Comm_disconnect);
+
 SKIFF_COMM_DEFINE(Comm_rank, (MPI_Comm comm, int *rank), skiff_answer(rank, object->rank));
 SKIFF_COMM_DEFINE(Comm_size, (MPI_Comm comm, int *size), skiff_answer(size, object->size));
 SKIFF_COMM_DEFINE(Comm_group, (MPI_Comm comm, MPI_Group *group),

@@ -63,9 +63,9 @@ typedef struct skiff_comm {
     unsigned persistent_collectives; /* that have been made */
     bool strict_ordering;            /* the user promises that all ranks start those in one order */
     unsigned small_bcasts;           /* that could have gone by multicast */
-    size_t bcast_lead[2];   /* how far a root may be ahead, in bytes: by tree, and by multicast */
-    bool gate_shut;         /* a schedule is under way that later ones wait for */
-    ucs_list_link_t parked; /* those */
+    size_t lead[2]; /* how far a rank may be ahead, in bytes: point to point, and by multicast */
+    bool gate_shut; /* a schedule is under way that later ones wait for */
+    ucs_list_link_t parked;    /* those */
     struct skiff_mcast *mcast; /* NULL until a group would pay */
 } skiff_comm_t;
 
@@ -108,6 +108,13 @@ static inline int skiff_comm_get(MPI_Comm handle, skiff_comm_t **comm)
     }
     skiff_comm_explain(handle);
     return skiff_comm_world.size == 0 ? MPI_ERR_OTHER : MPI_ERR_COMM;
+}
+
+/* Also accepts one whose MPI_Comm_idup has not completed, for a call that needs no context. */
+static inline int skiff_comm_get_early(MPI_Comm handle, skiff_comm_t **comm)
+{
+    *comm = skiff_handle_find(&skiff_comms, handle);
+    return *comm != NULL ? MPI_SUCCESS : skiff_comm_get(handle, comm);
 }
 
 static inline void skiff_comm_release(skiff_comm_t *comm)

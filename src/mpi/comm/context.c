@@ -29,7 +29,7 @@ static int offer(skiff_schedule_t *schedule)
     bool first = own->contends && on_offer == NULL;
     const agreement_t *other;
 
-    own->order = skiff_envelope(schedule->comm, 0, schedule->tag);
+    own->order = skiff_schedule_envelope(schedule, 0);
     ucs_list_for_each (other, &agreements, link) {
         first &= !other->contends || own->order <= other->order;
     }

@@ -153,9 +153,20 @@ SKIFF_MPI_SYNONYM(Type_size_x, Type_size_c);
 SKIFF_MPI_SYNONYM(Type_get_extent_x, Type_get_extent_c);
 SKIFF_MPI_SYNONYM(Type_get_true_extent_x, Type_get_true_extent_c);
 
-DEFINE(get_name,
-       skiff_string_return(type->given_name ?: type->name, MPI_MAX_OBJECT_NAME, name, resultlen),
-       char *name, int *resultlen);
+static int name_return(MPI_Datatype handle, char *name, int *length)
+{
+    skiff_type_t *type;
+
+    if (handle == MPI_DATATYPE_NULL) {
+        return skiff_string_return("MPI_DATATYPE_NULL", MPI_MAX_OBJECT_NAME, name, length);
+    }
+    return skiff_type_get(handle, &type)
+               ?: skiff_string_return(type->given_name ?: type->name, MPI_MAX_OBJECT_NAME, name,
+                                      length);
+}
+
+SKIFF_MPI_DEFINE(Type_get_name, (MPI_Datatype datatype, char *name, int *resultlen), MPI_COMM_SELF,
+                 name_return(datatype, name, resultlen));
 DEFINE(set_name, skiff_name_set(&type->given_name, name), const char *name);
 
 static const skiff_recipe_t *recipe_of(const skiff_type_t *type)

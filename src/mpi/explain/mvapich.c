@@ -1,8 +1,9 @@
 #include "mvapich.h"
 
-#include "catalog.h"
+#include "common/setting_types.h"
 #include "mpi/runtime/error.h"
 #include "mpi/runtime/plugin.h"
+#include "spelling.h"
 
 #include <ucs/sys/math.h>
 #include <ucs/sys/string.h>
@@ -50,23 +51,20 @@ static skiff_text_t typed(const char *variable)
 static int state_of(const char *variable)
 {
     skiff_text_t text = typed(variable);
-    char *end;
-    int state = strtol(text.text, &end, 10) != 0;
+    size_t number;
+    int state;
 
-    return (end != text.text && *end == '\0') || ucs_config_sscanf_bool(text.text, &state, NULL)
-               ? state
-               : -1;
+    if (skiff_parse_size(text.text, &number)) {
+        return number != 0;
+    }
+    return skiff_config_read_bool(text.text, &state, NULL) ? state : -1;
 }
 
 static size_t size_in(skiff_text_t text, size_t otherwise)
 {
     size_t size;
 
-    /* UCX would take 4kbit for 4k. */
-    return strlen(text.text + strspn(text.text, "0123456789")) <= 2 &&
-                   ucs_str_to_memunits(text.text, &size) == UCS_OK
-               ? size
-               : otherwise;
+    return skiff_parse_size(text.text, &size) ? size : otherwise;
 }
 
 static size_t size_of(const char *variable, size_t otherwise)

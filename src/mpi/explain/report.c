@@ -1,6 +1,6 @@
 #include "report.h"
 
-#include "catalog.h"
+#include "common/catalog.h"
 #include "common/counters.h"
 #include "mpi/runtime/counters.h"
 #include "mpi/runtime/launcher.h"

@@ -1,6 +1,6 @@
 #include "tcp.h"
 
-#include "catalog.h"
+#include "common/catalog.h"
 #include "mpi/runtime/launcher.h"
 #include "mpi/runtime/plugin.h"
 #include "mpi/runtime/settings.h"

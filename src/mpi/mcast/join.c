@@ -2,6 +2,7 @@
  * Getting a group, as a nonblocking collective: the ranks find their nodes, the leaders join, and
  * probes show that packets arrive. After each, an allreduce has all go on or give up together.
  */
+#include "common/deadline.h"
 #include "mcast.h"
 #include "mpi/runtime/launcher.h"
 #include "mpi/runtime/settings.h"
@@ -41,7 +42,7 @@ typedef struct skiff_join {
     skiff_mc_reason_t reason; /* why this rank has failed */
     bool lasting;
     double waited; /* for probes, by the plan; the same on all ranks */
-    double deadline;
+    skiff_deadline_t deadline;
     unsigned probes_left;
 } join_t;
 
@@ -113,7 +114,8 @@ static int probe_listen(skiff_schedule_t *schedule)
         }
         skiff_channels_poll();
         join->lasting = !mcast->channel->heard_probe;
-        if ((join->lasting || join->probes_left != 0) && PMPI_Wtime() < join->deadline) {
+        if ((join->lasting || join->probes_left != 0) &&
+            !skiff_deadline_has_passed(&join->deadline, skiff_now())) {
             return SKIFF_AGAIN;
         }
     }
@@ -127,7 +129,7 @@ static int probe_begin(skiff_schedule_t *schedule)
     double wait = join->waited != 0 ? join->waited : SKIFF_PROBE_WAIT;
 
     join->waited += wait;
-    join->deadline = PMPI_Wtime() + wait;
+    join->deadline = skiff_deadline(skiff_now(), skiff_nanoseconds(wait));
     join->probes_left = mcast->nodes.place < SKIFF_PROBE_SENDERS ? SKIFF_PROBE_BURST : 0;
     skiff_schedule_stage(schedule, probe_listen);
     return MPI_SUCCESS;

@@ -1,4 +1,5 @@
 /* What the library says about itself and the host, and the services that need no state. */
+#include "common/setting_types.h"
 #include "info.h"
 
 #include <stdlib.h>
@@ -49,12 +50,13 @@ static int memory_allocate(MPI_Aint size, MPI_Info info, void **memory)
     const char *wish;
     int error = skiff_check_pointer(memory, "baseptr")
                     ?: skiff_info_find(info, "mpi_minimum_memory_alignment", &wish);
-    size_t alignment = error == MPI_SUCCESS && wish != NULL ? strtoul(wish, NULL, 10) : 1;
+    size_t alignment = 1;
 
     if (error != MPI_SUCCESS || size < 0) {
         return error ?: skiff_error(MPI_ERR_ARG, "a size must not be negative, and is %ld", size);
     }
-    if (__builtin_popcountl(alignment) != 1) {
+    if (wish != NULL &&
+        (!skiff_parse_size(wish, &alignment) || __builtin_popcountl(alignment) != 1)) {
         return skiff_error(MPI_ERR_INFO_VALUE, "an alignment is a power of two, not '%s'", wish);
     }
     alignment = alignment > SKIFF_ALLOC_ALIGNMENT ? alignment : SKIFF_ALLOC_ALIGNMENT;

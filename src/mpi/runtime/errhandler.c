@@ -84,7 +84,7 @@ SKIFF_MPI_DEFINE(Errhandler_free, (MPI_Errhandler * errhandler), MPI_COMM_SELF,
 static int errhandler_set(MPI_Comm handle, MPI_Errhandler errhandler)
 {
     skiff_comm_t *comm;
-    int error = skiff_comm_get(handle, &comm) ?: check_errhandler(errhandler);
+    int error = skiff_comm_get_early(handle, &comm) ?: check_errhandler(errhandler);
 
     if (error == MPI_SUCCESS) {
         skiff_errhandler_hold(errhandler);

@@ -44,17 +44,26 @@ int skiff_mpi_handle(MPI_Errhandler handler, MPI_Comm comm, int error, const cha
     return error;
 }
 
+/* An error that belongs to no communicator goes to MPI_COMM_SELF; before MPI 4, to the world. */
+static const skiff_comm_t *error_owner(MPI_Comm comm)
+{
+    const skiff_comm_t *owner = skiff_comm_find(comm) ?: &skiff_comm_self;
+
+    return owner == &skiff_comm_self && !owner->has_own_errhandler ? &skiff_comm_world : owner;
+}
+
+bool skiff_mpi_errors_are_fatal(MPI_Comm comm)
+{
+    SKIFF_MPI_ENTER;
+    MPI_Errhandler handler = error_owner(comm)->errhandler;
+
+    return handler == MPI_ERRORS_ARE_FATAL || handler == MPI_ERRORS_ABORT;
+}
+
 int skiff_mpi_raise(MPI_Comm comm, int error, const char *function)
 {
     SKIFF_MPI_ENTER;
-
-    /* An error that belongs to no communicator goes to MPI_COMM_SELF; before MPI 4, to the world.
-     */
-    const skiff_comm_t *owner = skiff_comm_find(comm) ?: &skiff_comm_self;
-
-    if (owner == &skiff_comm_self && !owner->has_own_errhandler) {
-        owner = &skiff_comm_world;
-    }
+    const skiff_comm_t *owner = error_owner(comm);
 
     return skiff_mpi_handle(owner->errhandler, owner->handle, error, function);
 }

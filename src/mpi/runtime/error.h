@@ -54,6 +54,8 @@ __attribute__((cold)) void skiff_error_record(const char *format, ...) UCS_F_PRI
 
 __attribute__((cold)) int skiff_mpi_raise(MPI_Comm comm, int error, const char *function);
 
+bool skiff_mpi_errors_are_fatal(MPI_Comm comm);
+
 /* For an error whose handler is known, though its communicator may have no handle any more. */
 int skiff_mpi_handle(MPI_Errhandler handler, MPI_Comm comm, int error, const char *function);
 

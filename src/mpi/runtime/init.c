@@ -2,9 +2,9 @@
 #include "counters.h"
 #include "launcher.h"
 #include "mpi/coll/schedule.h"
-#include "mpi/explain/catalog.h"
 #include "mpi/explain/mvapich.h"
 #include "mpi/explain/report.h"
+#include "mpi/explain/spelling.h"
 #include "mpi/p2p/plain.h"
 #include "plugin.h"
 #include "settings.h"
@@ -38,7 +38,7 @@ static int join(void)
     if (skiff_job.rank == 0) {
         skiff_mvapich_tell_ignored();
         if (skiff_plugin_component() != NULL) { /* or most real names would be unknown */
-            skiff_catalog_check_spelling();
+            skiff_spelling_check();
         }
     }
     return error;

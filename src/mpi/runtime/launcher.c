@@ -15,6 +15,7 @@ skiff_job_t skiff_job = {.rank = 0, .size = 1, .local_size = 1};
 
 static pmix_proc_t self;
 static bool launched;
+static bool has_fenced;
 
 static int check_pmix(pmix_status_t status, const char *action)
 {
@@ -148,6 +149,7 @@ int skiff_launcher_fence(bool share, unsigned (*work)(void))
     pmix_status_t status = launched ? PMIx_Fence_nb(NULL, 0, &collect, 1, fence_done, &result)
                                     : PMIX_OPERATION_SUCCEEDED;
 
+    has_fenced = true;
     if (status == PMIX_SUCCESS) {
         while ((status = result) == SKIFF_FENCE_OPEN) {
             if (work == NULL || work() == 0) { /* the launcher's threads need the core */
@@ -173,6 +175,14 @@ void skiff_launcher_abort(int status, const char *format, ...)
     /* A status such as 256 must not pass for success. */
     status = status != 0 && status % 256 == 0 ? EXIT_FAILURE : status;
     if (launched) {
+        /*
+         * If several ranks end while a fence is open, PMIx's server completes that fence more than
+         * once, and the launcher crashes. So a rank that fails in MPI_Init first joins the others'
+         * fence. No later one opens until all ranks have met in MPI_Finalize.
+         */
+        if (!has_fenced) {
+            skiff_launcher_fence(true, NULL);
+        }
         PMIx_Abort(status, line, NULL, 0);
     }
     _exit(status);

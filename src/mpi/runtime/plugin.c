@@ -120,21 +120,36 @@ bool skiff_plugin_has_port(const char *port)
 }
 
 /* The library is not linked to the plugin: it asks the one that UCX has chosen to load. */
-skiff_counters_t skiff_plugin_counters(const char *transport)
+static void *plugin_function(const char *name)
 {
     uct_component_h component = skiff_plugin_component();
-    __typeof__(&skiff_closed_counters) closed_counters;
-    skiff_counters_t counters = {0};
+    void *function = NULL;
     void *plugin;
     Dl_info info;
 
     if (component != NULL && dladdr(component, &info) != 0 &&
         (plugin = dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD)) != NULL) {
-        closed_counters = (__typeof__(closed_counters))dlsym(plugin, "skiff_closed_counters");
-        if (closed_counters != NULL) {
-            closed_counters(transport, &counters, sizeof(counters));
-        }
-        dlclose(plugin);
+        function = dlsym(plugin, name);
+        dlclose(plugin); /* it is never unloaded */
+    }
+    return function;
+}
+
+skiff_counters_t skiff_plugin_counters(const char *transport)
+{
+    __typeof__(&skiff_closed_counters) closed_counters = plugin_function("skiff_closed_counters");
+    skiff_counters_t counters = {0};
+
+    if (closed_counters != NULL) {
+        closed_counters(transport, &counters, sizeof(counters));
     }
     return counters;
+}
+
+skiff_cache_limits_t skiff_plugin_cache_limits(unsigned processes)
+{
+    __typeof__(&skiff_cache_limits) cache_limits = plugin_function("skiff_cache_limits");
+
+    return cache_limits != NULL ? cache_limits(processes)
+                                : (skiff_cache_limits_t){SIZE_MAX, SIZE_MAX};
 }

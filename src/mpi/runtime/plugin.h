@@ -22,4 +22,7 @@ bool skiff_plugin_has_port(const char *port);
 /* Of the interfaces that have been closed. All 0 without the plugin. */
 skiff_counters_t skiff_plugin_counters(const char *transport);
 
+/* No limits without the plugin. */
+skiff_cache_limits_t skiff_plugin_cache_limits(unsigned processes);
+
 #endif

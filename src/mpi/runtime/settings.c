@@ -1,8 +1,8 @@
 #include "settings.h"
 
+#include "common/catalog.h"
 #include "common/range.h"
 #include "launcher.h"
-#include "mpi/explain/catalog.h"
 
 #include <ucs/datastruct/string_buffer.h>
 
@@ -62,26 +62,13 @@ static bool are_in_range(const skiff_bcast_config_t *config)
     return skiff_settings_in_range(ranges, ucs_static_array_size(ranges));
 }
 
-/* UCX would give only the end of the name, and go on without a device whose setting is bad. */
-static void check_syntax(const char *name, const ucs_config_field_t *field, void *error)
-{
-    skiff_text_t given = skiff_setting_given(name);
-    skiff_text_t syntax;
-
-    if (!skiff_setting_parses(field, given.text)) {
-        field->parser.help(syntax.text, sizeof(syntax.text), field->parser.arg);
-        *(int *)error = skiff_error(MPI_ERR_OTHER, "%s cannot be '%s': it takes %s", name,
-                                    given.text, syntax.text);
-    }
-}
-
 int skiff_settings_read(void)
 {
-    int error = MPI_SUCCESS;
+    skiff_text_t malformed = skiff_settings_find_malformed();
 
-    skiff_catalog_visit("UCX_SKIFF_", check_syntax, &error);
-    if (error != MPI_SUCCESS) {
-        return error;
+    /* UCX would go on without a device whose setting is bad. */
+    if (malformed.text[0] != '\0') {
+        return skiff_error(MPI_ERR_OTHER, "%s", malformed.text);
     }
     if (ucs_config_parser_fill_opts(&skiff_bcast_config, &skiff_bcast_config_entry,
                                     UCS_DEFAULT_ENV_PREFIX, 0) != UCS_OK ||

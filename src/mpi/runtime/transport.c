@@ -1,9 +1,15 @@
 #include "transport.h"
 
+#include "common/catalog.h"
 #include "launcher.h"
+#include "mpi/comm/comm.h"
 #include "mpi/explain/report.h"
 #include "mpi/explain/tcp.h"
+#include "plugin.h"
 #include "settings.h"
+
+#include <ucs/debug/log_def.h>
+#include <ucs/sys/math.h>
 
 #include <stdlib.h>
 #include <string.h>
@@ -19,6 +25,11 @@
 #define SKIFF_LAST_TCP_KEY  "skiff.tcp.last"
 #define SKIFF_ADDRESS_KEY   "skiff.ucp.address"
 
+#define SKIFF_LONGEST_NAP_USEC 10000U
+
+/* A collective on MPI_COMM_SELF sends nothing, so its envelopes are free. */
+#define SKIFF_MEETING_TAG(rank) (skiff_envelope(&skiff_comm_self, rank, 0) | SKIFF_COLLECTIVE_BIT)
+
 skiff_transport_t skiff_transport;
 
 static ucp_context_h context;
@@ -30,6 +41,38 @@ static int check_ucx(ucs_status_t status, const char *action)
     return status == UCS_OK ? MPI_SUCCESS
                             : skiff_error(MPI_ERR_OTHER, "UCX cannot %s (%s); see its lines above",
                                           action, ucs_status_string(status));
+}
+
+static ucs_status_t config_limit(ucp_config_t *config, const char *variable, size_t limit)
+{
+    skiff_text_t value;
+
+    if (limit == SIZE_MAX || skiff_setting_given(variable).text[0] != '\0') {
+        return UCS_OK;
+    }
+    snprintf(value.text, sizeof(value.text), "%zu", limit);
+    return ucp_config_modify(config, variable + strlen(UCS_DEFAULT_ENV_PREFIX), value.text);
+}
+
+/* Left alone, UCP keeps every buffer registered until the device or 'ulimit -l' refuses one. */
+static ucs_status_t context_open(const ucp_params_t *params)
+{
+    skiff_cache_limits_t limits = skiff_plugin_cache_limits(skiff_job.local_size);
+    ucp_config_t *config;
+    ucs_status_t status = ucp_config_read(NULL, NULL, &config);
+
+    if (status != UCS_OK) {
+        return status;
+    }
+    status = config_limit(config, "UCX_RCACHE_MAX_REGIONS", limits.regions);
+    if (status == UCS_OK) {
+        status = config_limit(config, "UCX_RCACHE_MAX_SIZE", limits.bytes);
+    }
+    if (status == UCS_OK) {
+        status = ucp_init(params, config, &context);
+    }
+    ucp_config_release(config);
+    return status;
 }
 
 static int context_create(void)
@@ -44,7 +87,7 @@ static int context_create(void)
     ucp_context_attr_t attr = {.field_mask = UCP_ATTR_FIELD_REQUEST_SIZE};
     ucs_status_t status;
 
-    status = ucp_init(&params, NULL, &context);
+    status = context_open(&params);
     if (status == UCS_ERR_NO_DEVICE) {
         return skiff_error(MPI_ERR_OTHER,
                            "UCX has no transport that UCX_TLS and UCX_NET_DEVICES allow. Skiff "
@@ -192,7 +235,7 @@ static void lanes_note(int rank)
     }
 }
 
-int skiff_transport_connect(int rank)
+static int endpoint_create(int rank)
 {
     ucp_ep_params_t params = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS |
                                             UCP_EP_PARAM_FIELD_ERR_HANDLER,
@@ -217,8 +260,101 @@ int skiff_transport_connect(int rank)
             "ranks, and has a transport that leads there",
             rank, skiff_launcher_host(rank).name, ucs_status_string(status));
     }
-    lanes_note(rank);
     return MPI_SUCCESS;
+}
+
+int skiff_transport_connect(int rank)
+{
+    int error = endpoint_create(rank);
+
+    if (error == MPI_SUCCESS) {
+        lanes_note(rank);
+    }
+    return error;
+}
+
+/* A rank may wait here for hours, so it sleeps for ever longer while nothing happens. */
+static void await_asleep(ucs_status_ptr_t request)
+{
+    unsigned nap = 0;
+
+    if (!UCS_PTR_IS_PTR(request)) {
+        return;
+    }
+    while (ucp_request_check_status(request) == UCS_INPROGRESS) {
+        if (fence_work() != 0) {
+            nap = 0;
+        } else {
+            nap = ucs_min(nap + nap / 8 + 1, SKIFF_LONGEST_NAP_USEC);
+            usleep(nap);
+        }
+    }
+    ucp_request_free(request);
+}
+
+static ucs_log_func_rc_t log_nothing(const char *file UCS_V_UNUSED, unsigned line UCS_V_UNUSED,
+                                     const char *function UCS_V_UNUSED,
+                                     ucs_log_level_t level UCS_V_UNUSED,
+                                     const ucs_log_component_config_t *component UCS_V_UNUSED,
+                                     const char *format UCS_V_UNUSED, va_list args UCS_V_UNUSED)
+{
+    return UCS_LOG_FUNC_RC_STOP;
+}
+
+/* Ranks that cannot reach each other both see that, and leave their meeting to the launcher. */
+static bool is_reachable(int rank)
+{
+    if (skiff_transport.eps[rank] == NULL) {
+        ucs_log_push_handler(log_nothing);
+        endpoint_create(rank);
+        ucs_log_pop_handler();
+    }
+    return skiff_transport.eps[rank] != NULL;
+}
+
+static void meeting_tell(int rank)
+{
+    static const ucp_request_param_t defaults = {0};
+
+    if (skiff_transport.eps[rank] != NULL) {
+        await_asleep(ucp_tag_send_nbx(skiff_transport.eps[rank], NULL, 0,
+                                      SKIFF_MEETING_TAG(skiff_job.rank), &defaults));
+    }
+}
+
+static void meeting_hear(int rank)
+{
+    static const ucp_request_param_t defaults = {0};
+
+    if (skiff_transport.eps[rank] != NULL) {
+        await_asleep(ucp_tag_recv_nbx(skiff_transport.worker, NULL, 0, SKIFF_MEETING_TAG(rank),
+                                      UINT64_MAX, &defaults));
+    }
+}
+
+/*
+ * Waits for all ranks, up and down a binomial tree. A launcher's fence would do, but Slurm fails
+ * one after five minutes, and a rank may take longer than that to write its results.
+ */
+static void ranks_meet(void)
+{
+    int rank = skiff_job.rank;
+    int span = 1;
+
+    for (; (rank & span) == 0 && span < skiff_job.size; span *= 2) {
+        if (rank + span < skiff_job.size && is_reachable(rank + span)) {
+            meeting_hear(rank + span);
+        }
+    }
+    if (rank != 0 && is_reachable(rank - span)) {
+        meeting_tell(rank - span);
+        meeting_hear(rank - span);
+    }
+    while ((span /= 2) != 0) {
+        if (rank + span < skiff_job.size) {
+            meeting_tell(rank + span);
+        }
+    }
 }
 
 static void request_finish(ucs_status_ptr_t request)
@@ -263,6 +399,7 @@ int skiff_transport_finalize(void)
 {
     int error;
 
+    ranks_meet();
     worker_flush();
     error = skiff_tcp_share(SKIFF_LAST_TCP_KEY)
                 ?: skiff_launcher_fence(skiff_job_config.on_tcp == SKIFF_TCP_WARN, fence_work);

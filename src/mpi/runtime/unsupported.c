@@ -1,22 +1,38 @@
 /* The functions that Skiff leaves out. Programs that mention them load and link; a call fails. */
-#include "error.h"
+#include "launcher.h"
+
+#include <stdatomic.h>
+#include <stdio.h>
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
 /* A parameter of the same name hides it. */
 static const MPI_Comm comm = MPI_COMM_SELF;
 
-static int refuse(MPI_Comm owner, const char *function)
+#define SKIFF_ABSENT_TEXT                                                                          \
+    "Skiff does not have this function: its docs/mpi.md lists those that it has"
+
+/* A program that ignores the error is likely to crash later, so each function says so once. */
+static int refuse(MPI_Comm owner, const char *function, atomic_flag *told)
 {
-    skiff_error_record(
-        "Skiff does not have this function: its docs/mpi.md lists those that it has");
+    if (!skiff_mpi_errors_are_fatal(owner) && !atomic_flag_test_and_set(told)) {
+        fprintf(stderr, "skiff: rank %d: %s: " SKIFF_ABSENT_TEXT "\n", skiff_job.rank,
+                function + 1);
+    }
+    skiff_error_record(SKIFF_ABSENT_TEXT);
     return skiff_mpi_raise(owner, MPI_ERR_UNSUPPORTED_OPERATION, function);
 }
+
+#define REFUSE()                                                                                   \
+    ({                                                                                             \
+        static atomic_flag told = ATOMIC_FLAG_INIT;                                                \
+        refuse(comm, __func__, &told);                                                             \
+    })
 
 #define SKIFF_MPI_ABSENT(name, parameters)                                                         \
     int PMPI_##name parameters                                                                     \
     {                                                                                              \
-        return refuse(comm, __func__);                                                             \
+        return REFUSE();                                                                           \
     }                                                                                              \
     SKIFF_MPI_ALIAS(name)
 
@@ -29,7 +45,7 @@ static int refuse(MPI_Comm owner, const char *function)
         return result;                                                                             \
     }                                                                                              \
     __attribute__((visibility("default"), weak, alias("PMPIX_" #name))) int MPIX_##name(void)
-#define ABSENT(name) EXTENSION(name, refuse(comm, __func__))
+#define ABSENT(name) EXTENSION(name, REFUSE())
 
 ABSENT(Allreduce_enqueue);
 ABSENT(Allreduce_enqueue_c);

@@ -26,7 +26,6 @@ SKIFF_MPI_ABSENT(Comm_connect, (const char *port_name, MPI_Info info, int root, 
                                 MPI_Comm *newcomm));
 SKIFF_MPI_ABSENT(Comm_create_from_group, (MPI_Group group, const char *stringtag, MPI_Info info,
                                           MPI_Errhandler errhandler, MPI_Comm *newcomm));
-SKIFF_MPI_ABSENT(Comm_disconnect, (MPI_Comm * handle));
 SKIFF_MPI_ABSENT(Comm_join, (int fd, MPI_Comm *intercomm));
 SKIFF_MPI_ABSENT(Comm_remote_group, (MPI_Comm comm, MPI_Group *group));
 SKIFF_MPI_ABSENT(Comm_remote_size, (MPI_Comm comm, int *size));

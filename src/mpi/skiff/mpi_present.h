@@ -739,6 +739,7 @@ SKIFF_MPI_DECLARE(int, Comm_get_name, (MPI_Comm comm, char *comm_name, int *resu
 SKIFF_MPI_DECLARE(int, Comm_set_name, (MPI_Comm comm, const char *comm_name));
 SKIFF_MPI_DECLARE(int, Comm_get_info, (MPI_Comm comm, MPI_Info *info_used));
 SKIFF_MPI_DECLARE(int, Comm_set_info, (MPI_Comm comm, MPI_Info info));
+SKIFF_MPI_DECLARE(int, Comm_disconnect, (MPI_Comm * comm));
 SKIFF_MPI_DECLARE(int, Comm_dup, (MPI_Comm comm, MPI_Comm *newcomm));
 SKIFF_MPI_DECLARE(int, Comm_dup_with_info, (MPI_Comm comm, MPI_Info info, MPI_Comm *newcomm));
 SKIFF_MPI_DECLARE(int, Comm_idup, (MPI_Comm comm, MPI_Comm *newcomm, MPI_Request *request));
