@@ -27,9 +27,14 @@ inline void set_exempt(bool exempt)
     __user_cap_data_struct sets[2];
 
     ASSERT_EQ(syscall(SYS_capget, &header, sets), 0);
-    sets[0].effective &= ~(1U << CAP_IPC_LOCK);
-    sets[0].effective |= exempt ? sets[0].permitted & 1U << CAP_IPC_LOCK : 0;
-    ASSERT_EQ(syscall(SYS_capset, &header, sets), 0);
+
+    // The kernel refuses commands on a device that was opened under other credentials. So tests on
+    // a real device start without the capability, and then nothing is changed here.
+    if ((sets[0].permitted & 1U << CAP_IPC_LOCK) != 0) {
+        sets[0].effective &= ~(1U << CAP_IPC_LOCK);
+        sets[0].effective |= exempt ? 1U << CAP_IPC_LOCK : 0;
+        ASSERT_EQ(syscall(SYS_capset, &header, sets), 0);
+    }
 }
 
 } // namespace memlock

@@ -2,6 +2,7 @@
 
 #include <fstream>
 #include <numeric>
+#include <regex>
 #include <sstream>
 #include <sys/wait.h>
 
@@ -34,6 +35,13 @@ Outcome ShellTest::run(const std::string &command) const
         outcome.output.append(chunk, length);
     }
     outcome.status = WEXITSTATUS(pclose(pipe));
+
+    // prterun sets the process group of its ssh in parent and child, and warns if the child was
+    // first.
+    static const std::regex harmless(R"(\[\S+\] plm:ssh: Warning: setpgid.*\n)");
+    if (outcome.output.find("plm:ssh") != std::string::npos) {
+        outcome.output = std::regex_replace(outcome.output, harmless, "");
+    }
     return outcome;
 }
 

@@ -3,6 +3,7 @@
 #include "error.h"
 #include "memlock.h"
 
+#include <assert.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -32,6 +33,7 @@ ucs_status_t skiff_region_create(skiff_md_t *md, size_t size, unsigned access,
     if (pages != MAP_FAILED) {
         munmap(pages, length);
     }
+    assert(status != UCS_OK);
     return status;
 }
 

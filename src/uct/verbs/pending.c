@@ -51,6 +51,7 @@ static skiff_deferred_t *entry_deferred(pending_entry_t *entry)
 
 static void deferred_end(skiff_deferred_t *deferred, ucs_status_t status)
 {
+    // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): a list's head is never passed here
     uct_completion_t *comp = deferred->comp;
 
     free(deferred);
@@ -145,6 +146,7 @@ static unsigned pending_extract(skiff_pending_t *pending, uct_ep_h ep, bool defe
     unsigned count = 0;
 
     ucs_list_for_each_safe (entry, next, &pending->requests, link) {
+        // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): the head is no entry
         if ((ep == NULL || entry->ep == ep) && (entry_deferred(entry) != NULL) == deferred) {
             ucs_list_del(&entry->link);
             ucs_list_add_tail(list, &entry->link);
