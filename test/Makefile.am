@@ -33,7 +33,7 @@ test_libtestpeers_la_CPPFLAGS = $(test_libtestuct_la_CPPFLAGS)
 test_uct_libs = $(check_LTLIBRARIES) src/uct/libuct_skiff.la $(GTEST_LIBS) $(VERBS_LIBS) $(UCX_LIBS)
 
 test_bin_unit_SOURCES = $(test_common) \
-	src/mpi/mcast/relay.c \
+	src/mpi/coll/mcast/relay.c \
 	src/uct/rc/handshake.c \
 	src/uct/ud/window.c \
 	test/mpi/test_relay.cc \
@@ -174,7 +174,7 @@ test_bin_fuzz_ud_CPPFLAGS = $(test_libtestuct_la_CPPFLAGS)
 test_bin_fuzz_ud_LDADD = $(fuzz_libs)
 test_bin_fuzz_ud_LDFLAGS = $(fuzz_ldflags)
 
-test_bin_fuzz_multicast_SOURCES = src/mpi/mcast/relay.c test/fuzz/multicast.cc
+test_bin_fuzz_multicast_SOURCES = src/mpi/coll/mcast/relay.c test/fuzz/multicast.cc
 test_bin_fuzz_multicast_CPPFLAGS = $(test_libtestuct_la_CPPFLAGS)
 test_bin_fuzz_multicast_LDADD = $(fuzz_libs)
 test_bin_fuzz_multicast_LDFLAGS = $(fuzz_ldflags)

@@ -5,7 +5,7 @@
 #include "uct/node.h"
 
 extern "C" {
-#include "mpi/mcast/relay.h"
+#include "mpi/coll/mcast/relay.h"
 }
 
 namespace

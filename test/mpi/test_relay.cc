@@ -2,7 +2,7 @@
 #include "common/random.h"
 
 extern "C" {
-#include "mpi/mcast/relay.h"
+#include "mpi/coll/mcast/relay.h"
 }
 
 #include <gtest/gtest.h>

@@ -1,120 +1,195 @@
 /*
- * Allreduce by recursive doubling. For large data each round first halves what a rank is in charge
- * of, and the halves are gathered at the end (Rabenseifner). Partners are near ranks first, so the
- * operands keep their order, and every rank gets the same bits.
+ * Reductions over a butterfly. Small data goes by recursive doubling. For large data each round
+ * halves what a rank is in charge of, and the halves are gathered at the end (Rabenseifner), so no
+ * rank sends more than twice the data. Partners are near ranks first, so the operands keep their
+ * order and every rank gets the same bits.
  */
 #include "coll.h"
 
 #define SKIFF_HALVING_MIN_SIZE 32768
 
-/* A power of two of the ranks take part. Each of the first few stands for its neighbour too. */
+/* Larger data is reduced a segment at a time, which bounds the scratch memory. */
+#define SKIFF_MIN_SEGMENT       (4UL << 20)
+#define SKIFF_SEGMENT_PER_PLACE (64UL << 10)
+
+#define SKIFF_ALL_RANKS (-1) /* as a root */
+
+/* A power of two of the ranks have a place. Each of the first few stands for a pair of ranks. */
 typedef struct {
     skiff_schedule_t *schedule;
+    const skiff_team_t *team;
+    const skiff_reduction_t *reduction;
+    int root;
     int places;
-    int doubled;
+    int pairs;
     int place;
-    size_t unit; /* of the halves; 0 if all ranks work on the whole */
-    skiff_span_t result;
     char *incoming;
 } butterfly_t;
 
-typedef struct {
-    size_t offset;
-    size_t size;
-} range_t;
-
-static skiff_span_t part(const char *base, range_t range)
+static inline int place_of(const butterfly_t *fly, int index)
 {
-    return (skiff_span_t){skiff_address(base, (MPI_Aint)range.offset), range.size};
+    return index < 2 * fly->pairs ? index / 2 : index - fly->pairs;
 }
 
-static int partner(const butterfly_t *fly, int bit)
+/* The index in the team of the rank that has a place. Of a pair it is the root, or the second. */
+static inline int index_at(const butterfly_t *fly, int place)
 {
-    const skiff_team_t *team = &fly->schedule->team;
-    int place = fly->place ^ bit;
-
-    return skiff_team_rank(team, (place < fly->doubled ? 2 * place + 1 : place + fly->doubled) -
-                                     team->own);
+    if (place >= fly->pairs) {
+        return place + fly->pairs;
+    }
+    return fly->root == 2 * place ? fly->root : 2 * place + 1;
 }
 
-/* partial is this rank's value so far for the range. The result ends up complete for the range. */
+static inline int partner(const butterfly_t *fly, int bit)
+{
+    return skiff_team_member(fly->team, index_at(fly, fly->place ^ bit));
+}
+
+static inline butterfly_t butterfly(skiff_schedule_t *schedule, const skiff_team_t *team,
+                                    const skiff_reduction_t *reduction, int root)
+{
+    int places = 1 << (31 - __builtin_clz(team->size));
+    butterfly_t fly = {schedule, team, reduction, root, places, team->size - places, 0, NULL};
+
+    fly.place = place_of(&fly, team->own);
+    return fly;
+}
+
+/* Receives the peer's value, and reduces it with this rank's in the order of their ranks. */
+static inline void recv_reduce(const butterfly_t *fly, int peer, bool peer_is_lower,
+                               skiff_span_t result, const char *own)
+{
+    skiff_schedule_recv(fly->schedule, peer, (skiff_span_t){fly->incoming, result.size});
+    skiff_schedule_reduce(fly->schedule, fly->reduction, result,
+                          peer_is_lower ? fly->incoming : own, peer_is_lower ? own : fly->incoming);
+}
+
+static inline void doubling(const butterfly_t *fly, skiff_span_t result, skiff_span_t partial)
+{
+    for (int bit = 1; bit < fly->places; bit *= 2) {
+        int peer = partner(fly, bit);
+
+        skiff_schedule_send(fly->schedule, peer, partial);
+        recv_reduce(fly, peer, (fly->place & bit) != 0, result, partial.data);
+        partial = result;
+    }
+}
+
+/* partial is this rank's value so far. The result ends up whole at each rank that is to have it. */
 // NOLINTNEXTLINE(misc-no-recursion): once for each round
-static void rounds(const butterfly_t *fly, int bit, const char *partial, range_t range)
+static void halving(const butterfly_t *fly, int bit, skiff_span_t result, skiff_span_t partial)
+{
+    size_t unit = fly->reduction->type->size;
+    size_t lower_size = result.size / unit / 2 * unit;
+    bool is_upper = (fly->place & bit) != 0;
+    size_t kept_size = is_upper ? result.size - lower_size : lower_size;
+    size_t kept_offset = is_upper ? lower_size : 0;
+    size_t given_offset = is_upper ? 0 : lower_size;
+    skiff_span_t kept = skiff_span_part(result, kept_offset, kept_size);
+    int from_root = fly->root != SKIFF_ALL_RANKS ? fly->place ^ place_of(fly, fly->root) : 0;
+    int peer = partner(fly, bit);
+
+    skiff_schedule_send(fly->schedule, peer,
+                        skiff_span_part(partial, given_offset, result.size - kept_size));
+    recv_reduce(fly, peer, is_upper, kept, skiff_span_part(partial, kept_offset, kept_size).data);
+    if (2 * bit < fly->places) {
+        halving(fly, 2 * bit, kept, kept);
+    }
+
+    /* Towards a root, a rank sends once, at the highest bit in which it differs from the root. */
+    if (fly->root == SKIFF_ALL_RANKS || (from_root >= bit && from_root < 2 * bit)) {
+        skiff_schedule_send(fly->schedule, peer, kept);
+    }
+    if (from_root < bit) {
+        skiff_schedule_recv(fly->schedule, peer,
+                            skiff_span_part(result, given_offset, result.size - kept_size));
+    }
+}
+
+/* The rank of a pair that has no place gives its operand to the other, and gets the result back. */
+static UCS_F_ALWAYS_INLINE void reduce_span(const butterfly_t *fly, skiff_span_t result,
+                                            skiff_span_t operand, bool by_halving)
 {
     skiff_schedule_t *schedule = fly->schedule;
-    bool upper = (fly->place & bit) != 0;
-    range_t halves[2] = {range, range};
-    skiff_span_t values[2];
+    int own = fly->team->own;
+    bool is_paired = own < 2 * fly->pairs;
+    int mate = is_paired ? skiff_team_member(fly->team, own ^ 1) : MPI_PROC_NULL;
 
-    if (bit == fly->places) {
-        skiff_schedule_copy(schedule, part(fly->result.data, range), part(partial, range));
-        return;
-    }
-    if (fly->unit != 0) {
-        halves[0].size = range.size / fly->unit / 2 * fly->unit;
-        halves[1] = (range_t){range.offset + halves[0].size, range.size - halves[0].size};
-    }
-    values[upper] = part(partial, halves[upper]);
-    values[!upper] = (skiff_span_t){fly->incoming, halves[upper].size};
-    skiff_schedule_send(schedule, partner(fly, bit), part(partial, halves[!upper]));
-    skiff_schedule_recv(schedule, partner(fly, bit), values[!upper]);
-    skiff_schedule_reduce(schedule, part(fly->result.data, halves[upper]), values[0], values[1]);
-
-    rounds(fly, 2 * bit, fly->result.data, halves[upper]);
-    if (fly->unit != 0) {
-        skiff_schedule_send(schedule, partner(fly, bit), part(fly->result.data, halves[upper]));
-        skiff_schedule_recv(schedule, partner(fly, bit), part(fly->result.data, halves[!upper]));
-    }
-}
-
-void skiff_allreduce_schedule(skiff_schedule_t *schedule, skiff_span_t result, skiff_span_t operand)
-{
-    const skiff_team_t *team = &schedule->team;
-    butterfly_t fly = {schedule, .places = 1 << (31 - __builtin_clz(team->size)), .result = result};
-    size_t unit = schedule->reduction.type->size;
-    bool paired;
-
-    fly.doubled = team->size - fly.places;
-    paired = team->own < 2 * fly.doubled;
-    if (operand.size == 0) {
-        return;
-    }
-    if (paired && team->own % 2 == 0) {
-        skiff_schedule_send(schedule, skiff_team_rank(team, 1), operand);
+    if (is_paired && index_at(fly, fly->place) != own) {
+        skiff_schedule_send(schedule, mate, operand);
         skiff_schedule_wait(schedule);
-        skiff_schedule_recv(schedule, skiff_team_rank(team, 1), result);
+        if (fly->root == SKIFF_ALL_RANKS) {
+            skiff_schedule_recv(schedule, mate, result);
+        }
         return;
     }
-    fly.place = paired ? team->own / 2 : team->own - fly.doubled;
-    fly.unit = operand.size >= SKIFF_HALVING_MIN_SIZE && operand.size / unit >= (size_t)fly.places
-                   ? unit
-                   : 0;
-    fly.incoming = skiff_schedule_alloc(schedule, team->size > 1 ? operand.size : 0);
-    if (paired) {
-        skiff_span_t incoming = {fly.incoming, operand.size};
-
-        skiff_schedule_recv(schedule, skiff_team_rank(team, -1), incoming);
-        skiff_schedule_reduce(schedule, result, incoming, operand);
+    if (is_paired) {
+        recv_reduce(fly, mate, own % 2 != 0, result, operand.data);
+        operand = result;
     }
-    rounds(&fly, 1, paired ? result.data : operand.data, (range_t){0, operand.size});
-    if (paired) {
-        skiff_schedule_send(schedule, skiff_team_rank(team, -1), result);
+    if (by_halving) {
+        halving(fly, 1, result, operand);
+    } else {
+        doubling(fly, result, operand);
+    }
+    if (is_paired && fly->root == SKIFF_ALL_RANKS) {
+        skiff_schedule_send(schedule, mate, result);
         skiff_schedule_wait(schedule);
     }
 }
 
-void skiff_allreduce_ints_schedule(skiff_schedule_t *schedule, MPI_Op op, void *ints, size_t size)
+/* The team has two ranks or more. */
+void skiff_reduce_halving_steps(skiff_schedule_t *schedule, const skiff_team_t *team,
+                                const skiff_reduction_t *reduction, char *result,
+                                skiff_span_t operand, int root)
 {
-    skiff_span_t span = {ints, size};
+    butterfly_t fly = butterfly(schedule, team, reduction, root);
+    bool has_result = root == SKIFF_ALL_RANKS || root == team->own;
+    size_t unit = reduction->type->size;
+    size_t most = ucs_max(SKIFF_MIN_SEGMENT, SKIFF_SEGMENT_PER_PLACE * fly.places);
+    size_t segment = ucs_min(operand.size, ucs_max(most / unit, (size_t)fly.places) * unit);
+    skiff_span_t room = has_result ? (skiff_span_t){result, operand.size}
+                                   : skiff_schedule_scratch(schedule, segment);
 
-    schedule->error = schedule->error ?: skiff_reduction_open(&schedule->reduction, op, MPI_INT);
-    if (schedule->error == MPI_SUCCESS) {
-        skiff_allreduce_schedule(schedule, span, span);
+    fly.incoming = skiff_schedule_scratch(schedule, segment).data;
+    for (size_t offset = 0; offset < operand.size; offset += segment) {
+        size_t size = ucs_min(segment, operand.size - offset);
+
+        reduce_span(&fly, skiff_span_part(room, has_result ? offset : 0, size),
+                    skiff_span_part(operand, offset, size), true);
     }
 }
 
-void skiff_allreduce_plan(skiff_schedule_t *schedule)
+static UCS_F_ALWAYS_INLINE void allreduce(skiff_schedule_t *schedule, const skiff_team_t *team,
+                                          const skiff_reduction_t *reduction, skiff_span_t result,
+                                          skiff_span_t operand)
 {
-    skiff_allreduce_schedule(schedule, skiff_side_whole(&schedule->recv),
-                             skiff_side_whole(&schedule->send));
+    butterfly_t fly = butterfly(schedule, team, reduction, SKIFF_ALL_RANKS);
+
+    if (team->size == 1 || operand.size == 0) {
+        skiff_schedule_copy(schedule, result, operand);
+    } else if (operand.size >= SKIFF_HALVING_MIN_SIZE &&
+               operand.size / reduction->type->size >= (size_t)fly.places) {
+        skiff_team_t copy = *team; /* so that the caller's can stay in registers */
+
+        skiff_reduce_halving_steps(schedule, &copy, reduction, result.data, operand,
+                                   SKIFF_ALL_RANKS);
+    } else {
+        fly.incoming = skiff_schedule_scratch(schedule, operand.size).data;
+        reduce_span(&fly, result, operand, false);
+    }
+}
+
+void skiff_allreduce_steps(skiff_schedule_t *schedule, const skiff_team_t *team,
+                           const skiff_reduction_t *reduction, char *result, skiff_span_t operand)
+{
+    allreduce(schedule, team, reduction, (skiff_span_t){result, operand.size}, operand);
+}
+
+void skiff_allreduce_plan(skiff_coll_t *call)
+{
+    skiff_team_t team = skiff_team_of(call->schedule.comm);
+
+    skiff_pace_synchronizing(call, call->send.first.size);
+    allreduce(&call->schedule, &team, &call->reduction, call->recv.first, call->send.first);
 }

@@ -1,15 +1,22 @@
 /* Barrier by dissemination: after round k, a rank has heard from the 2^k before it. */
 #include "coll.h"
 
-void skiff_barrier_schedule(skiff_schedule_t *schedule, skiff_team_t team)
+void skiff_barrier_steps(skiff_schedule_t *schedule)
 {
-    for (int distance = 1; distance < team.size; distance *= 2) {
-        skiff_schedule_send(schedule, skiff_team_rank(&team, distance), (skiff_span_t){0});
-        skiff_schedule_recv(schedule, skiff_team_rank(&team, -distance), (skiff_span_t){0});
+    int rank = schedule->comm->rank;
+    int size = schedule->comm->size;
+
+    for (int distance = 1; distance < size; distance *= 2) {
+        int to = rank + distance;
+        int from = rank - distance;
+
+        skiff_schedule_send(schedule, to < size ? to : to - size, (skiff_span_t){0});
+        skiff_schedule_recv(schedule, from >= 0 ? from : from + size, (skiff_span_t){0});
     }
 }
 
-void skiff_barrier_plan(skiff_schedule_t *schedule)
+void skiff_barrier_plan(skiff_coll_t *call)
 {
-    skiff_barrier_schedule(schedule, schedule->team);
+    skiff_pace_synchronizing(call, 0);
+    skiff_barrier_steps(&call->schedule);
 }

@@ -1,64 +1,76 @@
 /* Broadcast: by multicast where that pays, and otherwise by a tree. */
 #include "coll.h"
-#include "mpi/mcast/mcast.h"
-#include "mpi/runtime/counters.h"
-#include "mpi/runtime/settings.h"
+#include "mcast/mcast.h"
+#include "mpi/base/counters.h"
+#include "mpi/base/settings.h"
 
 /* From what all ranks know alike. The number of nodes is known only once a join has begun. */
-static bool wants_multicast(skiff_comm_t *comm, size_t size)
+static bool wants_multicast(const skiff_coll_t *call)
 {
     const skiff_bcast_config_t *config = &skiff_bcast_config;
+    skiff_coll_state_t *state = call->state;
+    unsigned ranks = call->schedule.comm->size;
 
-    if (config->mode != SKIFF_BCAST_AUTO || comm->size == 1) {
-        return config->mode == SKIFF_BCAST_MCAST && comm->size != 1;
+    /* Broadcasts take turns at a group, so one that has no place in their order cannot use it. */
+    if (call->pacer != &state->pacer) {
+        return false;
     }
-    return size <= config->mcast_max_size && (unsigned)comm->size >= config->mcast_min_nodes &&
-           (comm->mcast != NULL || comm->small_bcasts++ >= config->mcast_after);
+    if (config->mode != SKIFF_BCAST_AUTO) {
+        return config->mode == SKIFF_BCAST_MCAST && ranks != 1;
+    }
+    return ranks >= config->mcast_min_nodes && call->recv.first.size <= config->mcast_max_size &&
+           (state->mcast != NULL || state->small_bcasts++ >= config->mcast_after);
 }
 
-static int bcast_stage(skiff_schedule_t *schedule)
+static void by_tree(skiff_coll_t *call)
 {
-    const skiff_comm_t *comm = schedule->comm;
-    skiff_team_t team = schedule->team;
+    skiff_team_t team = skiff_team_of(call->schedule.comm);
 
-    if (schedule->bcast.wants_multicast && comm->mcast->state == SKIFF_MCAST_JOINING) {
-        return SKIFF_AGAIN;
-    }
-    if (schedule->bcast.wants_multicast && comm->mcast->state == SKIFF_MCAST_READY) {
+    skiff_mpi_counters.tree_bcasts++;
+    skiff_tree_bcast_steps(&call->schedule, &team, call->recv.first, call->root);
+}
+
+static bool join_is_over(skiff_schedule_t *schedule)
+{
+    return ((skiff_coll_t *)schedule)->state->mcast->state != SKIFF_MCAST_JOINING;
+}
+
+static void by_multicast_if_joined(skiff_schedule_t *schedule)
+{
+    skiff_coll_t *call = (skiff_coll_t *)schedule;
+
+    if (call->state->mcast->state == SKIFF_MCAST_READY) {
         skiff_mpi_counters.mcast_bcasts++;
-        skiff_mcast_bcast_schedule(schedule);
-        team = comm->mcast->nodes.team;
+        skiff_mcast_bcast_steps(call);
     } else {
-        skiff_mpi_counters.tree_bcasts++;
-        skiff_tree_bcast_schedule(schedule, team, schedule->bcast.span, schedule->root);
+        by_tree(call);
     }
-    if (schedule->bcast.ends_in_barrier) {
-        skiff_barrier_schedule(schedule, team);
-    }
-    return MPI_SUCCESS;
 }
 
-/*
- * Settles all that depends on the order of the calls. The rest may have to wait for a join. A
- * persistent one that has no place in that order cannot take turns at the group, and needs no gate.
- */
-void skiff_bcast_plan(skiff_schedule_t *schedule)
+/* All that depends on the order of the calls is settled here. The rest may wait for a join. */
+void skiff_bcast_plan(skiff_coll_t *call)
 {
-    skiff_comm_t *comm = schedule->comm;
-    skiff_span_t span =
-        skiff_side_whole(comm->rank == schedule->root ? &schedule->send : &schedule->recv);
-    bool by_multicast = !schedule->apart && wants_multicast(comm, span.size);
+    skiff_schedule_t *schedule = &call->schedule;
+    skiff_coll_state_t *state = call->state;
 
-    /* Among the leaders of a group, the relay has a window of its own. */
-    schedule->paces_itself = true;
-    schedule->bcast.ends_in_barrier =
-        skiff_schedule_pace(schedule, &comm->lead[by_multicast], span.size);
-    schedule->bcast.span = span;
-    schedule->bcast.wants_multicast =
-        by_multicast &&
-        (comm->mcast != NULL || (schedule->error = skiff_mcast_start(comm)) == MPI_SUCCESS);
-    if (schedule->bcast.wants_multicast) {
-        schedule->bcast.ticket = comm->mcast->tickets++;
+    skiff_pace(call, call->recv.first.size);
+    if (!wants_multicast(call)) {
+        by_tree(call);
+        return;
     }
-    skiff_schedule_stage(schedule, bcast_stage);
+    if (state->mcast == NULL) {
+        int error = skiff_mcast_start(schedule->comm, state);
+
+        if (error != MPI_SUCCESS) {
+            skiff_schedule_fail(schedule, error);
+            return;
+        }
+    }
+    call->ticket = state->mcast->tickets++;
+    if (join_is_over(schedule)) {
+        by_multicast_if_joined(schedule);
+    } else {
+        skiff_schedule_until(schedule, join_is_over);
+        skiff_schedule_then(schedule, by_multicast_if_joined);
+    }
 }

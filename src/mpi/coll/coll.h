@@ -1,68 +1,90 @@
-/* The collective algorithms. A plan lists the steps for the arguments in its schedule. */
+/* The collective algorithms. docs/mpi.md says which is used when. */
 #ifndef SKIFF_MPI_COLL_H
 #define SKIFF_MPI_COLL_H
 
-#include "schedule.h"
+#include "pace.h"
+#include "team.h"
 
 /* Transfers with different ranks that one schedule has under way at once. */
-#define SKIFF_WINDOW 32
+#define SKIFF_MAX_IN_FLIGHT 32
 
-/*
- * This rank's place in a k-nomial tree. Its children are at the multiples of each power of the
- * radix below span, as far as there are ranks. In a binomial tree its parent is span before it.
- */
-typedef struct {
-    skiff_team_t team;
-    int place; /* 0 for the root */
-    int span;
-} skiff_tree_t;
-
-static inline skiff_tree_t skiff_tree(skiff_team_t team, int root, int radix)
-{
-    skiff_tree_t tree = {team, (team.own - root + team.size) % team.size, 1};
-
-    while (tree.span < team.size && tree.place % (tree.span * radix) == 0) {
-        tree.span *= radix;
-    }
-    return tree;
-}
-
-/* The rank so many places on, round the team. distance is less than the team's size. */
-static inline int skiff_team_rank(const skiff_team_t *team, int distance)
-{
-    int index = (team->own + distance + team->size) % team->size;
-
-    return team->ranks != NULL ? team->ranks[index] : index;
-}
-
-void skiff_barrier_plan(skiff_schedule_t *schedule);
-void skiff_bcast_plan(skiff_schedule_t *schedule);
-void skiff_gather_plan(skiff_schedule_t *schedule);
-void skiff_gatherv_plan(skiff_schedule_t *schedule);
-void skiff_scatter_plan(skiff_schedule_t *schedule);
-void skiff_scatterv_plan(skiff_schedule_t *schedule);
-void skiff_allgather_plan(skiff_schedule_t *schedule);
-void skiff_alltoall_plan(skiff_schedule_t *schedule);
-void skiff_reduce_plan(skiff_schedule_t *schedule);
-void skiff_allreduce_plan(skiff_schedule_t *schedule);
-void skiff_reduce_scatter_plan(skiff_schedule_t *schedule);
-void skiff_scan_plan(skiff_schedule_t *schedule);
-void skiff_exscan_plan(skiff_schedule_t *schedule);
+/* The broadcast has its data in the side that receives, at the root too. */
+void skiff_barrier_plan(skiff_coll_t *call);
+void skiff_bcast_plan(skiff_coll_t *call);
+void skiff_gather_plan(skiff_coll_t *call);
+void skiff_gatherv_plan(skiff_coll_t *call);
+void skiff_scatter_plan(skiff_coll_t *call);
+void skiff_scatterv_plan(skiff_coll_t *call);
+void skiff_allgather_plan(skiff_coll_t *call);
+void skiff_alltoall_plan(skiff_coll_t *call);
+void skiff_reduce_plan(skiff_coll_t *call);
+void skiff_allreduce_plan(skiff_coll_t *call);
+void skiff_reduce_scatter_plan(skiff_coll_t *call);
+void skiff_scan_plan(skiff_coll_t *call);
+void skiff_exscan_plan(skiff_coll_t *call);
 
 /* The parts that others are built from. */
 
+void skiff_barrier_steps(skiff_schedule_t *schedule);
+
 /* By point-to-point messages. root is an index in the team. */
-void skiff_tree_bcast_schedule(skiff_schedule_t *schedule, skiff_team_t team, skiff_span_t span,
-                               int root);
-void skiff_barrier_schedule(skiff_schedule_t *schedule, skiff_team_t team);
+void skiff_tree_bcast_steps(skiff_schedule_t *schedule, const skiff_team_t *team, skiff_span_t span,
+                            int root);
 
-/* Each place starts with its own block; after a scatter down this tree, with its subtree's. */
-void skiff_allgather_schedule(skiff_schedule_t *schedule, skiff_tree_t tree,
-                              const skiff_blocks_t *blocks, bool scattered);
+/* Block i is that of team member i, which has it at the start. It ends with nothing under way. */
+void skiff_allgather_steps(skiff_schedule_t *schedule, const skiff_team_t *team,
+                           const skiff_blocks_t *blocks);
 
-/* With the schedule's reduction, among its team. Each ends with nothing under way. */
-void skiff_allreduce_schedule(skiff_schedule_t *schedule, skiff_span_t result,
-                              skiff_span_t operand);
-void skiff_allreduce_ints_schedule(skiff_schedule_t *schedule, MPI_Op op, void *ints, size_t size);
+/* The same after a scatter down a binomial tree. Block i is that of place i in the tree. */
+void skiff_allgather_scattered_steps(skiff_schedule_t *schedule, const skiff_team_t *team,
+                                     int place, const skiff_blocks_t *blocks);
+
+/* The operand may be the result. It ends with nothing under way. */
+void skiff_allreduce_steps(skiff_schedule_t *schedule, const skiff_team_t *team,
+                           const skiff_reduction_t *reduction, char *result, skiff_span_t operand);
+
+/* For large data. Only the root, an index in the team, has a result. */
+void skiff_reduce_halving_steps(skiff_schedule_t *schedule, const skiff_team_t *team,
+                                const skiff_reduction_t *reduction, char *result,
+                                skiff_span_t operand, int root);
+
+/* An empty block is no message, so ranks with nothing to say make no connection. */
+static inline void skiff_send_block(skiff_schedule_t *schedule, int peer, skiff_span_t block)
+{
+    if (block.size != 0) {
+        skiff_schedule_send(schedule, peer, block);
+    }
+}
+
+static inline void skiff_irecv_block(skiff_schedule_t *schedule, int peer, skiff_span_t block)
+{
+    if (block.size != 0) {
+        skiff_schedule_irecv(schedule, peer, block);
+    }
+}
+
+/* It also waits for all transfers. */
+static inline void skiff_recv_block(skiff_schedule_t *schedule, int peer, skiff_span_t block)
+{
+    if (block.size != 0) {
+        skiff_schedule_recv(schedule, peer, block);
+    } else {
+        skiff_schedule_wait(schedule);
+    }
+}
+
+/*
+ * A rank's one message of a broadcast, from whichever rank has the data. Its envelope names the
+ * receiver, so ranks that disagree on the size, and thus on the tree, still meet and can tell.
+ */
+static inline void skiff_bcast_send(skiff_schedule_t *schedule, int peer, skiff_span_t span)
+{
+    skiff_schedule_send_as(schedule, peer, peer, span);
+}
+
+static inline void skiff_bcast_recv(skiff_schedule_t *schedule, skiff_span_t span)
+{
+    skiff_schedule_recv(schedule, schedule->comm->rank, span);
+}
 
 #endif

@@ -5,140 +5,178 @@
 #include "coll.h"
 
 #define SKIFF_TREE_MAX_BLOCK 2048 /* beyond it, the copies cost more than the root's messages */
+#define SKIFF_TREE_MIN_RANKS 4    /* with fewer, all are children of the root */
 
-typedef struct {
-    skiff_schedule_t *schedule;
-    bool inward;
-    const skiff_side_t *own; /* not open at a root that is in place */
-    const skiff_side_t *all; /* the root's */
-} flow_t;
-
-/* inner is the end that is nearer to the root's buffer. */
-static void flow_copy(const flow_t *flow, skiff_span_t inner, skiff_span_t outer)
+static void gather_direct(skiff_coll_t *call, const skiff_team_t *team)
 {
-    skiff_schedule_copy(flow->schedule, flow->inward ? inner : outer, flow->inward ? outer : inner);
-}
+    skiff_schedule_t *schedule = &call->schedule;
 
-static enum skiff_step_kind with_child(const flow_t *flow)
-{
-    return flow->inward ? SKIFF_STEP_RECV : SKIFF_STEP_SEND;
-}
-
-static enum skiff_step_kind with_parent(const flow_t *flow)
-{
-    return flow->inward ? SKIFF_STEP_SEND : SKIFF_STEP_RECV;
-}
-
-static void root_keep_own(const flow_t *flow)
-{
-    if (skiff_side_is_open(flow->own)) {
-        flow_copy(flow, skiff_side_block(flow->all, flow->schedule->root),
-                  skiff_side_whole(flow->own));
-    }
-}
-
-static void direct(const flow_t *flow)
-{
-    skiff_schedule_t *schedule = flow->schedule;
-
-    if (schedule->team.own != schedule->root) {
-        skiff_schedule_transfer(schedule, with_parent(flow), schedule->root,
-                                skiff_side_whole(flow->own));
+    if (team->own != call->root) {
+        skiff_schedule_send(schedule, call->root, call->send.first);
         return;
     }
-    for (int distance = 1; distance < schedule->team.size; distance++) {
-        int peer = skiff_team_rank(&schedule->team, distance);
+    if (!call->in_place) {
+        skiff_schedule_copy(schedule, skiff_side_block(&call->recv, team->own), call->send.first);
+    }
 
-        skiff_schedule_transfer(schedule, with_child(flow), peer,
-                                skiff_side_block(flow->all, peer));
-        if (!flow->inward && distance % SKIFF_WINDOW == 0) { /* a posted receive spares a copy */
+    /* All receives are posted at once, since a message that finds its receive is not copied. */
+    for (int distance = 1; distance < team->size; distance++) {
+        int peer = skiff_team_rank(team, distance);
+
+        if (distance < team->size - 1) {
+            skiff_schedule_irecv(schedule, peer, skiff_side_block(&call->recv, peer));
+        } else {
+            skiff_schedule_recv(schedule, peer, skiff_side_block(&call->recv, peer));
+        }
+    }
+}
+
+static void scatter_direct(skiff_coll_t *call, const skiff_team_t *team)
+{
+    skiff_schedule_t *schedule = &call->schedule;
+
+    if (team->own != call->root) {
+        skiff_schedule_recv(schedule, call->root, call->recv.first);
+        return;
+    }
+    for (int distance = 1; distance < team->size; distance++) {
+        int peer = skiff_team_rank(team, distance);
+
+        skiff_schedule_send(schedule, peer, skiff_side_block(&call->send, peer));
+        if (distance % SKIFF_MAX_IN_FLIGHT == 0) {
             skiff_schedule_wait(schedule);
         }
     }
-    root_keep_own(flow);
+    if (!call->in_place) {
+        skiff_schedule_copy(schedule, call->recv.first, skiff_side_block(&call->send, team->own));
+    }
 }
 
-/* held has the blocks of this rank's subtree, from its own on. */
-static void outer_part(const flow_t *flow, const skiff_tree_t *tree, const skiff_blocks_t *held)
+/*
+ * The blocks of this rank's subtree, from its own on. first is the rank's own block, or the first
+ * of the root's. A leaf needs no room of its own, nor does a root whose rank is 0.
+ */
+static skiff_blocks_t subtree_blocks(skiff_coll_t *call, const skiff_team_t *team,
+                                     skiff_tree_t tree, skiff_span_t first)
 {
-    for (int distance = tree->span / 2; distance > 0; distance /= 2) {
-        if (distance < held->count) {
-            skiff_schedule_transfer(flow->schedule, with_child(flow),
-                                    skiff_team_rank(&tree->team, distance),
-                                    skiff_blocks_run(held, distance, distance));
+    skiff_blocks_t held =
+        skiff_blocks_even(first.data, first.size, ucs_min(tree.span, team->size - tree.place));
+
+    if (held.count > 1 && (tree.place != 0 || call->root != 0)) {
+        held.all = skiff_schedule_scratch(&call->schedule, held.all.size);
+    }
+    return held;
+}
+
+/* The root holds the others' blocks from its own rank on, and the user has them from rank 0 on. */
+static void rotate(skiff_coll_t *call, const skiff_blocks_t *held, char *user_data, bool to_user)
+{
+    skiff_blocks_t user = skiff_blocks_even(user_data, held->unit, held->count);
+    int after = held->count - call->root - 1;
+    const skiff_span_t runs[][2] = {
+        {skiff_blocks_run(held, 1, after), skiff_blocks_run(&user, call->root + 1, after)},
+        {skiff_blocks_run(held, 1 + after, call->root), skiff_blocks_run(&user, 0, call->root)}};
+
+    skiff_schedule_copy(&call->schedule, runs[0][to_user], runs[0][!to_user]);
+    skiff_schedule_copy(&call->schedule, runs[1][to_user], runs[1][!to_user]);
+}
+
+static void gather_tree(skiff_coll_t *call, const skiff_team_t *team, skiff_span_t first)
+{
+    skiff_schedule_t *schedule = &call->schedule;
+    skiff_tree_t tree = skiff_tree(team, call->root, 2);
+    skiff_blocks_t held = subtree_blocks(call, team, tree, first);
+
+    for (int distance = 1; distance < held.count; distance *= 2) {
+        skiff_schedule_recv(schedule, skiff_team_rank(team, distance),
+                            skiff_blocks_run(&held, distance, distance));
+    }
+    if (tree.place != 0) {
+        skiff_schedule_copy(schedule, skiff_blocks_run(&held, 0, 1), first);
+        skiff_schedule_send(schedule, skiff_team_rank(team, -tree.span), held.all);
+        return;
+    }
+    if (call->root != 0) {
+        rotate(call, &held, first.data, true);
+    }
+    if (!call->in_place) {
+        skiff_schedule_copy(schedule, skiff_side_block(&call->recv, team->own), call->send.first);
+    }
+}
+
+static void scatter_tree(skiff_coll_t *call, const skiff_team_t *team, skiff_span_t first)
+{
+    skiff_schedule_t *schedule = &call->schedule;
+    skiff_tree_t tree = skiff_tree(team, call->root, 2);
+    skiff_blocks_t held = subtree_blocks(call, team, tree, first);
+
+    if (tree.place != 0) {
+        skiff_schedule_recv(schedule, skiff_team_rank(team, -tree.span), held.all);
+    } else if (call->root != 0) {
+        rotate(call, &held, first.data, false);
+    }
+    for (int distance = tree.span / 2; distance > 0; distance /= 2) {
+        if (distance < held.count) {
+            skiff_schedule_send(schedule, skiff_team_rank(team, distance),
+                                skiff_blocks_run(&held, distance, distance));
         }
     }
-    if (tree->place != 0) {
-        flow_copy(flow, skiff_blocks_run(held, 0, 1), skiff_side_whole(flow->own));
+    if (tree.place != 0) {
+        skiff_schedule_copy(schedule, first, skiff_blocks_run(&held, 0, 1));
+    } else if (!call->in_place) {
+        skiff_schedule_copy(schedule, call->recv.first, skiff_side_block(&call->send, team->own));
     }
 }
 
-static void inner_part(const flow_t *flow, const skiff_tree_t *tree, const skiff_blocks_t *held)
+static bool uses_tree(const skiff_team_t *team, size_t block_size)
 {
-    int root = flow->schedule->root;
-    int behind = held->count - root - 1;
-
-    if (tree->place != 0) {
-        skiff_schedule_transfer(flow->schedule, with_parent(flow),
-                                skiff_team_rank(&tree->team, -tree->span),
-                                skiff_blocks_run(held, 0, held->count));
-        return;
-    }
-    flow_copy(flow, skiff_blocks_run(&flow->all->blocks, root + 1, behind),
-              skiff_blocks_run(held, 1, behind));
-    flow_copy(flow, skiff_blocks_run(&flow->all->blocks, 0, root),
-              skiff_blocks_run(held, 1 + behind, root));
-    root_keep_own(flow);
+    return team->size >= SKIFF_TREE_MIN_RANKS && block_size <= SKIFF_TREE_MAX_BLOCK;
 }
 
-static void even(const flow_t *flow)
+void skiff_gather_plan(skiff_coll_t *call)
 {
-    skiff_schedule_t *schedule = flow->schedule;
-    skiff_tree_t tree = skiff_tree(schedule->team, schedule->root, 2);
-    skiff_span_t own =
-        tree.place == 0 ? skiff_side_block(flow->all, 0) : skiff_side_whole(flow->own);
-    int count = ucs_min(tree.span, tree.team.size - tree.place);
-    skiff_blocks_t held = {own.data, own.size * count, count, NULL};
+    skiff_team_t team = skiff_team_of(call->schedule.comm);
+    skiff_span_t first = team.own == call->root ? call->recv.first : call->send.first;
 
-    if (own.size > SKIFF_TREE_MAX_BLOCK || tree.team.size <= 3) {
-        direct(flow);
-        return;
+    skiff_pace(call, first.size);
+    if (uses_tree(&team, first.size)) {
+        gather_tree(call, &team, first);
+    } else {
+        gather_direct(call, &team);
     }
-    if (count > 1) {
-        held.data = skiff_schedule_alloc(schedule, held.size);
+}
+
+void skiff_scatter_plan(skiff_coll_t *call)
+{
+    skiff_team_t team = skiff_team_of(call->schedule.comm);
+    skiff_span_t first = team.own == call->root ? call->send.first : call->recv.first;
+
+    skiff_pace(call, first.size);
+    if (uses_tree(&team, first.size)) {
+        scatter_tree(call, &team, first);
+    } else {
+        scatter_direct(call, &team);
     }
-    (flow->inward ? outer_part : inner_part)(flow, &tree, &held);
-    skiff_schedule_wait(schedule);
-    (flow->inward ? inner_part : outer_part)(flow, &tree, &held);
 }
 
 /*
  * Against the standard, programs often give the size of their buffer as the count to receive, and
- * other libraries let them. What does not come must then stay as it is, in a packed copy too.
+ * other libraries let them. So do the next two.
  */
-static void uneven(const flow_t *flow)
+void skiff_gatherv_plan(skiff_coll_t *call)
 {
-    flow->schedule->takes_less = true;
-    skiff_side_pack(&flow->schedule->recv);
-    direct(flow);
+    skiff_team_t team = skiff_team_of(call->schedule.comm);
+
+    skiff_pace(call, SKIFF_PACE_USUAL_SIZE);
+    call->schedule.accepts_short = true;
+    gather_direct(call, &team);
 }
 
-void skiff_gather_plan(skiff_schedule_t *schedule)
+void skiff_scatterv_plan(skiff_coll_t *call)
 {
-    even(&(flow_t){schedule, true, &schedule->send, &schedule->recv});
-}
+    skiff_team_t team = skiff_team_of(call->schedule.comm);
 
-void skiff_gatherv_plan(skiff_schedule_t *schedule)
-{
-    uneven(&(flow_t){schedule, true, &schedule->send, &schedule->recv});
-}
-
-void skiff_scatter_plan(skiff_schedule_t *schedule)
-{
-    even(&(flow_t){schedule, false, &schedule->recv, &schedule->send});
-}
-
-void skiff_scatterv_plan(skiff_schedule_t *schedule)
-{
-    uneven(&(flow_t){schedule, false, &schedule->recv, &schedule->send});
+    skiff_pace(call, SKIFF_PACE_USUAL_SIZE);
+    call->schedule.accepts_short = true;
+    scatter_direct(call, &team);
 }

@@ -1,36 +1,60 @@
-/* Cartesian topologies. Ranks are never reordered. */
-#include "comm.h"
+#include "cart.h"
 
 #include <stdlib.h>
 
-/* An entry point whose expression also has the communicator's topology, as object->grid. */
-#define DEFINE(name, parameters, expression)                                                       \
-    SKIFF_COMM_DEFINE(name, parameters, check_grid(object) ?: (expression))
+typedef struct {
+    int size;
+    bool periodic;
+} dimension_t;
 
-static int check_grid(const skiff_comm_t *comm)
+typedef struct {
+    skiff_topology_t super;
+    int count;
+    dimension_t dimensions[];
+} grid_t;
+
+/* Returns NULL if it has none. */
+static const grid_t *grid_of(const skiff_comm_t *comm)
 {
-    return comm->grid != NULL
-               ? MPI_SUCCESS
-               : skiff_error(MPI_ERR_TOPOLOGY, "the communicator has no grid: see MPI_Cart_create");
+    return comm->topology != NULL && comm->topology->kind == MPI_CART
+               ? (const grid_t *)comm->topology
+               : NULL;
 }
 
-/* An array that has, or is to have, a value for each dimension. */
-static int check_values(const int *values, int room, int count)
+static int grid_missing(void)
 {
-    return count == 0 || (values != NULL && room >= count)
-               ? MPI_SUCCESS
-               : skiff_error(MPI_ERR_ARG, "an array needs a place for each of %d dimensions",
-                             count);
+    return skiff_error(MPI_ERR_TOPOLOGY, "the communicator has no grid: see MPI_Cart_create");
 }
 
-static int grid_create(int room, skiff_grid_t **grid)
+/* Whether the array has, or has room for, a value for each of count dimensions. */
+static bool has_room(const int *values, int room, int count)
 {
-    *grid = calloc(1, sizeof(**grid) + room * sizeof((*grid)->dimensions[0]));
-    return skiff_check_memory(*grid);
+    return count == 0 || (values != NULL && room >= count);
+}
+
+static int array_invalid(int count)
+{
+    return skiff_error(MPI_ERR_ARG, "an array needs a place for each of %d dimensions", count);
+}
+
+/* An empty grid and an empty group, with room for so many dimensions and members. */
+static grid_t *shape_create(skiff_shape_t *shape, int dimensions, int members)
+{
+    size_t size = sizeof(grid_t) + dimensions * sizeof(dimension_t);
+    grid_t *grid = calloc(1, size);
+
+    shape->group = grid != NULL ? skiff_group_create(members) : NULL;
+    if (shape->group == NULL) {
+        free(grid);
+        return NULL;
+    }
+    grid->super = (skiff_topology_t){MPI_CART, size};
+    shape->topology = &grid->super;
+    return grid;
 }
 
 /* How far apart neighbours in a dimension are, in ranks. */
-static int grid_stride(const skiff_grid_t *grid, int dimension)
+static int grid_stride(const grid_t *grid, int dimension)
 {
     int stride = 1;
 
@@ -40,13 +64,13 @@ static int grid_stride(const skiff_grid_t *grid, int dimension)
     return stride;
 }
 
-static int grid_coordinate(const skiff_grid_t *grid, int rank, int dimension)
+static int grid_coordinate(const grid_t *grid, int rank, int dimension)
 {
     return rank / grid_stride(grid, dimension) % grid->dimensions[dimension].size;
 }
 
 /* Gives -1 past an edge. */
-static int wrap(struct skiff_dimension dimension, MPI_Count coordinate)
+static int wrap(dimension_t dimension, MPI_Count coordinate)
 {
     if (dimension.periodic) {
         return (int)((coordinate % dimension.size + dimension.size) % dimension.size);
@@ -54,175 +78,197 @@ static int wrap(struct skiff_dimension dimension, MPI_Count coordinate)
     return coordinate >= 0 && coordinate < dimension.size ? (int)coordinate : -1;
 }
 
-static int places_count(const skiff_comm_t *comm, int count, const int *sizes, const int *periods,
-                        int *places)
+static int cells_count(const skiff_comm_t *comm, int ndims, const int *sizes, const int *periods,
+                       int *cells)
 {
-    int error = count < 0 ? skiff_error(MPI_ERR_DIMS, "a grid cannot have %d dimensions", count)
-                          : check_values(sizes, count, count) ?: check_values(periods, count, count);
-
-    *places = 1;
-    for (int i = 0; i < count && error == MPI_SUCCESS; i++) {
+    if (ndims < 0) {
+        return skiff_error(MPI_ERR_DIMS, "a grid cannot have %d dimensions", ndims);
+    }
+    if (!has_room(sizes, ndims, ndims) || !has_room(periods, ndims, ndims)) {
+        return array_invalid(ndims);
+    }
+    *cells = 1;
+    for (int i = 0; i < ndims; i++) {
         if (sizes[i] < 1) {
             return skiff_error(MPI_ERR_DIMS, "dimension %d cannot have %d places", i, sizes[i]);
         }
-        if (sizes[i] > comm->size / *places) {
+        if (sizes[i] > comm->size / *cells) {
             return skiff_error(MPI_ERR_ARG,
                                "the grid has more places than the communicator's %d ranks",
                                comm->size);
         }
-        *places *= sizes[i];
+        *cells *= sizes[i];
     }
-    return error;
+    return MPI_SUCCESS;
 }
 
-static int cart_create(skiff_comm_t *parent, int count, const int *sizes, const int *periods,
-                       MPI_Comm *handle)
+int skiff_cart_shape(const skiff_comm_t *parent, int ndims, const int *sizes, const int *periods,
+                     skiff_shape_t *shape)
 {
-    skiff_group_t *group = NULL;
-    skiff_grid_t *grid = NULL;
-    int places;
-    int error = skiff_answer(handle, MPI_COMM_NULL) ?: places_count(parent, count, sizes, periods, &places) ?: grid_create(count, &grid)
-        ?: skiff_group_create(places, &group);
+    grid_t *grid;
+    int cells;
+    int error = cells_count(parent, ndims, sizes, periods, &cells);
+
+    if (error != MPI_SUCCESS) {
+        return error;
+    }
+    grid = shape_create(shape, ndims, cells);
+    if (grid == NULL) {
+        return skiff_out_of_memory();
+    }
+    for (int i = 0; i < ndims; i++) {
+        grid->dimensions[grid->count++] = (dimension_t){sizes[i], periods[i] != 0};
+    }
+    for (int rank = 0; rank < cells; rank++) {
+        skiff_group_add(shape->group, skiff_group_world_rank(parent->group, rank));
+    }
+    return MPI_SUCCESS;
+}
+
+int skiff_cart_map(const skiff_comm_t *comm, int ndims, const int *sizes, const int *periods,
+                   int *rank)
+{
+    int cells;
+    int error = cells_count(comm, ndims, sizes, periods, &cells);
 
     if (error == MPI_SUCCESS) {
-        for (; grid->count < count; grid->count++) {
-            grid->dimensions[grid->count] =
-                (struct skiff_dimension){sizes[grid->count], periods[grid->count] != 0};
-        }
-        for (int rank = 0; rank < places; rank++) {
-            skiff_group_add(group, skiff_comm_world_rank(parent, rank));
-        }
-        error = skiff_comm_derive(parent, group, grid, handle);
+        *rank = comm->rank < cells ? comm->rank : MPI_UNDEFINED;
     }
-    skiff_group_release(group);
-    free(grid);
     return error;
 }
 
-SKIFF_COMM_DEFINE(Cart_create,
-                  (MPI_Comm comm, int ndims, const int dims[], const int periods[], int reorder,
-                   MPI_Comm *newcomm),
-                  ((void)reorder, cart_create(object, ndims, dims, periods, newcomm)));
-
-static int cart_map(const skiff_comm_t *comm, int count, const int *sizes, const int *periods,
-                    int *newrank)
+static bool share_subgrid(const grid_t *grid, const int *kept, int rank, int other)
 {
-    int places;
-
-    return places_count(comm, count, sizes, periods, &places)
-               ?: skiff_answer(newrank, comm->rank < places ? comm->rank : MPI_UNDEFINED);
-}
-
-SKIFF_COMM_DEFINE(Cart_map,
-                  (MPI_Comm comm, int ndims, const int dims[], const int periods[], int *newrank),
-                  cart_map(object, ndims, dims, periods, newrank));
-
-static bool is_in_slice(const skiff_comm_t *comm, const int *kept, int rank)
-{
-    bool same = true;
-
-    for (int i = 0; i < comm->grid->count; i++) {
-        same &= kept[i] != 0 ||
-                grid_coordinate(comm->grid, rank, i) == grid_coordinate(comm->grid, comm->rank, i);
+    for (int i = 0; i < grid->count; i++) {
+        if (kept[i] == 0 && grid_coordinate(grid, rank, i) != grid_coordinate(grid, other, i)) {
+            return false;
+        }
     }
-    return same;
+    return true;
 }
 
-static int cart_sub(skiff_comm_t *parent, const int *kept, MPI_Comm *handle)
+int skiff_cart_sub_shape(const skiff_comm_t *parent, const int *kept, skiff_shape_t *shape)
 {
-    int count = parent->grid->count;
-    skiff_group_t *group = NULL;
-    skiff_grid_t *grid = NULL;
-    int places = 1;
-    int error = check_values(kept, count, count) ?: grid_create(count, &grid);
+    const grid_t *whole = grid_of(parent);
+    grid_t *grid;
+    int cells = 1;
 
-    for (int i = 0; i < count && error == MPI_SUCCESS; i++) {
+    if (whole == NULL) {
+        return grid_missing();
+    }
+    if (!has_room(kept, whole->count, whole->count)) {
+        return array_invalid(whole->count);
+    }
+    for (int i = 0; i < whole->count; i++) {
+        cells *= kept[i] != 0 ? whole->dimensions[i].size : 1;
+    }
+    grid = shape_create(shape, whole->count, cells);
+    if (grid == NULL) {
+        return skiff_out_of_memory();
+    }
+    for (int i = 0; i < whole->count; i++) {
         if (kept[i] != 0) {
-            grid->dimensions[grid->count++] = parent->grid->dimensions[i];
-            places *= parent->grid->dimensions[i].size;
+            grid->dimensions[grid->count++] = whole->dimensions[i];
         }
     }
-    error = error ?: skiff_group_create(places, &group);
-    for (int rank = 0; rank < parent->size && error == MPI_SUCCESS; rank++) {
-        if (is_in_slice(parent, kept, rank)) {
-            skiff_group_add(group, skiff_comm_world_rank(parent, rank));
+    for (int rank = 0; rank < parent->size; rank++) {
+        if (share_subgrid(whole, kept, rank, parent->rank)) {
+            skiff_group_add(shape->group, skiff_group_world_rank(parent->group, rank));
         }
     }
-    error = error ?: skiff_comm_derive(parent, group, grid, handle);
-    skiff_group_release(group);
-    free(grid);
-    return error;
+    return MPI_SUCCESS;
 }
 
-DEFINE(Cart_sub, (MPI_Comm comm, const int remain_dims[], MPI_Comm *newcomm),
-       cart_sub(object, remain_dims, newcomm));
-
-static int cart_coordinates(const skiff_comm_t *comm, int rank, int room, int *coordinates)
+int skiff_cart_ndims(const skiff_comm_t *comm, int *ndims)
 {
-    int count = comm->grid->count;
-    int error =
-        skiff_comm_check_rank(comm, rank, MPI_ERR_RANK) ?: check_values(coordinates, room, count);
+    const grid_t *grid = grid_of(comm);
 
-    for (int i = 0; i < count && error == MPI_SUCCESS; i++) {
-        coordinates[i] = grid_coordinate(comm->grid, rank, i);
+    if (grid == NULL) {
+        return grid_missing();
     }
-    return error;
+    *ndims = grid->count;
+    return MPI_SUCCESS;
 }
 
-DEFINE(Cart_coords, (MPI_Comm comm, int rank, int maxdims, int coords[]),
-       cart_coordinates(object, rank, maxdims, coords));
-
-static int cart_shape(const skiff_grid_t *grid, int room, int *sizes, int *periods)
+int skiff_cart_coordinates(const skiff_comm_t *comm, int rank, int room, int *coordinates)
 {
-    int count = grid->count;
-    int error = check_values(sizes, room, count) ?: check_values(periods, room, count);
+    const grid_t *grid = grid_of(comm);
 
-    for (int i = 0; i < count && error == MPI_SUCCESS; i++) {
+    if (grid == NULL) {
+        return grid_missing();
+    }
+    if (!skiff_comm_has_rank(comm, rank)) {
+        return skiff_rank_invalid(comm, rank, MPI_ERR_RANK);
+    }
+    if (!has_room(coordinates, room, grid->count)) {
+        return array_invalid(grid->count);
+    }
+    for (int i = 0; i < grid->count; i++) {
+        coordinates[i] = grid_coordinate(grid, rank, i);
+    }
+    return MPI_SUCCESS;
+}
+
+int skiff_cart_get(const skiff_comm_t *comm, int room, int *sizes, int *periods, int *coordinates)
+{
+    const grid_t *grid = grid_of(comm);
+
+    if (grid == NULL) {
+        return grid_missing();
+    }
+    if (!has_room(sizes, room, grid->count) || !has_room(periods, room, grid->count)) {
+        return array_invalid(grid->count);
+    }
+    for (int i = 0; i < grid->count; i++) {
         sizes[i] = grid->dimensions[i].size;
         periods[i] = grid->dimensions[i].periodic;
     }
-    return error;
+    return skiff_cart_coordinates(comm, comm->rank, room, coordinates);
 }
 
-DEFINE(Cart_get, (MPI_Comm comm, int maxdims, int dims[], int periods[], int coords[]),
-       cart_shape(object->grid, maxdims, dims, periods)
-           ?: cart_coordinates(object, object->rank, maxdims, coords));
-DEFINE(Cartdim_get, (MPI_Comm comm, int *ndims), skiff_answer(ndims, object->grid->count));
-
-static int cart_rank(const skiff_grid_t *grid, const int *coordinates, int *rank)
+int skiff_cart_rank(const skiff_comm_t *comm, const int *coordinates, int *rank)
 {
-    int error = check_values(coordinates, grid->count, grid->count);
-    int place = 0;
+    const grid_t *grid = grid_of(comm);
+    int cell = 0;
 
-    for (int i = 0; i < grid->count && error == MPI_SUCCESS; i++) {
+    if (grid == NULL) {
+        return grid_missing();
+    }
+    if (!has_room(coordinates, grid->count, grid->count)) {
+        return array_invalid(grid->count);
+    }
+    for (int i = 0; i < grid->count; i++) {
         int coordinate = wrap(grid->dimensions[i], coordinates[i]);
 
         if (coordinate < 0) {
             return skiff_error(MPI_ERR_ARG, "dimension %d is not periodic, and has no place %d", i,
                                coordinates[i]);
         }
-        place = place * grid->dimensions[i].size + coordinate;
+        cell = cell * grid->dimensions[i].size + coordinate;
     }
-    return error ?: skiff_answer(rank, place);
+    *rank = cell;
+    return MPI_SUCCESS;
 }
 
-DEFINE(Cart_rank, (MPI_Comm comm, const int coords[], int *rank),
-       cart_rank(object->grid, coords, rank));
-
-static int neighbour(const skiff_comm_t *comm, int dimension, MPI_Count distance)
+static int neighbour(const grid_t *grid, int rank, int dimension, MPI_Count distance)
 {
-    int own = grid_coordinate(comm->grid, comm->rank, dimension);
-    int other = wrap(comm->grid->dimensions[dimension], own + distance);
+    int own = grid_coordinate(grid, rank, dimension);
+    int other = wrap(grid->dimensions[dimension], own + distance);
 
-    return other < 0 ? MPI_PROC_NULL
-                     : comm->rank + (other - own) * grid_stride(comm->grid, dimension);
+    return other < 0 ? MPI_PROC_NULL : rank + (other - own) * grid_stride(grid, dimension);
 }
 
-DEFINE(Cart_shift, (MPI_Comm comm, int direction, int disp, int *source, int *dest),
-       direction < 0 || direction >= object->grid->count
-           ? skiff_error(MPI_ERR_ARG, "the grid has no dimension %d", direction)
-           : skiff_answer(source, neighbour(object, direction, -(MPI_Count)disp))
-                 ?: skiff_answer(dest, neighbour(object, direction, disp)));
+int skiff_cart_shift(const skiff_comm_t *comm, int dimension, int distance, int *source, int *dest)
+{
+    const grid_t *grid = grid_of(comm);
 
-SKIFF_COMM_DEFINE(Topo_test, (MPI_Comm comm, int *status),
-                  skiff_answer(status, object->grid != NULL ? MPI_CART : MPI_UNDEFINED));
+    if (grid == NULL) {
+        return grid_missing();
+    }
+    if (dimension < 0 || dimension >= grid->count) {
+        return skiff_error(MPI_ERR_ARG, "the grid has no dimension %d", dimension);
+    }
+    *source = neighbour(grid, comm->rank, dimension, -(MPI_Count)distance);
+    *dest = neighbour(grid, comm->rank, dimension, distance);
+    return MPI_SUCCESS;
+}

@@ -1,26 +1,31 @@
-/* The life of a communicator, and what a user may ask about one. */
 #include "comm.h"
 
-#include "mpi/mcast/mcast.h"
-#include "mpi/runtime/errhandler.h"
-#include "mpi/runtime/info.h"
-#include "mpi/runtime/launcher.h"
+#include "mpi/base/errhandler.h"
+#include "mpi/launch/launcher.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+#define SKIFF_ORDERING_KEY "mpi_assert_strict_persistent_collective_ordering"
+
+_Static_assert(MPI_COMM_SELF == MPI_COMM_WORLD + 1, "the handles are one series");
+
 skiff_comm_t skiff_comm_world = {.handle = MPI_COMM_WORLD, .errhandler = MPI_ERRORS_ARE_FATAL};
 skiff_comm_t skiff_comm_self = {.handle = MPI_COMM_SELF, .errhandler = MPI_ERRORS_ARE_FATAL};
-skiff_handles_t skiff_comms = {.kind = 0x84000000};
-
+skiff_comm_t *skiff_open_comms[SKIFF_MAX_COMMS];
 uint32_t skiff_contexts_in_use[SKIFF_CONTEXT_WORDS];
+
+static skiff_handles_t user_comms = {.kind = MPI_COMM_SELF + 1};
+
+static _Thread_local skiff_comm_t *blamed;
+static _Thread_local int blamed_error;
 
 static void comm_init(skiff_comm_t *comm, skiff_group_t *group)
 {
     comm->group = group;
     group->users++;
+    comm->eps = group->eps;
     comm->users = 1;
-    ucs_list_head_init(&comm->parked);
 }
 
 void skiff_comm_open(skiff_comm_t *comm, unsigned context)
@@ -29,172 +34,164 @@ void skiff_comm_open(skiff_comm_t *comm, unsigned context)
     comm->context = (uint64_t)context << SKIFF_CONTEXT_SHIFT;
     comm->size = comm->group->size;
     comm->rank = comm->group->rank;
-    comm->sender = skiff_envelope(comm, comm->rank, 0);
-    comm->world_ranks = comm->group->world_ranks;
+    comm->sender = comm->context | skiff_envelope_of_source(comm->rank);
+    skiff_open_comms[comm->handle - MPI_COMM_WORLD] = comm;
 }
 
 void skiff_comms_init(void)
 {
+    static skiff_ep_t own_ep;
     static skiff_group_t world;
-    static skiff_group_t self = {.users = 1, .size = 1, .world_ranks = &skiff_job.rank};
+    static skiff_group_t self = {
+        .users = 1, .size = 1, .world_ranks = &skiff_job.rank, .eps = &own_ep};
 
-    world = (skiff_group_t){.users = 1, .size = skiff_job.size, .rank = skiff_job.rank};
+    world = (skiff_group_t){
+        .users = 1, .size = skiff_job.size, .rank = skiff_job.rank, .eps = skiff_endpoints};
     comm_init(&skiff_comm_world, &world);
     comm_init(&skiff_comm_self, &self);
     skiff_comm_open(&skiff_comm_world, 0);
     skiff_comm_open(&skiff_comm_self, 1);
 }
 
-int skiff_comm_create(const skiff_comm_t *parent, skiff_group_t *group, skiff_comm_t **comm)
+int skiff_comms_exhausted(void)
 {
-    MPI_Comm handle;
-    int error = skiff_handle_create(&skiff_comms, sizeof(**comm), (void **)comm, &handle);
-
-    if (error == MPI_SUCCESS) {
-        (*comm)->handle = handle;
-        (*comm)->errhandler = skiff_errhandler_hold(parent->errhandler);
-        comm_init(*comm, group);
-    }
-    return error;
+    return skiff_error(MPI_ERR_OTHER, "at most %d communicators can exist at once: free some",
+                       SKIFF_CONTEXTS);
 }
 
-static void comm_close(skiff_comm_t *comm)
+int skiff_comm_create(const skiff_comm_t *parent, skiff_group_t *group,
+                      const skiff_topology_t *topology, skiff_comm_t **comm_p)
+{
+    skiff_comm_t *comm;
+    MPI_Comm handle;
+    int error;
+
+    if (group->eps == NULL && (group->eps = calloc(group->size, sizeof(skiff_ep_t))) == NULL) {
+        return skiff_out_of_memory();
+    }
+    error = skiff_handle_create(&user_comms, sizeof(*comm), (void **)&comm, &handle);
+    if (error != MPI_SUCCESS) {
+        return error;
+    }
+    comm->handle = handle;
+    comm->errhandler = skiff_errhandler_hold(parent->errhandler);
+    comm_init(comm, group);
+    if (handle - MPI_COMM_WORLD >= SKIFF_MAX_COMMS) {
+        skiff_comm_drop(comm);
+        return skiff_comms_exhausted();
+    }
+    if (topology != NULL) {
+        comm->topology = malloc(topology->size);
+        if (comm->topology == NULL) {
+            skiff_comm_drop(comm);
+            return skiff_out_of_memory();
+        }
+        memcpy(comm->topology, topology, topology->size);
+    }
+    *comm_p = comm;
+    return MPI_SUCCESS;
+}
+
+static void extension_release(skiff_extension_t **slot)
+{
+    skiff_extension_t *extension = *slot;
+
+    *slot = NULL;
+    if (extension != NULL) {
+        extension->release(extension);
+    }
+}
+
+static void comm_cleanup(skiff_comm_t *comm)
 {
     unsigned context = comm->context >> SKIFF_CONTEXT_SHIFT;
 
     if (comm->size != 0) {
         skiff_contexts_in_use[context / 32] &= ~(1U << context % 32);
     }
-    comm->size = 0;
-    skiff_mcast_destroy(comm->mcast);
+    extension_release(&comm->coll);
     skiff_attributes_drop(&comm->attributes);
     skiff_group_release(comm->group);
-    free(comm->grid);
+    free(comm->topology);
     free(comm->name);
 }
 
 void skiff_comm_destroy(skiff_comm_t *comm)
 {
-    comm_close(comm);
+    comm_cleanup(comm);
     skiff_errhandler_release(comm->errhandler);
     free(comm);
 }
 
+static void comm_close(skiff_comm_t *comm)
+{
+    extension_release(&comm->p2p);
+    if (skiff_comm_find(comm->handle) == comm) {
+        skiff_open_comms[comm->handle - MPI_COMM_WORLD] = NULL;
+    }
+}
+
 void skiff_comm_drop(skiff_comm_t *comm)
 {
-    skiff_buffer_abandon(&comm->buffer);
-    skiff_handle_remove(&skiff_comms, comm->handle);
+    comm_close(comm);
+    skiff_handle_remove(&user_comms, comm->handle);
     comm->handle = MPI_COMM_NULL;
     skiff_comm_release(comm);
 }
 
-static void destroy_handle(void *comm)
+static void drop_handle(void *comm)
 {
-    skiff_comm_destroy(comm);
+    skiff_comm_drop(comm);
+}
+
+void skiff_comms_drop_all(void)
+{
+    skiff_handles_clear(&user_comms, drop_handle);
+    comm_close(&skiff_comm_world);
+    comm_close(&skiff_comm_self);
 }
 
 void skiff_comms_finalize(void)
 {
-    skiff_handles_clear(&skiff_comms, destroy_handle);
-    comm_close(&skiff_comm_world);
-    comm_close(&skiff_comm_self);
-    skiff_channels_finalize();
+    comm_cleanup(&skiff_comm_world);
+    comm_cleanup(&skiff_comm_self);
 }
 
-void skiff_comm_explain(MPI_Comm handle)
+skiff_comm_t *skiff_comm_find_any(MPI_Comm handle)
 {
-    if (skiff_comm_world.size == 0) {
-        skiff_error_record("call it between MPI_Init and MPI_Finalize");
-    } else if (skiff_comm_find(handle) != NULL) {
-        skiff_error_record("the communicator is not ready: wait for its MPI_Comm_idup first");
-    } else {
-        skiff_error_record("0x%x is not a communicator, or has been freed", handle);
+    if (handle == MPI_COMM_WORLD || handle == MPI_COMM_SELF) {
+        return handle == MPI_COMM_WORLD ? &skiff_comm_world : &skiff_comm_self;
     }
+    return skiff_handle_find(&user_comms, handle);
 }
 
-static int comm_free(MPI_Comm *handle)
+int skiff_comm_invalid(MPI_Comm handle)
 {
-    skiff_comm_t *comm;
-    int error = skiff_check_pointer(handle, "comm") ?: skiff_comm_get(*handle, &comm);
+    if (skiff_comm_find(MPI_COMM_WORLD) == NULL) {
+        return skiff_error(MPI_ERR_OTHER, "call it between MPI_Init and MPI_Finalize");
+    }
+    if (skiff_comm_find_any(handle) != NULL) {
+        return skiff_error(MPI_ERR_COMM,
+                           "the communicator is not ready: wait for its MPI_Comm_idup first");
+    }
+    return skiff_error(MPI_ERR_COMM, "0x%x is not a communicator, or has been freed", handle);
+}
 
-    if (error == MPI_SUCCESS && (*handle == MPI_COMM_WORLD || *handle == MPI_COMM_SELF)) {
-        return skiff_error(MPI_ERR_COMM, "a predefined communicator cannot be freed");
-    }
-    error = error ?: skiff_attributes_clear(&comm->attributes, *handle);
-    if (error == MPI_SUCCESS) {
-        skiff_comm_drop(comm);
-        *handle = MPI_COMM_NULL;
-    }
+int skiff_comm_connect(skiff_comm_t *comm, int rank)
+{
+    int world_rank = skiff_group_world_rank(comm->group, rank);
+    int error = skiff_endpoint_connect(world_rank);
+
+    comm->eps[rank] = skiff_endpoints[world_rank];
     return error;
 }
 
-/* After an error the handle is as it was, so it does not matter which is evaluated first. */
-SKIFF_MPI_DEFINE(Comm_free, (MPI_Comm * comm), comm != NULL ? *comm : MPI_COMM_NULL,
-                 comm_free(comm));
-
-/* All ranks belong to one job and stay connected, so all that is left to do is to meet. */
-int PMPI_Comm_disconnect(MPI_Comm *comm)
+int skiff_comm_set_hints(skiff_comm_t *comm, const skiff_info_t *info)
 {
-    SKIFF_MPI_ENTER;
-    MPI_Comm handle = comm != NULL ? *comm : MPI_COMM_NULL;
-    int error =
-        skiff_handle_find(&skiff_comms, handle) != NULL ? PMPI_Barrier(handle) : MPI_SUCCESS;
+    const char *value = skiff_info_hint(info, SKIFF_ORDERING_KEY);
 
-    return error ?: SKIFF_MPI_RESULT(handle, comm_free(comm));
-}
-SKIFF_MPI_ALIAS(Comm_disconnect);
-
-SKIFF_COMM_DEFINE(Comm_rank, (MPI_Comm comm, int *rank), skiff_answer(rank, object->rank));
-SKIFF_COMM_DEFINE(Comm_size, (MPI_Comm comm, int *size), skiff_answer(size, object->size));
-SKIFF_COMM_DEFINE(Comm_group, (MPI_Comm comm, MPI_Group *group),
-                  skiff_group_publish(object->group, group));
-
-/* Skiff makes no intercommunicators, and starts no processes. */
-SKIFF_COMM_DEFINE(Comm_test_inter, (MPI_Comm comm, int *flag), skiff_answer(flag, 0));
-SKIFF_MPI_DEFINE(Comm_get_parent, (MPI_Comm * parent), MPI_COMM_SELF,
-                 skiff_answer(parent, MPI_COMM_NULL));
-
-static int comm_compare(const skiff_comm_t *comm, MPI_Comm handle, int *result)
-{
-    skiff_comm_t *other;
-    int error =
-        skiff_comm_get(handle, &other) ?: skiff_group_compare(comm->group, other->group, result);
-
-    if (error == MPI_SUCCESS && *result == MPI_IDENT && comm != other) {
-        *result = MPI_CONGRUENT;
-    }
-    return error;
-}
-
-SKIFF_COMM_DEFINE(Comm_compare, (MPI_Comm comm, MPI_Comm other, int *result),
-                  comm_compare(object, other, result));
-
-static int name_return(MPI_Comm handle, char *name, int *length)
-{
-    skiff_comm_t *comm;
-    const char *text = handle == MPI_COMM_WORLD  ? "MPI_COMM_WORLD"
-                       : handle == MPI_COMM_SELF ? "MPI_COMM_SELF"
-                                                 : "";
-
-    if (handle == MPI_COMM_NULL) {
-        return skiff_string_return("MPI_COMM_NULL", MPI_MAX_OBJECT_NAME, name, length);
-    }
-    return skiff_comm_get(handle, &comm)
-               ?: skiff_string_return(comm->name ?: text, MPI_MAX_OBJECT_NAME, name, length);
-}
-
-SKIFF_MPI_DEFINE(Comm_get_name, (MPI_Comm comm, char *name, int *resultlen), comm,
-                 name_return(comm, name, resultlen));
-SKIFF_COMM_DEFINE(Comm_set_name, (MPI_Comm comm, const char *name),
-                  skiff_name_set(&object->name, name));
-
-int skiff_comm_take_hints(skiff_comm_t *comm, MPI_Info info)
-{
-    const char *value;
-    int error = skiff_info_find(info, SKIFF_ORDERING_KEY, &value);
-
-    if (error != MPI_SUCCESS || value == NULL) {
-        return error;
+    if (value == NULL) {
+        return MPI_SUCCESS;
     }
     if (strcmp(value, "true") != 0 && strcmp(value, "false") != 0) {
         return skiff_error(MPI_ERR_INFO_VALUE, SKIFF_ORDERING_KEY " is true or false, not '%s'",
@@ -204,7 +201,7 @@ int skiff_comm_take_hints(skiff_comm_t *comm, MPI_Info info)
     return MPI_SUCCESS;
 }
 
-static int hints_return(const skiff_comm_t *comm, MPI_Info *info)
+int skiff_comm_get_hints(const skiff_comm_t *comm, MPI_Info *info)
 {
     const char *pairs[] = {SKIFF_ORDERING_KEY, comm->strict_ordering ? "true" : "false",
                            "mpi_memory_alloc_kinds", "mpi,system", NULL};
@@ -212,6 +209,19 @@ static int hints_return(const skiff_comm_t *comm, MPI_Info *info)
     return skiff_info_create(pairs, info);
 }
 
-SKIFF_COMM_DEFINE(Comm_set_info, (MPI_Comm comm, MPI_Info info),
-                  skiff_comm_take_hints(object, info));
-SKIFF_COMM_DEFINE(Comm_get_info, (MPI_Comm comm, MPI_Info *info), hints_return(object, info));
+void skiff_comm_blame(skiff_comm_t *comm, int error)
+{
+    if (blamed == NULL) {
+        blamed = skiff_comm_hold(comm);
+        blamed_error = error;
+    }
+}
+
+skiff_comm_t *skiff_comm_take_blamed(int *error)
+{
+    skiff_comm_t *comm = blamed;
+
+    blamed = NULL;
+    *error = blamed_error;
+    return comm;
+}

@@ -1,5 +1,5 @@
 /* MPI_Dims_create: of all the ways to factor a number, that with the least spread. */
-#include "mpi/runtime/error.h"
+#include "cart.h"
 
 #include <string.h>
 
@@ -88,7 +88,7 @@ static void search_on(search_t *search, int depth, int places, int rest)
     }
 }
 
-static int dims_create(int nodes, int count, int *sizes)
+int skiff_dims_create(int nodes, int count, int *sizes)
 {
     search_t search = {.best_spread = INT_MAX};
     int rest = nodes;
@@ -104,7 +104,7 @@ static int dims_create(int nodes, int count, int *sizes)
                                sizes[i]);
         }
         open += sizes[i] == 0;
-        rest /= sizes[i] ?: 1;
+        rest /= sizes[i] != 0 ? sizes[i] : 1;
     }
     if (count < 0 || (open == 0 && rest != 1)) {
         return skiff_error(MPI_ERR_DIMS, "the %d dimensions do not make up %d nodes", count, nodes);
@@ -118,6 +118,3 @@ static int dims_create(int nodes, int count, int *sizes)
     }
     return MPI_SUCCESS;
 }
-
-SKIFF_MPI_DEFINE(Dims_create, (int nnodes, int ndims, int dims[]), MPI_COMM_SELF,
-                 dims_create(nnodes, ndims, dims));

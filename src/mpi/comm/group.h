@@ -2,33 +2,34 @@
 #ifndef SKIFF_MPI_GROUP_H
 #define SKIFF_MPI_GROUP_H
 
-#include "mpi/runtime/handles.h"
+#include "mpi/base/handles.h"
+#include "mpi/net/endpoints.h"
 
 typedef struct {
     unsigned users;
     int size;
     int rank;         /* of this process, or MPI_UNDEFINED */
     int *world_ranks; /* NULL where they are the ranks themselves */
+    skiff_ep_t *eps; /* by rank, each NULL until it is used. Only a communicator's group has them */
 } skiff_group_t;
 
-/* An empty one, with room for so many members. */
-int skiff_group_create(int room, skiff_group_t **group);
-void skiff_group_add(skiff_group_t *group, int world_rank);
+extern skiff_group_t skiff_group_empty;
 
-/* NULL is allowed. */
+/* An empty one, with room for so many members. Returns NULL if there is no memory. */
+skiff_group_t *skiff_group_create(int room);
+void skiff_group_add(skiff_group_t *group, int world_rank);
 void skiff_group_release(skiff_group_t *group);
 
-int skiff_group_get(MPI_Group handle, skiff_group_t **group);
+/* Returns NULL for a handle that is no group. The next function then gives the error. */
+skiff_group_t *skiff_group_find(MPI_Group handle);
+SKIFF_COLD int skiff_group_invalid(MPI_Group handle);
+
+/* Gives the user one more handle of the group. */
 int skiff_group_publish(skiff_group_t *group, MPI_Group *handle);
+int skiff_group_free(MPI_Group *handle);
 void skiff_groups_finalize(void);
 
-/* Gives MPI_IDENT, MPI_SIMILAR or MPI_UNEQUAL. */
-int skiff_group_compare(const skiff_group_t *a, const skiff_group_t *b, int *result);
-
-/* The rank in other of each member, or MPI_UNDEFINED. The caller frees the array. */
-int skiff_group_locate(const skiff_group_t *group, const skiff_group_t *other, int **ranks);
-
-static inline int skiff_group_member(const skiff_group_t *group, int rank)
+static inline int skiff_group_world_rank(const skiff_group_t *group, int rank)
 {
     return group->world_ranks == NULL ? rank : group->world_ranks[rank];
 }

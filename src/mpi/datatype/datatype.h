@@ -1,9 +1,9 @@
-/* Datatypes. */
+/* Datatypes: what they are made of, their handles and their lives. */
 #ifndef SKIFF_MPI_DATATYPE_H
 #define SKIFF_MPI_DATATYPE_H
 
-#include "mpi/runtime/attributes.h"
-#include "mpi/runtime/handles.h"
+#include "loop.h"
+#include "mpi/base/attributes.h"
 
 #define SKIFF_PREDEFINED_TYPES 128
 #define SKIFF_STRUCT_PAIRS     5
@@ -50,7 +50,7 @@ enum skiff_element {
 
 typedef struct skiff_type skiff_type_t;
 
-/* Runs of an older type, at even steps. */
+/* So many repeats, a stride apart, of a run of items of an older type. */
 typedef struct {
     skiff_type_t *type;
     MPI_Aint start;  /* in bytes */
@@ -67,9 +67,10 @@ typedef struct {
 struct skiff_type {
     MPI_Datatype handle; /* of a predefined one */
     bool committed;
-    bool solid;   /* one item is one run of bytes, in the order in which they are sent */
-    bool dense;   /* so is any number of them */
-    bool resized; /* its bounds were set, or those of a type in it */
+    bool solid;          /* one item is one run of bytes, in the order in which they are sent */
+    bool dense;          /* so is any number of items */
+    bool resized;        /* its bounds were set, or those of a type in it */
+    uint32_t plain_size; /* its size if it is committed, dense and starts at 0; otherwise 0 */
     MPI_Aint size;
     skiff_bounds_t bounds;
     skiff_bounds_t true_bounds;
@@ -84,39 +85,55 @@ struct skiff_type {
     skiff_block_t *blocks;
     MPI_Count block_count;
 
+    /* A type that is not dense, once it has been flattened: */
+    skiff_loop_t item;   /* one item */
+    skiff_loop_t items;  /* any number of items. Its count is not used */
+    skiff_loop_t *loops; /* the bodies that this type adds to those of older types */
+
     /* A derived type: */
     struct skiff_recipe *recipe;
     MPI_Count users; /* its handles, the types built on it, and transfers; 0 if it is predefined */
     unsigned handles;
     unsigned pins;
-    MPI_Datatype freed_handle; /* that the pins keep in the table; or 0 */
+    MPI_Datatype freed_handle; /* a handle that only the pins keep in the table, or 0 */
     unsigned depth;
 };
 
-/* The arguments that a type was made from, for MPI_Type_get_contents. One allocation. */
-typedef struct skiff_recipe {
-    int combiner;
-    bool large; /* the wide values are large counts, and not addresses */
-    MPI_Count narrow_count;
-    MPI_Count wide_count;
-    MPI_Count type_count;
-    int *narrow;
-    MPI_Count *wide;
-    skiff_type_t *types[];
-} skiff_recipe_t;
-
-extern skiff_type_t skiff_predefined_types[SKIFF_PREDEFINED_TYPES];
+extern SKIFF_HIDDEN skiff_type_t skiff_predefined_types[SKIFF_PREDEFINED_TYPES];
 extern skiff_type_t skiff_struct_pairs[SKIFF_STRUCT_PAIRS];
+extern SKIFF_HIDDEN skiff_handles_t skiff_derived_types;
 
-/* Returns NULL for any handle but those that hold their size. Such types are all dense. */
-static inline skiff_type_t *skiff_type_predefined(MPI_Datatype handle)
+/* The handles that hold their type's size, each at the index of its lowest byte. */
+extern SKIFF_HIDDEN MPI_Datatype skiff_builtin_handles[UINT8_MAX + 1];
+
+/* All predefined types are built in, but for the struct pairs. They are dense. */
+static inline bool skiff_type_is_builtin(MPI_Datatype handle)
 {
-    skiff_type_t *type = &skiff_predefined_types[(unsigned)handle % SKIFF_PREDEFINED_TYPES];
-
-    return ucs_likely(type->handle == handle && handle != 0) ? type : NULL;
+    return skiff_builtin_handles[(uint8_t)handle] == handle;
 }
 
-int skiff_type_get(MPI_Datatype handle, skiff_type_t **type);
+/* Returns NULL for a handle that is no datatype. The next function then gives the error. */
+static inline skiff_type_t *skiff_type_find(MPI_Datatype handle)
+{
+    unsigned pair = (unsigned)handle - (unsigned)MPI_FLOAT_INT;
+
+    if (skiff_type_is_builtin(handle)) {
+        return &skiff_predefined_types[(unsigned)handle % SKIFF_PREDEFINED_TYPES];
+    }
+    return pair < SKIFF_STRUCT_PAIRS ? &skiff_struct_pairs[pair]
+                                     : skiff_handle_find(&skiff_derived_types, handle);
+}
+
+static inline int skiff_type_invalid(MPI_Datatype handle)
+{
+    return skiff_error(MPI_ERR_TYPE, "0x%x is not a datatype that Skiff has, or has been freed",
+                       handle);
+}
+
+int skiff_type_commit(skiff_type_t *type);
+int skiff_type_free(MPI_Datatype *handle);
+int skiff_type_match_size(int class, int size, MPI_Datatype *handle);
+int skiff_type_get_name(MPI_Datatype handle, char *name, int *length);
 
 /* Gives the user one more handle of the type. */
 int skiff_type_publish(skiff_type_t *type, MPI_Datatype *handle);
@@ -127,7 +144,15 @@ static inline skiff_type_t *skiff_type_hold(skiff_type_t *type)
     return type;
 }
 
-void skiff_type_release(skiff_type_t *type);
+void skiff_type_destroy(skiff_type_t *type);
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the types are nested, which has a limit
+static inline void skiff_type_release(skiff_type_t *type)
+{
+    if (type->handle == 0 && --type->users == 0) {
+        skiff_type_destroy(type);
+    }
+}
 
 /* Holds its handle as well, which a user's operator is given even after MPI_Type_free. */
 skiff_type_t *skiff_type_pin(skiff_type_t *type);
@@ -135,7 +160,10 @@ void skiff_type_unpin(skiff_type_t *type);
 
 void skiff_types_finalize(void);
 
-/* Works out all that follows from the blocks. */
+/* Builds its loops, and those of the older types in it. */
+int skiff_type_flatten(skiff_type_t *type);
+
+/* Works out its size, bounds and elements from its blocks. */
 int skiff_type_measure(skiff_type_t *type);
 int skiff_type_resize(skiff_type_t *type, MPI_Aint lower_bound, MPI_Aint extent);
 

@@ -117,7 +117,27 @@ skiff_type_t skiff_struct_pairs[SKIFF_STRUCT_PAIRS] = {
     WITH_INT(MPI_LONG_DOUBLE_INT, LONG_DOUBLE_INT, MPI_LONG_DOUBLE, 16),
 };
 
-static int type_match(int class, int size, MPI_Datatype *datatype)
+MPI_Datatype skiff_builtin_handles[UINT8_MAX + 1] = {-1}; /* so that 0 is no handle */
+
+/* Programs may ask about datatypes before MPI_Init. */
+__attribute__((constructor)) static void predefined_init(void)
+{
+    static skiff_loop_t pair_loops[SKIFF_STRUCT_PAIRS][4];
+
+    for (size_t i = 0; i < SKIFF_PREDEFINED_TYPES; i++) {
+        MPI_Datatype handle = skiff_predefined_types[i].handle;
+
+        if (handle != 0) {
+            skiff_builtin_handles[(uint8_t)handle] = handle;
+        }
+    }
+    for (size_t i = 0; i < SKIFF_STRUCT_PAIRS; i++) {
+        skiff_struct_pairs[i].loops = pair_loops[i];
+        skiff_type_commit(&skiff_struct_pairs[i]);
+    }
+}
+
+int skiff_type_match_size(int class, int size, MPI_Datatype *handle)
 {
     static const MPI_Datatype sized[][6] = {
         [MPI_TYPECLASS_REAL] = {MPI_REAL4, MPI_REAL8, MPI_REAL16},
@@ -127,11 +147,9 @@ static int type_match(int class, int size, MPI_Datatype *datatype)
 
     for (int i = 0; (unsigned)class < ucs_static_array_size(sized) && sized[class][i] != 0; i++) {
         if (SIZE(sized[class][i]) == size) {
-            return skiff_answer(datatype, sized[class][i]);
+            *handle = sized[class][i];
+            return MPI_SUCCESS;
         }
     }
     return skiff_error(MPI_ERR_ARG, "no datatype of the class %d has %d bytes", class, size);
 }
-
-SKIFF_MPI_DEFINE(Type_match_size, (int typeclass, int size, MPI_Datatype *datatype), MPI_COMM_SELF,
-                 type_match(typeclass, size, datatype));

@@ -1,8 +1,8 @@
 #include "mvapich.h"
 
 #include "common/setting_types.h"
-#include "mpi/runtime/error.h"
-#include "mpi/runtime/plugin.h"
+#include "mpi/base/error.h"
+#include "mpi/net/plugin.h"
 #include "spelling.h"
 
 #include <ucs/sys/math.h>
@@ -42,7 +42,7 @@ static skiff_text_t typed(const char *variable)
     skiff_text_t raw;
     skiff_text_t trimmed;
 
-    snprintf(raw.text, sizeof(raw.text), "%s", getenv(variable) ?: "");
+    snprintf(raw.text, sizeof(raw.text), "%s", getenv(variable) != NULL ? getenv(variable) : "");
     snprintf(trimmed.text, sizeof(trimmed.text), "%s", ucs_strtrim(raw.text));
     return trimmed;
 }

@@ -2,11 +2,11 @@
 
 #include "common/catalog.h"
 #include "common/counters.h"
-#include "mpi/runtime/counters.h"
-#include "mpi/runtime/launcher.h"
-#include "mpi/runtime/plugin.h"
-#include "mpi/runtime/settings.h"
-#include "mpi/runtime/transport.h"
+#include "mpi/base/counters.h"
+#include "mpi/base/settings.h"
+#include "mpi/launch/launcher.h"
+#include "mpi/net/plugin.h"
+#include "mpi/net/worker.h"
 
 #include <ucs/datastruct/string_set.h>
 
@@ -165,10 +165,12 @@ int skiff_report(void)
         (struct counts){skiff_plugin_counters("skiff_rc"), skiff_plugin_counters("skiff_ud"),
                         skiff_plugin_counters("skiff_mc"), skiff_mpi_counters};
     if (skiff_mpi_counters.mcast_bcasts != 0 && tally.counts.mc.mc_joins != 0) {
-        skiff_report_lane("skiff_mc", skiff_transport.multicast_device);
+        skiff_report_lane("skiff_mc", skiff_net.multicast_device);
     }
-    error = skiff_launcher_publish(SKIFF_REPORT_KEY, &tally, sizeof(tally))
-                ?: skiff_launcher_fence(true, NULL);
+    error = skiff_launcher_publish(SKIFF_REPORT_KEY, &tally, sizeof(tally));
+    if (error == MPI_SUCCESS) {
+        error = skiff_launcher_fence(true, NULL);
+    }
     if (skiff_job.rank != 0) {
         return error;
     }

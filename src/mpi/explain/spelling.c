@@ -91,7 +91,8 @@ static void check_files(void)
         char path[PATH_MAX];
         bool repeated = false;
 
-        snprintf(path, sizeof(path), "%s%s/ucx.conf", folders[i][0] ?: ".", folders[i][1]);
+        snprintf(path, sizeof(path), "%s%s/ucx.conf", folders[i][0] != NULL ? folders[i][0] : ".",
+                 folders[i][1]);
         seen[i] = realpath(path, NULL);
         for (size_t earlier = 0; seen[i] != NULL && earlier < i; earlier++) {
             repeated |= seen[earlier] != NULL && strcmp(seen[earlier], seen[i]) == 0;

@@ -1,10 +1,10 @@
 #include "tcp.h"
 
 #include "common/catalog.h"
-#include "mpi/runtime/launcher.h"
-#include "mpi/runtime/plugin.h"
-#include "mpi/runtime/settings.h"
-#include "mpi/runtime/transport.h"
+#include "mpi/base/settings.h"
+#include "mpi/launch/launcher.h"
+#include "mpi/net/plugin.h"
+#include "mpi/net/worker.h"
 
 #include <ucs/datastruct/string_buffer.h>
 
@@ -38,10 +38,10 @@ static void append_cause(ucs_string_buffer_t *text)
 {
     const char *cause = NULL;
 
-    if (skiff_transport.has_rdma) {
+    if (skiff_net.has_rdma) {
         cause = "the peer has no port or transport that this host's can reach. Compare skiff-info "
                 "on both hosts, and UCX_TLS on both ranks";
-    } else if (skiff_plugin_component() == NULL) {
+    } else if (!skiff_plugin_is_loaded()) {
         cause = "UCX has not loaded Skiff's plugin. skiff-info says why";
     } else if (skiff_devices_count("skiff") == 0) {
         cause = kernel_has_device() ? "libibverbs cannot use the kernel's device. Install its "
@@ -50,8 +50,10 @@ static void append_cause(ucs_string_buffer_t *text)
     } else if (!skiff_plugin_has_port(NULL)) {
         cause = "no port is up and usable. skiff-info says why";
     }
-    ucs_string_buffer_appendf(text, "%s", cause ?: "these settings allow no RDMA transport:");
-    if (cause == NULL) {
+    if (cause != NULL) {
+        ucs_string_buffer_appendf(text, "%s", cause);
+    } else {
+        ucs_string_buffer_appendf(text, "these settings allow no RDMA transport:");
         append_limit(text, "UCX_TLS");
         append_limit(text, "UCX_NET_DEVICES");
     }
@@ -99,9 +101,11 @@ static void complain(const char *destination)
     }
 }
 
-void skiff_tcp_foreseen(void)
+void skiff_tcp_check_transports(void)
 {
-    complain("the other hosts");
+    if (skiff_net.has_tcp && !skiff_net.has_rdma && skiff_job.size > skiff_job.local_size) {
+        complain("the other hosts");
+    }
 }
 
 void skiff_tcp_used(int peer)
@@ -122,8 +126,7 @@ int skiff_tcp_share(const char *key)
 void skiff_tcp_collect(const char *key)
 {
     /* It takes a look-up for each rank, which a job that leaves TCP out is spared. */
-    if (skiff_job.rank != 0 || !skiff_transport.has_tcp ||
-        skiff_job_config.on_tcp != SKIFF_TCP_WARN) {
+    if (skiff_job.rank != 0 || !skiff_net.has_tcp || skiff_job_config.on_tcp != SKIFF_TCP_WARN) {
         return;
     }
     for (int rank = 1; rank < skiff_job.size && !told; rank++) {

@@ -5,8 +5,8 @@
 #ifndef SKIFF_MPI_TCP_H
 #define SKIFF_MPI_TCP_H
 
-/* For a rank that has no other way to the other hosts. */
-void skiff_tcp_foreseen(void);
+/* Complains if this rank has no other way to the other hosts. */
+void skiff_tcp_check_transports(void);
 
 /* For a connection that has been made over TCP. */
 void skiff_tcp_used(int peer);

@@ -1,145 +1,77 @@
-/* Receives. UCP does the matching. */
-#include "plain.h"
+#include "recv.h"
 
-static UCS_F_ALWAYS_INLINE int recv_prepare(const skiff_transfer_t *transfer, skiff_route_t *route,
-                                            skiff_request_t **request)
+int skiff_recv_prepare(const skiff_transfer_t *transfer, skiff_request_t **request_p)
 {
-    skiff_comm_t *comm;
-    int error = skiff_comm_get(transfer->comm, &comm)
-                    ?: skiff_route_from(comm, transfer->peer, transfer->tag, route)
-                    ?: skiff_request_create(comm, request);
+    skiff_comm_t *comm = transfer->comm;
+    skiff_request_t *request;
+    skiff_match_t match;
+    bool is_null = !skiff_match_init(&match, comm, transfer->peer, transfer->tag);
+    int error = is_null ? skiff_match_check_null(comm, transfer->peer, transfer->tag) : MPI_SUCCESS;
 
     if (error != MPI_SUCCESS) {
         return error;
     }
-    if (ucs_unlikely(transfer->peer == MPI_PROC_NULL)) {
-        (*request)->kind = SKIFF_REQUEST_PROC_NULL;
-        (*request)->result = UCS_OK;
-        return MPI_SUCCESS;
+    request = skiff_request_create(comm, is_null ? SKIFF_REQUEST_PROC_NULL : SKIFF_REQUEST_RECV);
+    if (request == NULL) {
+        return MPI_ERR_NO_MEM;
     }
-    error = skiff_data_open(&(*request)->data, transfer->buffer, transfer->count, transfer->type);
+    if (!is_null) {
+        error = skiff_transfer_open(request, transfer->buffer, transfer->count, transfer->datatype);
+    }
     if (error != MPI_SUCCESS) {
-        skiff_request_free(*request);
-    }
-    return error;
-}
-
-int skiff_recv_prepare(const skiff_transfer_t *transfer, skiff_request_t **request)
-{
-    skiff_route_t route = {0};
-    int error = recv_prepare(transfer, &route, request);
-
-    if (error == MPI_SUCCESS && transfer->peer != MPI_PROC_NULL) {
-        (*request)->kind = SKIFF_REQUEST_RECV;
-        (*request)->route = route;
-    }
-    return error;
-}
-
-static UCS_F_ALWAYS_INLINE int recv_now(const skiff_transfer_t *transfer, enum skiff_form form,
-                                        void *answer)
-{
-    skiff_request_t *request;
-    skiff_route_t route;
-    int error = skiff_check_answer(form, answer) ?: recv_prepare(transfer, &route, &request);
-
-    if (error != MPI_SUCCESS) {
+        skiff_request_free(request);
         return error;
     }
-    if (ucs_likely(transfer->peer != MPI_PROC_NULL)) {
-        skiff_request_recv(request, route.envelope, route.mask, NULL);
-    }
-    return skiff_request_answer(request, form, answer);
-}
-
-static int recv_later(const skiff_transfer_t *transfer, MPI_Request *handle)
-{
-    skiff_request_t *request;
-
-    return skiff_check_pointer(handle, "request") ?: skiff_recv_prepare(transfer, &request)
-        ?: skiff_request_answer(request, SKIFF_PERSISTENT, handle);
-}
-
-#define PARAMETERS(Count)                                                                          \
-    void *buf, Count count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm
-#define TRANSFER (&(skiff_transfer_t){buf, count, datatype, source, tag, comm})
-
-static UCS_F_NOINLINE int recv_general(PARAMETERS(int), MPI_Status *status)
-{
-    SKIFF_MPI_ENTER;
-
-    return skiff_mpi_result(comm, recv_now(TRANSFER, SKIFF_BLOCKING, status), "MPI_Recv");
-}
-
-static UCS_F_ALWAYS_INLINE int recv_plain(PARAMETERS(int), MPI_Status *status)
-{
-    const skiff_comm_t *group = skiff_plain_comm(comm);
-    skiff_request_t *request = &skiff_plain.request;
-    ucs_status_ptr_t started;
-
-    if (!skiff_is_plain(buf, count, datatype, source, tag, group) || ucs_unlikely(status == NULL)) {
-        return recv_general(buf, count, datatype, source, tag, comm, status);
-    }
-    request->data.size = skiff_plain_size(count, datatype);
-    request->envelope = skiff_envelope(group, source, tag);
-    started = ucp_tag_recv_nbx(skiff_transport.worker, buf, request->data.size, request->envelope,
-                               UINT64_MAX, &skiff_plain.param);
-
-    /* The message has often come already, and lies in the transport. */
-    if (ucs_likely(started == skiff_plain.param.request)) {
-        ucp_worker_progress(skiff_transport.worker);
-        if (status == MPI_STATUS_IGNORE &&
-            ucp_request_check_status(skiff_plain.param.request) == UCS_OK) {
-            return MPI_SUCCESS;
-        }
-        started = skiff_plain.param.request;
-    }
-    return skiff_plain_finish_recv(started, status, comm);
-}
-
-static UCS_F_NOINLINE int recv_plain_any(PARAMETERS(int), MPI_Status *status)
-{
-    return recv_plain(buf, count, datatype, source, tag, comm, status);
-}
-
-int PMPI_Recv(PARAMETERS(int), MPI_Status *status)
-{
-    return ucs_likely(comm == MPI_COMM_WORLD)
-               ? recv_plain(buf, count, datatype, source, tag, MPI_COMM_WORLD, status)
-               : recv_plain_any(buf, count, datatype, source, tag, comm, status);
-}
-SKIFF_MPI_ALIAS(Recv);
-
-static UCS_F_NOINLINE int irecv_general(PARAMETERS(int), MPI_Request *request)
-{
-    SKIFF_MPI_ENTER;
-
-    return skiff_mpi_result(comm, recv_now(TRANSFER, SKIFF_NONBLOCKING, request), "MPI_Irecv");
-}
-
-int PMPI_Irecv(PARAMETERS(int), MPI_Request *handle)
-{
-    skiff_comm_t *group = skiff_plain_comm(comm);
-    skiff_request_t *request;
-
-    if (!skiff_is_plain(buf, count, datatype, source, tag, group) ||
-        ucs_unlikely(handle == NULL || skiff_free_requests == NULL)) {
-        return irecv_general(buf, count, datatype, source, tag, comm, handle);
-    }
-    request = skiff_request_take(group);
-    request->data.bytes = buf;
-    request->data.size = skiff_plain_size(count, datatype);
-    *handle = request->handle;
-    skiff_request_recv(request, skiff_envelope(group, source, tag), UINT64_MAX, NULL);
+    request->match = match;
+    *request_p = request;
     return MPI_SUCCESS;
 }
-SKIFF_MPI_ALIAS(Irecv);
 
-SKIFF_MPI_DEFINE(Recv_c, (PARAMETERS(MPI_Count), MPI_Status *status), comm,
-                 recv_now(TRANSFER, SKIFF_BLOCKING, status));
-SKIFF_MPI_DEFINE(Irecv_c, (PARAMETERS(MPI_Count), MPI_Request *request), comm,
-                 recv_now(TRANSFER, SKIFF_NONBLOCKING, request));
-SKIFF_MPI_DEFINE(Recv_init, (PARAMETERS(int), MPI_Request *request), comm,
-                 recv_later(TRANSFER, request));
-SKIFF_MPI_DEFINE(Recv_init_c, (PARAMETERS(MPI_Count), MPI_Request *request), comm,
-                 recv_later(TRANSFER, request));
+int skiff_recv_start(skiff_request_t *request)
+{
+    if (request->kind != SKIFF_REQUEST_PROC_NULL) {
+        skiff_request_recv(request, request->data.payload, request->match);
+    }
+    return MPI_SUCCESS;
+}
+
+int skiff_recv_by_request(const skiff_transfer_t *transfer, enum skiff_form form,
+                          MPI_Request *handle, MPI_Status *status)
+{
+    static const skiff_request_ops_t ops = {skiff_recv_start, NULL};
+    skiff_request_t *request;
+    int error = skiff_recv_prepare(transfer, &request);
+
+    if (error != MPI_SUCCESS) {
+        return error;
+    }
+    if (form == SKIFF_PERSISTENT) {
+        *handle = skiff_request_keep(request, &ops);
+        return MPI_SUCCESS;
+    }
+    skiff_recv_start(request);
+    return skiff_request_return(request, handle, status);
+}
+
+/* Another thread may free the communicator during the wait. */
+int skiff_recv_finish(skiff_blocking_recv_t *recv, ucs_status_t result)
+{
+    skiff_comm_t *comm = skiff_comm_hold(recv->comm);
+    skiff_tag_info_t info = {0};
+    int error = MPI_SUCCESS;
+
+    if (result == UCS_INPROGRESS) {
+        result = skiff_tag_wait(recv->stack.request);
+    }
+    if (ucs_likely(result == UCS_OK) || result == UCS_ERR_MESSAGE_TRUNCATED) {
+        skiff_tag_recv_test(recv->stack.request, &info);
+    }
+    if (ucs_unlikely(result != UCS_OK)) {
+        info.length = 0;
+        error = skiff_transfer_error(comm, SKIFF_REQUEST_RECV,
+                                     skiff_envelope_source(info.sender_tag), recv->size, result);
+    }
+    skiff_status_set_message(recv->status, info.sender_tag, info.length);
+    skiff_comm_release(comm);
+    return error;
+}

@@ -213,7 +213,7 @@ SKIFF_MPI_DECLARE(int, Waitall, (int count, MPI_Request requests[], MPI_Status *
 SKIFF_MPI_DECLARE(int, Waitany,
                   (int count, MPI_Request requests[], int *index, MPI_Status *status));
 SKIFF_MPI_DECLARE(int, Waitsome,
-                  (int incount, MPI_Request requests[], int *outcount, int indices[],
+                  (int count, MPI_Request requests[], int *outcount, int indices[],
                    MPI_Status *statuses));
 SKIFF_MPI_DECLARE(int, Test, (MPI_Request * request, int *flag, MPI_Status *status));
 SKIFF_MPI_DECLARE(int, Testall,
@@ -221,7 +221,7 @@ SKIFF_MPI_DECLARE(int, Testall,
 SKIFF_MPI_DECLARE(int, Testany,
                   (int count, MPI_Request requests[], int *index, int *flag, MPI_Status *status));
 SKIFF_MPI_DECLARE(int, Testsome,
-                  (int incount, MPI_Request requests[], int *outcount, int indices[],
+                  (int count, MPI_Request requests[], int *outcount, int indices[],
                    MPI_Status *statuses));
 SKIFF_MPI_DECLARE(int, Request_get_status, (MPI_Request request, int *flag, MPI_Status *status));
 SKIFF_MPI_DECLARE(int, Request_get_status_all,
@@ -230,7 +230,7 @@ SKIFF_MPI_DECLARE(int, Request_get_status_any,
                   (int count, const MPI_Request requests[], int *index, int *flag,
                    MPI_Status *status));
 SKIFF_MPI_DECLARE(int, Request_get_status_some,
-                  (int incount, const MPI_Request requests[], int *outcount, int indices[],
+                  (int count, const MPI_Request requests[], int *outcount, int indices[],
                    MPI_Status *statuses));
 SKIFF_MPI_DECLARE(int, Start, (MPI_Request * request));
 SKIFF_MPI_DECLARE(int, Startall, (int count, MPI_Request requests[]));
@@ -775,24 +775,20 @@ SKIFF_MPI_DECLARE(int, Group_free, (MPI_Group * group));
 
 /* Attributes */
 SKIFF_MPI_DECLARE(int, Comm_create_keyval,
-                  (MPI_Comm_copy_attr_function * comm_copy_attr_fn,
-                   MPI_Comm_delete_attr_function *comm_delete_attr_fn, int *comm_keyval,
-                   void *extra_state));
-SKIFF_MPI_DECLARE(int, Comm_free_keyval, (int *comm_keyval));
-SKIFF_MPI_DECLARE(int, Comm_set_attr, (MPI_Comm comm, int comm_keyval, void *attribute_val));
-SKIFF_MPI_DECLARE(int, Comm_get_attr,
-                  (MPI_Comm comm, int comm_keyval, void *attribute_val, int *flag));
-SKIFF_MPI_DECLARE(int, Comm_delete_attr, (MPI_Comm comm, int comm_keyval));
+                  (MPI_Comm_copy_attr_function * copy_fn, MPI_Comm_delete_attr_function *delete_fn,
+                   int *keyval, void *extra_state));
+SKIFF_MPI_DECLARE(int, Comm_free_keyval, (int *keyval));
+SKIFF_MPI_DECLARE(int, Comm_set_attr, (MPI_Comm comm, int keyval, void *attribute_val));
+SKIFF_MPI_DECLARE(int, Comm_get_attr, (MPI_Comm comm, int keyval, void *attribute_val, int *flag));
+SKIFF_MPI_DECLARE(int, Comm_delete_attr, (MPI_Comm comm, int keyval));
 SKIFF_MPI_DECLARE(int, Type_create_keyval,
-                  (MPI_Type_copy_attr_function * type_copy_attr_fn,
-                   MPI_Type_delete_attr_function *type_delete_attr_fn, int *type_keyval,
-                   void *extra_state));
-SKIFF_MPI_DECLARE(int, Type_free_keyval, (int *type_keyval));
-SKIFF_MPI_DECLARE(int, Type_set_attr,
-                  (MPI_Datatype datatype, int type_keyval, void *attribute_val));
+                  (MPI_Type_copy_attr_function * copy_fn, MPI_Type_delete_attr_function *delete_fn,
+                   int *keyval, void *extra_state));
+SKIFF_MPI_DECLARE(int, Type_free_keyval, (int *keyval));
+SKIFF_MPI_DECLARE(int, Type_set_attr, (MPI_Datatype datatype, int keyval, void *attribute_val));
 SKIFF_MPI_DECLARE(int, Type_get_attr,
-                  (MPI_Datatype datatype, int type_keyval, void *attribute_val, int *flag));
-SKIFF_MPI_DECLARE(int, Type_delete_attr, (MPI_Datatype datatype, int type_keyval));
+                  (MPI_Datatype datatype, int keyval, void *attribute_val, int *flag));
+SKIFF_MPI_DECLARE(int, Type_delete_attr, (MPI_Datatype datatype, int keyval));
 
 /* Cartesian grids */
 SKIFF_MPI_DECLARE(int, Dims_create, (int nnodes, int ndims, int dims[]));
@@ -840,18 +836,18 @@ SKIFF_MPI_DECLARE(int, Type_ub, (MPI_Datatype datatype, MPI_Aint *displacement))
 /* The tool interface, which has no variables */
 SKIFF_MPI_DECLARE(int, T_init_thread, (int required, int *provided));
 SKIFF_MPI_DECLARE(int, T_finalize, (void));
-SKIFF_MPI_DECLARE(int, T_cvar_get_num, (int *num_cvar));
-SKIFF_MPI_DECLARE(int, T_cvar_get_index, (const char *name, int *cvar_index));
-SKIFF_MPI_DECLARE(int, T_pvar_get_num, (int *num_pvar));
-SKIFF_MPI_DECLARE(int, T_pvar_get_index, (const char *name, int var_class, int *pvar_index));
-SKIFF_MPI_DECLARE(int, T_category_get_num, (int *num_cat));
+SKIFF_MPI_DECLARE(int, T_cvar_get_num, (int *number));
+SKIFF_MPI_DECLARE(int, T_cvar_get_index, (const char *name, int *index));
+SKIFF_MPI_DECLARE(int, T_pvar_get_num, (int *number));
+SKIFF_MPI_DECLARE(int, T_pvar_get_index, (const char *name, int var_class, int *index));
+SKIFF_MPI_DECLARE(int, T_category_get_num, (int *number));
 
 /* Handles as integers */
 #define SKIFF_MPI_DECLARE_CONVERSIONS(name, type)                                                  \
     SKIFF_MPI_DECLARE(MPI_Fint, name##_c2f, (type handle));                                        \
-    SKIFF_MPI_DECLARE(type, name##_f2c, (MPI_Fint number));                                        \
+    SKIFF_MPI_DECLARE(type, name##_f2c, (MPI_Fint handle));                                        \
     SKIFF_MPI_DECLARE(int, name##_toint, (type handle));                                           \
-    SKIFF_MPI_DECLARE(type, name##_fromint, (int number))
+    SKIFF_MPI_DECLARE(type, name##_fromint, (int handle))
 
 SKIFF_MPI_DECLARE_CONVERSIONS(Comm, MPI_Comm);
 SKIFF_MPI_DECLARE_CONVERSIONS(Errhandler, MPI_Errhandler);

@@ -1,0 +1,164 @@
+#include "init.h"
+
+#include "mpi/base/counters.h"
+#include "mpi/base/lock.h"
+#include "mpi/base/settings.h"
+#include "mpi/coll/mcast/channel.h"
+#include "mpi/coll/pace.h"
+#include "mpi/explain/mvapich.h"
+#include "mpi/explain/report.h"
+#include "mpi/explain/spelling.h"
+#include "mpi/explain/tcp.h"
+#include "mpi/launch/launcher.h"
+#include "mpi/launch/same_settings.h"
+#include "mpi/net/meeting.h"
+#include "mpi/net/plugin.h"
+
+#include <string.h>
+
+#define SKIFF_FIRST_TCP_KEY "skiff.tcp.first"
+#define SKIFF_LAST_TCP_KEY  "skiff.tcp.last"
+
+skiff_process_t skiff_process;
+
+/* The launcher comes up even after a bad variable, so that the error ends the whole job. */
+static int job_join(void)
+{
+    int bad_variable;
+    int error;
+
+    skiff_plugin_load();
+    bad_variable = skiff_mvapich_apply();
+    error = skiff_launcher_init();
+    if (skiff_job.rank == 0) {
+        skiff_mvapich_tell_ignored();
+        if (skiff_plugin_is_loaded()) { /* or most real names would be unknown */
+            skiff_spelling_check();
+        }
+    }
+    if (error == MPI_SUCCESS && skiff_job.size > SKIFF_MAX_RANKS) {
+        return skiff_error(MPI_ERR_OTHER, "a job has at most %d ranks, not %d", SKIFF_MAX_RANKS,
+                           skiff_job.size);
+    }
+    return error != MPI_SUCCESS ? error : bad_variable;
+}
+
+static void lane_observe(int rank, unsigned lane, const char *transport, const char *device)
+{
+    skiff_report_lane(transport, device);
+    if (lane == 0 && rank != skiff_job.rank && strcmp(transport, "tcp") == 0) {
+        skiff_tcp_used(rank);
+    }
+}
+
+/* A fence at which rank 0 also hears of the ranks that use TCP by mistake. */
+static int fence_with_warnings(const char *key, bool share)
+{
+    int error = skiff_tcp_share(key);
+
+    if (error != MPI_SUCCESS) {
+        return error;
+    }
+    error = skiff_launcher_fence(share, skiff_net_progress_all);
+    if (error == MPI_SUCCESS) {
+        skiff_tcp_collect(key);
+    }
+    return error;
+}
+
+static int addresses_exchange(void)
+{
+    int error = skiff_endpoints_init(lane_observe);
+
+    if (error != MPI_SUCCESS) {
+        return error;
+    }
+    skiff_tcp_check_transports();
+    return fence_with_warnings(SKIFF_FIRST_TCP_KEY, true);
+}
+
+int skiff_init(int required, int *provided)
+{
+    static int (*const steps[])(void) = {
+        job_join,       skiff_settings_read, skiff_settings_publish,
+        skiff_net_open, addresses_exchange,  skiff_settings_compare};
+
+    if (skiff_process.initialized) {
+        return skiff_error(MPI_ERR_OTHER, "MPI can be initialized only once");
+    }
+    skiff_process.thread_level =
+        required < MPI_THREAD_SINGLE ? MPI_THREAD_SINGLE : ucs_min(required, MPI_THREAD_MULTIPLE);
+    skiff_process.main_thread = pthread_self();
+    for (size_t i = 0; i < ucs_static_array_size(steps); i++) {
+        int error = steps[i]();
+
+        if (error != MPI_SUCCESS) {
+            skiff_mvapich_tell_origins();
+            return error;
+        }
+    }
+    skiff_comms_init();
+    skiff_threaded = skiff_process.thread_level == MPI_THREAD_MULTIPLE;
+    skiff_process.initialized = true;
+    *provided = skiff_process.thread_level;
+    return MPI_SUCCESS;
+}
+
+/*
+ * After the meeting, no rank needs another message. After the first fence, none is in flight. After
+ * the second, no rank needs another's progress to close its endpoints.
+ */
+static int network_leave(void)
+{
+    int error;
+
+    /* A collective on MPI_COMM_SELF sends nothing, so its envelopes are free. */
+    skiff_meet_all_ranks(skiff_comm_self.context | SKIFF_COLLECTIVE_BIT);
+    skiff_schedules_stop();
+    skiff_endpoints_flush();
+    error = fence_with_warnings(SKIFF_LAST_TCP_KEY, skiff_job_config.on_tcp == SKIFF_TCP_WARN);
+    if (error != MPI_SUCCESS) {
+        return error;
+    }
+    skiff_endpoints_close();
+    error = skiff_launcher_fence(false, skiff_net_progress_all);
+    skiff_checkpoints_discard();
+    skiff_net_close();
+    return error;
+}
+
+/* Each step may release objects of the kinds behind it. */
+static void objects_free(void)
+{
+    skiff_schedules_finalize();
+    skiff_comms_drop_all();
+    skiff_requests_finalize();
+    skiff_comms_finalize();
+    skiff_channels_finalize();
+    skiff_groups_finalize();
+    skiff_ops_finalize();
+    skiff_types_finalize();
+    skiff_scratch_finalize();
+}
+
+/* The callbacks of attributes come first, while all of MPI still works. */
+int skiff_finalize(void)
+{
+    int error = skiff_attributes_clear(&skiff_comm_self.attributes, MPI_COMM_SELF);
+
+    if (error == MPI_SUCCESS) {
+        error = skiff_attributes_clear(&skiff_comm_world.attributes, MPI_COMM_WORLD);
+    }
+    if (error == MPI_SUCCESS) {
+        error = network_leave();
+    }
+    if (error != MPI_SUCCESS) {
+        return error;
+    }
+    skiff_mpi_counters_log();
+    objects_free();
+    error = skiff_report();
+    skiff_launcher_finalize();
+    skiff_process.finalized = true;
+    return error;
+}

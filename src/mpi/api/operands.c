@@ -1,0 +1,169 @@
+#include "operands.h"
+
+static void refuse_size(skiff_coll_t *call)
+{
+    skiff_schedule_fail(&call->schedule,
+                        skiff_error(MPI_ERR_COUNT, "the counts or displacements are too large for "
+                                                   "an address space"));
+}
+
+static bool has_failed(const skiff_coll_t *call)
+{
+    return ucs_unlikely(call->schedule.error != MPI_SUCCESS);
+}
+
+static bool passes(skiff_coll_t *call, int error)
+{
+    if (ucs_unlikely(error != MPI_SUCCESS)) {
+        skiff_schedule_fail(&call->schedule, error);
+    }
+    return error == MPI_SUCCESS;
+}
+
+static skiff_span_t span_open(skiff_coll_t *call, const void *address, MPI_Count count,
+                              MPI_Datatype datatype, unsigned access)
+{
+    skiff_buffer_t buffer;
+
+    if (!passes(call, skiff_buffer_check(address, count, datatype, &buffer))) {
+        return (skiff_span_t){0};
+    }
+    return skiff_coll_stage(call, &buffer, access);
+}
+
+void skiff_side_open_any(skiff_coll_t *call, skiff_side_t *side, const void *buffer,
+                         MPI_Count count, MPI_Datatype datatype, int blocks, unsigned access)
+{
+    if (has_failed(call) || !passes(call, skiff_check_count(count))) {
+        return;
+    }
+    if (__builtin_mul_overflow(count, blocks, &count)) {
+        refuse_size(call);
+        return;
+    }
+    *side = (skiff_side_t){span_open(call, buffer, count, datatype, access), NULL};
+    if (blocks != 1) {
+        side->first.size /= blocks;
+    }
+}
+
+/* Returns NULL after a failure. */
+static skiff_span_t *blocks_create(skiff_coll_t *call, skiff_side_t *side, bool has_arrays)
+{
+    size_t size = call->schedule.comm->size * sizeof(skiff_span_t);
+
+    if (has_failed(call)) {
+        return NULL;
+    }
+    if (!has_arrays) {
+        passes(call, skiff_null_argument("an array of counts, displacements or datatypes"));
+        return NULL;
+    }
+    side->blocks = (skiff_span_t *)skiff_schedule_scratch(&call->schedule, size).data;
+    return side->blocks;
+}
+
+void skiff_side_open_uneven(skiff_coll_t *call, skiff_side_t *side, const void *buffer,
+                            skiff_array_t counts, MPI_Datatype datatype)
+{
+    skiff_span_t *blocks = blocks_create(call, side, counts.values != NULL);
+    int ranks = call->schedule.comm->size;
+    MPI_Count total = 0;
+    char *next;
+
+    if (blocks == NULL) {
+        return;
+    }
+    for (int i = 0; i < ranks; i++) {
+        MPI_Count count = skiff_array_at(&counts, i);
+
+        if (!passes(call, skiff_check_count(count))) {
+            return;
+        }
+        if (__builtin_add_overflow(total, count, &total)) {
+            refuse_size(call);
+            return;
+        }
+    }
+    next = span_open(call, buffer, total, datatype, SKIFF_READS).data;
+    for (int i = 0; i < ranks && !has_failed(call); i++) {
+        blocks[i] = (skiff_span_t){next, skiff_array_at(&counts, i) * call->reduction.type->size};
+        next = skiff_address(next, (MPI_Aint)blocks[i].size);
+    }
+}
+
+/* Programs leave the type and the place of an empty block unset. */
+static skiff_span_t block_open(skiff_coll_t *call, const skiff_placed_t *placed, int index,
+                               const MPI_Datatype *datatypes, unsigned access)
+{
+    MPI_Datatype datatype = datatypes != NULL ? datatypes[index] : placed->datatype;
+    MPI_Count count = skiff_array_at(&placed->counts, index);
+    MPI_Aint offset = skiff_array_at(&placed->displacements, index);
+    const void *address = placed->buffer;
+    skiff_buffer_t base;
+
+    if (count == 0 || has_failed(call)) {
+        return (skiff_span_t){0};
+    }
+
+    /* In a v form the buffer itself must be valid, whatever is added to it. */
+    if (datatypes == NULL) {
+        if (!passes(call, skiff_buffer_check(address, count, datatype, &base))) {
+            return (skiff_span_t){0};
+        }
+        if (__builtin_mul_overflow(offset, base.type->bounds.extent, &offset)) {
+            refuse_size(call);
+            return (skiff_span_t){0};
+        }
+    }
+    if (address != MPI_IN_PLACE) {
+        address = skiff_address(address, offset);
+    }
+    return span_open(call, address, count, datatype, access);
+}
+
+static bool has_arrays(const skiff_placed_t *placed)
+{
+    return placed->counts.values != NULL && placed->displacements.values != NULL;
+}
+
+void skiff_side_open_v(skiff_coll_t *call, skiff_side_t *side, const skiff_placed_t *placed,
+                       unsigned access)
+{
+    skiff_span_t *blocks = blocks_create(call, side, has_arrays(placed));
+    int ranks = call->schedule.comm->size;
+    size_t unit = 0;
+    bool is_plain = skiff_buffer_is_plain(placed->buffer, 1, placed->datatype, &unit);
+
+    for (int i = 0; blocks != NULL && i < ranks; i++) {
+        uint64_t count = skiff_array_at(&placed->counts, i);
+        uint64_t displacement = skiff_array_at(&placed->displacements, i);
+
+        if (ucs_likely(is_plain && (count | displacement) <= INT_MAX)) {
+            blocks[i] = (skiff_span_t){
+                skiff_address(placed->buffer, (MPI_Aint)(displacement * unit)), count * unit};
+        } else {
+            blocks[i] = block_open(call, placed, i, NULL, access);
+        }
+    }
+}
+
+void skiff_side_open_w(skiff_coll_t *call, skiff_side_t *side, const skiff_placed_t *placed,
+                       const MPI_Datatype *datatypes, unsigned access)
+{
+    skiff_span_t *blocks = blocks_create(call, side, has_arrays(placed) && datatypes != NULL);
+    int ranks = call->schedule.comm->size;
+
+    for (int i = 0; blocks != NULL && i < ranks; i++) {
+        char *address = skiff_address(placed->buffer, skiff_array_at(&placed->displacements, i));
+        size_t size;
+
+        if (placed->buffer != MPI_IN_PLACE &&
+            skiff_buffer_is_plain(address, skiff_array_at(&placed->counts, i), datatypes[i],
+                                  &size)) {
+            blocks[i] = (skiff_span_t){address, size};
+        } else {
+            blocks[i] = block_open(call, placed, i, datatypes, access);
+        }
+    }
+}

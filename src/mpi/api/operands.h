@@ -1,0 +1,46 @@
+/* Checks the buffers of a collective, and turns them into its sides. A failure stays in the call.
+ */
+#ifndef SKIFF_MPI_OPERANDS_H
+#define SKIFF_MPI_OPERANDS_H
+
+#include "mpi/coll/call.h"
+
+/* The arguments of a v or a w form: a block for each rank, where the user has placed it. */
+typedef struct {
+    const void *buffer;
+    skiff_array_t counts;
+    skiff_array_t displacements;
+    MPI_Datatype datatype; /* of a v form */
+} skiff_placed_t;
+
+/* For count items in each of so many blocks, one behind the other. access is of enum skiff_access.
+ */
+void skiff_side_open_any(skiff_coll_t *call, skiff_side_t *side, const void *buffer,
+                         MPI_Count count, MPI_Datatype datatype, int blocks, unsigned access);
+
+/* The same for blocks with these counts. */
+void skiff_side_open_uneven(skiff_coll_t *call, skiff_side_t *side, const void *buffer,
+                            skiff_array_t counts, MPI_Datatype datatype);
+
+void skiff_side_open_v(skiff_coll_t *call, skiff_side_t *side, const skiff_placed_t *placed,
+                       unsigned access);
+
+/* The displacements are in bytes. */
+void skiff_side_open_w(skiff_coll_t *call, skiff_side_t *side, const skiff_placed_t *placed,
+                       const MPI_Datatype *datatypes, unsigned access);
+
+static UCS_F_ALWAYS_INLINE void skiff_side_open(skiff_coll_t *call, skiff_side_t *side,
+                                                const void *buffer, MPI_Count count,
+                                                MPI_Datatype datatype, int blocks, unsigned access)
+{
+    size_t size;
+
+    if (skiff_buffer_is_plain(buffer, count, datatype, &size) &&
+        (blocks == 1 || ucs_likely(size <= LONG_MAX / SKIFF_MAX_RANKS))) {
+        *side = (skiff_side_t){{(char *)buffer, size}, NULL};
+    } else {
+        skiff_side_open_any(call, side, buffer, count, datatype, blocks, access);
+    }
+}
+
+#endif

@@ -1,0 +1,66 @@
+#include "raise.h"
+
+#include "mpi/base/errhandler.h"
+#include "mpi/base/lock.h"
+#include "mpi/comm/comm.h"
+#include "mpi/launch/launcher.h"
+
+#include <stdio.h>
+
+#define SKIFF_ABSENT_TEXT                                                                          \
+    "Skiff does not have this function: its docs/mpi.md lists those that it has"
+
+/* An error that belongs to no communicator goes to MPI_COMM_SELF; before MPI 4, to the world. */
+static const skiff_comm_t *error_owner(MPI_Comm handle)
+{
+    const skiff_comm_t *comm = skiff_comm_find_any(handle);
+
+    if (comm != NULL && comm != &skiff_comm_self) {
+        return comm;
+    }
+    return skiff_comm_self.has_own_errhandler ? &skiff_comm_self : &skiff_comm_world;
+}
+
+static void handler_call(const skiff_comm_t *comm, int error, const char *function)
+{
+    if (skiff_errhandler_is_fatal(comm->errhandler)) {
+        skiff_launcher_fail(error, function);
+    }
+    skiff_error_publish(error, function);
+    skiff_errhandler_call(comm->errhandler, comm->handle, error);
+}
+
+static void blamed_release(skiff_comm_t **comm)
+{
+    if (*comm != NULL) {
+        skiff_comm_release(*comm);
+    }
+}
+
+/* With MPI_ERR_IN_STATUS, the handler gets the error of the request that has failed. */
+int skiff_raise(int error, MPI_Comm comm, const char *function)
+{
+    SKIFF_LOCK_SCOPE;
+    int cause;
+    __attribute__((cleanup(blamed_release))) skiff_comm_t *blamed = skiff_comm_take_blamed(&cause);
+
+    if (blamed != NULL) {
+        handler_call(blamed, cause, function);
+    } else {
+        handler_call(error_owner(comm), error, function);
+    }
+    return error;
+}
+
+/* A program that ignores the error is likely to crash later, so each function says so once. */
+int skiff_unsupported(MPI_Comm comm, const char *function, atomic_flag *told)
+{
+    SKIFF_LOCK_SCOPE;
+
+    if (!skiff_errhandler_is_fatal(error_owner(comm)->errhandler) &&
+        !atomic_flag_test_and_set(told)) {
+        fprintf(stderr, "skiff: rank %d: %s: " SKIFF_ABSENT_TEXT "\n", skiff_job.rank, function);
+    }
+    return skiff_raise(skiff_error(MPI_ERR_UNSUPPORTED_OPERATION, SKIFF_ABSENT_TEXT), comm,
+                       function);
+}

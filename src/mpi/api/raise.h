@@ -1,0 +1,20 @@
+/* Hands the error of an entry point to the error handler that is to get it. */
+#ifndef SKIFF_MPI_RAISE_H
+#define SKIFF_MPI_RAISE_H
+
+#include "mpi/base/error.h"
+
+#include <stdatomic.h>
+
+/* A communicator that a lower layer has blamed takes the place of comm. Returns the error. */
+SKIFF_COLD int skiff_raise(int error, MPI_Comm comm, const char *function);
+
+/* Raises the error of a function that Skiff leaves out. told is that function's own. */
+int skiff_unsupported(MPI_Comm comm, const char *function, atomic_flag *told);
+
+static inline int skiff_result(int error, MPI_Comm comm, const char *function)
+{
+    return ucs_likely(error == MPI_SUCCESS) ? MPI_SUCCESS : skiff_raise(error, comm, function);
+}
+
+#endif

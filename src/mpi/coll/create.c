@@ -1,0 +1,245 @@
+#include "create.h"
+
+#include "coll.h"
+#include "context.h"
+#include "mpi/comm/group_sets.h"
+#include "mpi/launch/launcher.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    skiff_shape_t shape;
+    const skiff_info_t *info;
+    bool is_duplicate;
+    const int *ranks; /* if only the group takes part: its ranks in the parent */
+    unsigned tag;     /* and the user's tag */
+} recipe_t;
+
+static skiff_request_t *agreement_start(skiff_comm_t *parent, const recipe_t *recipe,
+                                        skiff_comm_t *comm, bool blocking)
+{
+    skiff_coll_state_t *state = skiff_coll_state(parent);
+    const skiff_group_t *group = recipe->shape.group;
+    uint64_t excess;
+
+    if (state == NULL) {
+        return NULL;
+    }
+    if (recipe->ranks == NULL) {
+        return skiff_context_agree(parent, skiff_team_of(parent), skiff_coll_next_envelope(state),
+                                   comm, blocking);
+    }
+
+    /* The two bits of the user's tag that do not fit are XORed with the highest of the source. */
+    excess =
+        skiff_envelope_of_source((int)(recipe->tag / SKIFF_TAG_NUMBERS) << (SKIFF_RANK_BITS - 2));
+    return skiff_context_agree(parent, (skiff_team_t){recipe->ranks, group->size, group->rank},
+                               skiff_coll_envelope(state, SKIFF_TAG_GROUP, recipe->tag) | excess,
+                               comm, blocking);
+}
+
+/* comm is NULL on a rank that takes part, but is no member. */
+static int comm_agree(skiff_comm_t *parent, const recipe_t *recipe, skiff_comm_t *comm,
+                      MPI_Request *handle)
+{
+    skiff_request_t *request = agreement_start(parent, recipe, comm, handle == NULL);
+    int error = MPI_SUCCESS;
+
+    if (request == NULL) {
+        return MPI_ERR_NO_MEM;
+    }
+
+    /* After the start, so that a callback that fails here does not leave the others waiting. */
+    if (recipe->is_duplicate && comm != NULL) {
+        error = skiff_attributes_copy(&parent->attributes, parent->handle, &comm->attributes);
+    }
+    if (error != MPI_SUCCESS) {
+        skiff_request_wait(request, MPI_STATUS_IGNORE);
+        return error;
+    }
+    return skiff_request_return(request, handle, MPI_STATUS_IGNORE);
+}
+
+static int comm_make(skiff_comm_t *parent, const recipe_t *recipe, MPI_Comm *handle,
+                     MPI_Request *request)
+{
+    skiff_comm_t *comm;
+    int error;
+
+    *handle = MPI_COMM_NULL;
+    if (recipe->shape.group->rank == MPI_UNDEFINED) {
+        return comm_agree(parent, recipe, NULL, request);
+    }
+    error = skiff_comm_create(parent, recipe->shape.group, recipe->shape.topology, &comm);
+    if (error != MPI_SUCCESS) {
+        return error;
+    }
+    error = skiff_comm_set_hints(comm, recipe->info);
+    if (error == MPI_SUCCESS) {
+        error = comm_agree(parent, recipe, comm, request);
+    }
+    if (error != MPI_SUCCESS) {
+        skiff_attributes_clear(&comm->attributes, comm->handle);
+        skiff_comm_drop(comm);
+        return error;
+    }
+    *handle = comm->handle;
+    return MPI_SUCCESS;
+}
+
+/* It frees the shape. */
+static int comm_of_shape(skiff_comm_t *parent, skiff_shape_t shape, const skiff_info_t *info,
+                         MPI_Comm *handle)
+{
+    int error = comm_make(parent, &(recipe_t){.shape = shape, .info = info}, handle, NULL);
+
+    skiff_group_release(shape.group);
+    free(shape.topology);
+    return error;
+}
+
+int skiff_comm_dup(skiff_comm_t *parent, const skiff_info_t *info, MPI_Comm *handle,
+                   MPI_Request *request)
+{
+    recipe_t recipe = {
+        .shape = {parent->group, parent->topology}, .info = info, .is_duplicate = true};
+
+    return comm_make(parent, &recipe, handle, request);
+}
+
+int skiff_comm_of_group(skiff_comm_t *parent, skiff_group_t *group, const int *tag,
+                        MPI_Comm *handle)
+{
+    recipe_t recipe = {.shape = {group, NULL}};
+    int error = MPI_SUCCESS;
+    int *ranks;
+
+    if (tag != NULL && !skiff_is_tag(*tag)) {
+        return skiff_tag_invalid(*tag);
+    }
+    ranks = skiff_group_locate(group, parent->group);
+    if (ranks == NULL) {
+        return skiff_out_of_memory();
+    }
+    for (int rank = 0; rank < group->size && error == MPI_SUCCESS; rank++) {
+        if (ranks[rank] == MPI_UNDEFINED) {
+            error =
+                skiff_error(MPI_ERR_GROUP, "rank %d of the group is not in the communicator", rank);
+        }
+    }
+    if (tag != NULL) {
+        recipe.ranks = ranks;
+        recipe.tag = *tag;
+    }
+    *handle = MPI_COMM_NULL;
+    if (error == MPI_SUCCESS && (tag == NULL || group->rank != MPI_UNDEFINED)) {
+        error = comm_make(parent, &recipe, handle, NULL);
+    }
+    free(ranks);
+    return error;
+}
+
+typedef struct {
+    int color;
+    int key;
+    int rank;
+} member_t;
+
+static int compare_members(const void *left, const void *right)
+{
+    const member_t *a = left;
+    const member_t *b = right;
+
+    return a->key != b->key ? (a->key > b->key) - (a->key < b->key) : a->rank - b->rank;
+}
+
+/* This rank's own entry has been filled in. */
+static int members_gather(skiff_comm_t *parent, member_t *members)
+{
+    skiff_coll_t call;
+
+    skiff_coll_init(&call, parent);
+    call.recv = (skiff_side_t){{(char *)members, sizeof(*members)}, NULL};
+    call.in_place = true;
+    return skiff_coll_run(&call, skiff_allgather_plan, SKIFF_BLOCKING, NULL);
+}
+
+/* Returns NULL if there is no memory. */
+static skiff_group_t *group_of_color(const skiff_comm_t *parent, member_t *members, int color)
+{
+    skiff_group_t *group;
+    int size = 0;
+
+    for (int rank = 0; rank < parent->size && color != MPI_UNDEFINED; rank++) {
+        if (members[rank].color == color) {
+            members[size++] = members[rank];
+        }
+    }
+    qsort(members, size, sizeof(members[0]), compare_members);
+    group = skiff_group_create(size);
+    for (int rank = 0; rank < size && group != NULL; rank++) {
+        skiff_group_add(group, skiff_group_world_rank(parent->group, members[rank].rank));
+    }
+    return group;
+}
+
+int skiff_comm_split(skiff_comm_t *parent, int color, int key, const skiff_info_t *info,
+                     MPI_Comm *handle)
+{
+    skiff_group_t *group;
+    member_t *members;
+    int error;
+
+    if (color < 0 && color != MPI_UNDEFINED) {
+        return skiff_error(MPI_ERR_ARG, "a color is 0 or more, or MPI_UNDEFINED, not %d", color);
+    }
+    members = calloc(parent->size, sizeof(*members));
+    if (members == NULL) {
+        return skiff_out_of_memory();
+    }
+    members[parent->rank] = (member_t){color, key, parent->rank};
+    error = members_gather(parent, members);
+    group = error == MPI_SUCCESS ? group_of_color(parent, members, color) : NULL;
+    free(members);
+    if (group == NULL) {
+        return error != MPI_SUCCESS ? error : skiff_out_of_memory();
+    }
+    return comm_of_shape(parent, (skiff_shape_t){group, NULL}, info, handle);
+}
+
+/* The host is the only resource that Skiff knows. For any other, the answer is MPI_COMM_NULL. */
+int skiff_comm_split_type(skiff_comm_t *parent, int type, int key, const skiff_info_t *info,
+                          MPI_Comm *handle)
+{
+    bool guided = type == MPI_COMM_TYPE_HW_GUIDED || type == MPI_COMM_TYPE_RESOURCE_GUIDED;
+    const char *resource = skiff_info_hint(info, "mpi_hw_resource_type");
+    int color = MPI_UNDEFINED;
+    int error = MPI_SUCCESS;
+
+    if (type == MPI_COMM_TYPE_SHARED ||
+        (guided && resource != NULL && strcmp(resource, "mpi_shared_memory") == 0)) {
+        error = skiff_launcher_node(&color);
+    } else if (!guided && type != MPI_COMM_TYPE_HW_UNGUIDED && type != MPI_UNDEFINED) {
+        error = skiff_error(MPI_ERR_ARG, "%d is not a type to split by", type);
+    }
+    return error == MPI_SUCCESS ? skiff_comm_split(parent, color, key, info, handle) : error;
+}
+
+int skiff_cart_create(skiff_comm_t *parent, int ndims, const int *sizes, const int *periods,
+                      MPI_Comm *handle)
+{
+    skiff_shape_t shape;
+    int error = skiff_cart_shape(parent, ndims, sizes, periods, &shape);
+
+    *handle = MPI_COMM_NULL;
+    return error == MPI_SUCCESS ? comm_of_shape(parent, shape, NULL, handle) : error;
+}
+
+int skiff_cart_sub(skiff_comm_t *parent, const int *kept, MPI_Comm *handle)
+{
+    skiff_shape_t shape;
+    int error = skiff_cart_sub_shape(parent, kept, &shape);
+
+    return error == MPI_SUCCESS ? comm_of_shape(parent, shape, NULL, handle) : error;
+}

@@ -1,0 +1,55 @@
+/* What the collectives keep for a communicator, and the tags of their messages. */
+#ifndef SKIFF_MPI_STATE_H
+#define SKIFF_MPI_STATE_H
+
+#include "mpi/request/schedule.h"
+
+/* The two highest bits of a collective's tag say what the number in the rest counts. */
+#define SKIFF_TAG_NUMBERS (1U << (SKIFF_TAG_BITS - 2))
+
+enum skiff_tag_kind {
+    SKIFF_TAG_ORDERED,    /* the collectives that all ranks start in one order */
+    SKIFF_TAG_PERSISTENT, /* the persistent ones that have been made */
+    SKIFF_TAG_CHECKPOINT,
+    SKIFF_TAG_GROUP /* the user's tag in MPI_Comm_create_group */
+};
+
+/* See pace.h. */
+typedef struct {
+    ssize_t lead;     /* the cost of the calls since the last checkpoint */
+    unsigned entered; /* checkpoints that this rank has come to */
+    unsigned passed;  /* those that it knows all ranks to have come to */
+} skiff_pacer_t;
+
+typedef struct {
+    skiff_extension_t super;
+    uint64_t envelope; /* the communicator's context, and the bit of collectives */
+    unsigned started;
+    unsigned persistent_count;
+    skiff_pacer_t pacer;
+    unsigned small_bcasts;     /* that could have gone by multicast */
+    struct skiff_mcast *mcast; /* NULL until a group would pay */
+} skiff_coll_state_t;
+
+SKIFF_COLD skiff_coll_state_t *skiff_coll_state_create(skiff_comm_t *comm);
+
+/* Returns NULL if there is no memory, and then has recorded that cause. */
+static inline skiff_coll_state_t *skiff_coll_state(skiff_comm_t *comm)
+{
+    return ucs_likely(comm->coll != NULL) ? (skiff_coll_state_t *)comm->coll
+                                          : skiff_coll_state_create(comm);
+}
+
+static inline uint64_t skiff_coll_envelope(const skiff_coll_state_t *state,
+                                           enum skiff_tag_kind kind, unsigned number)
+{
+    return state->envelope | kind * SKIFF_TAG_NUMBERS | number % SKIFF_TAG_NUMBERS;
+}
+
+/* The envelope of the communicator's next ordered collective. */
+static inline uint64_t skiff_coll_next_envelope(skiff_coll_state_t *state)
+{
+    return skiff_coll_envelope(state, SKIFF_TAG_ORDERED, state->started++);
+}
+
+#endif

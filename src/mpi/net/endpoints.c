@@ -1,0 +1,148 @@
+#include "endpoints.h"
+
+#include "mpi/launch/launcher.h"
+
+#include <ucs/debug/log_def.h>
+
+#include <stdlib.h>
+
+#define SKIFF_MAX_LANES 16
+
+skiff_ep_t *skiff_endpoints;
+
+static skiff_lane_observer_t lane_observer;
+static bool closing;
+
+int skiff_endpoints_init(skiff_lane_observer_t observer)
+{
+    lane_observer = observer;
+    skiff_endpoints = calloc(skiff_job.size, sizeof(skiff_ep_t));
+    return skiff_endpoints != NULL ? MPI_SUCCESS : skiff_out_of_memory();
+}
+
+void skiff_endpoint_abort(int rank, ucs_status_t status)
+{
+    skiff_launcher_abort(MPI_ERR_OTHER, "the connection to rank %d on %s has failed: %s", rank,
+                         skiff_launcher_host(rank).name, ucs_status_string(status));
+}
+
+/* A message that was reported as sent may be lost, so no error handler could carry on. */
+static void connection_failed(void *slot, ucp_ep_h ep, ucs_status_t status)
+{
+    (void)ep;
+    if (!closing) {
+        skiff_endpoint_abort((int)((ucp_ep_h *)slot - skiff_endpoints), status);
+    }
+}
+
+static void lanes_report(int rank)
+{
+    ucp_transport_entry_t lanes[SKIFF_MAX_LANES];
+    ucp_ep_attr_t attr = {.field_mask = UCP_EP_ATTR_FIELD_TRANSPORTS,
+                          .transports = {lanes, SKIFF_MAX_LANES, sizeof(*lanes)}};
+
+    if (ucp_ep_query(skiff_endpoints[rank], &attr) != UCS_OK) {
+        return;
+    }
+    for (unsigned i = 0; i < attr.transports.num_entries; i++) {
+        lane_observer(rank, i, lanes[i].transport_name, lanes[i].device_name);
+    }
+}
+
+static int endpoint_create(int rank)
+{
+    ucp_ep_params_t params = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS |
+                                            UCP_EP_PARAM_FIELD_ERR_HANDLER,
+                              .err_handler = {connection_failed, &skiff_endpoints[rank]}};
+    ucp_address_t *address = NULL;
+    int error = rank != skiff_job.rank ? skiff_net_address_of(rank, &address) : MPI_SUCCESS;
+    ucs_status_t status;
+
+    if (error != MPI_SUCCESS) {
+        return error;
+    }
+    params.address = address != NULL ? address : skiff_net.address;
+    status = ucp_ep_create(skiff_net.worker, &params, &skiff_endpoints[rank]);
+    free(address);
+    if (status != UCS_OK) {
+        return skiff_error(
+            MPI_ERR_OTHER,
+            "UCX cannot reach rank %d on %s (%s): check that UCX_TLS is the same on all "
+            "ranks, and has a transport that leads there",
+            rank, skiff_launcher_host(rank).name, ucs_status_string(status));
+    }
+    return MPI_SUCCESS;
+}
+
+int skiff_endpoint_connect(int rank)
+{
+    int error;
+
+    if (skiff_endpoints[rank] != NULL) {
+        return MPI_SUCCESS;
+    }
+    error = endpoint_create(rank);
+    if (error == MPI_SUCCESS) {
+        lanes_report(rank);
+    }
+    return error;
+}
+
+static ucs_log_func_rc_t log_nothing(const char *file UCS_V_UNUSED, unsigned line UCS_V_UNUSED,
+                                     const char *function UCS_V_UNUSED,
+                                     ucs_log_level_t level UCS_V_UNUSED,
+                                     const ucs_log_component_config_t *component UCS_V_UNUSED,
+                                     const char *format UCS_V_UNUSED, va_list args UCS_V_UNUSED)
+{
+    return UCS_LOG_FUNC_RC_STOP;
+}
+
+bool skiff_endpoint_try(int rank)
+{
+    if (skiff_endpoints[rank] == NULL) {
+        ucs_log_push_handler(log_nothing);
+        endpoint_create(rank);
+        ucs_log_pop_handler();
+    }
+    return skiff_endpoints[rank] != NULL;
+}
+
+static void request_finish(ucs_status_ptr_t request)
+{
+    unsigned idle = 0;
+
+    if (UCS_PTR_IS_PTR(request)) {
+        while (ucp_request_check_status(request) == UCS_INPROGRESS) {
+            skiff_net_poll(&idle);
+        }
+        ucp_request_free(request);
+    }
+}
+
+void skiff_endpoints_flush(void)
+{
+    static const ucp_request_param_t defaults = {0};
+
+    request_finish(ucp_worker_flush_nbx(skiff_net.worker, &defaults));
+}
+
+/* All close at once. Meanwhile the table holds the request of each. */
+void skiff_endpoints_close(void)
+{
+    static const ucp_request_param_t with_flush = {0};
+    void **requests = (void **)skiff_endpoints;
+
+    closing = true;
+    while (skiff_net_progress() != 0) {
+    }
+    for (int rank = 0; rank < skiff_job.size; rank++) {
+        if (skiff_endpoints[rank] != NULL) {
+            requests[rank] = ucp_ep_close_nbx(skiff_endpoints[rank], &with_flush);
+        }
+    }
+    for (int rank = 0; rank < skiff_job.size; rank++) {
+        request_finish(requests[rank]);
+    }
+    free(skiff_endpoints);
+    skiff_endpoints = NULL;
+}

@@ -1,0 +1,70 @@
+#include "meeting.h"
+
+#include "mpi/launch/launcher.h"
+#include "tag.h"
+
+#include <ucs/sys/math.h>
+
+#include <unistd.h>
+
+#define SKIFF_MAX_SLEEP_USEC 10000U
+
+/* A rank may wait here for hours, so it sleeps for ever longer while nothing happens. */
+static void wait_asleep(void *request, ucs_status_t status)
+{
+    unsigned sleep_usec = 0;
+
+    for (; status == UCS_INPROGRESS; status = skiff_tag_test(request)) {
+        if (skiff_net_progress_all() != 0) {
+            sleep_usec = 0;
+        } else {
+            sleep_usec = ucs_min(sleep_usec + sleep_usec / 8 + 1, SKIFF_MAX_SLEEP_USEC);
+            usleep(sleep_usec);
+        }
+    }
+}
+
+/* Ranks that cannot reach each other both see that, and leave their meeting to the launcher. */
+static void notify(int rank, uint64_t first_tag)
+{
+    skiff_stack_request_t stack;
+
+    if (skiff_endpoint_try(rank)) {
+        wait_asleep(stack.request,
+                    skiff_tag_send(skiff_endpoints[rank], skiff_payload(NULL, 0),
+                                   first_tag + skiff_job.rank, false, stack.request, NULL));
+    }
+}
+
+static void wait_for(int rank, uint64_t first_tag)
+{
+    skiff_match_t match = {first_tag + rank, UINT64_MAX};
+    skiff_stack_request_t stack;
+
+    if (skiff_endpoint_try(rank)) {
+        wait_asleep(stack.request,
+                    skiff_tag_recv(skiff_payload(NULL, 0), match, stack.request, NULL));
+    }
+}
+
+/* It goes up a binomial tree, and down again. */
+void skiff_meet_all_ranks(uint64_t first_tag)
+{
+    int rank = skiff_job.rank;
+    int span = 1;
+
+    for (; (rank & span) == 0 && span < skiff_job.size; span *= 2) {
+        if (rank + span < skiff_job.size) {
+            wait_for(rank + span, first_tag);
+        }
+    }
+    if (rank != 0) {
+        notify(rank - span, first_tag);
+        wait_for(rank - span, first_tag);
+    }
+    while ((span /= 2) != 0) {
+        if (rank + span < skiff_job.size) {
+            notify(rank + span, first_tag);
+        }
+    }
+}

@@ -1,0 +1,212 @@
+#include "worker.h"
+
+#include "common/catalog.h"
+#include "mpi/base/lock.h"
+#include "mpi/launch/launcher.h"
+#include "plugin.h"
+#include "stream.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/*
+ * With a core for each rank a wait spins, but not for ever: a cpuset, or another job, may have
+ * taken cores that we cannot see. By then the wait is long, and a system call adds little to it.
+ */
+#define SKIFF_SPIN_LIMIT  4096
+#define SKIFF_ADDRESS_KEY "skiff.ucp.address"
+
+skiff_net_t skiff_net = {.hooks = UCS_LIST_INITIALIZER(&skiff_net.hooks, &skiff_net.hooks)};
+
+static ucp_context_h context;
+
+static int check_ucx(ucs_status_t status, const char *action)
+{
+    return status == UCS_OK ? MPI_SUCCESS
+                            : skiff_error(MPI_ERR_OTHER, "UCX cannot %s (%s); see its lines above",
+                                          action, ucs_status_string(status));
+}
+
+static ucs_status_t config_limit(ucp_config_t *config, const char *variable, size_t limit)
+{
+    skiff_text_t value;
+
+    if (limit == SIZE_MAX || skiff_setting_given(variable).text[0] != '\0') {
+        return UCS_OK;
+    }
+    snprintf(value.text, sizeof(value.text), "%zu", limit);
+    return ucp_config_modify(config, variable + strlen(UCS_DEFAULT_ENV_PREFIX), value.text);
+}
+
+/* Left alone, UCP keeps every buffer registered until the device or 'ulimit -l' refuses one. */
+static ucs_status_t context_open(const ucp_params_t *params)
+{
+    skiff_cache_limits_t limits = skiff_plugin_cache_limits(skiff_job.local_size);
+    ucp_config_t *config;
+    ucs_status_t status = ucp_config_read(NULL, NULL, &config);
+
+    if (status != UCS_OK) {
+        return status;
+    }
+    status = config_limit(config, "UCX_RCACHE_MAX_REGIONS", limits.regions);
+    if (status == UCS_OK) {
+        status = config_limit(config, "UCX_RCACHE_MAX_SIZE", limits.bytes);
+    }
+    if (status == UCS_OK) {
+        status = ucp_init(params, config, &context);
+    }
+    ucp_config_release(config);
+    return status;
+}
+
+static int context_create(void)
+{
+    ucp_params_t params = {.field_mask = UCP_PARAM_FIELD_FEATURES |
+                                         UCP_PARAM_FIELD_ESTIMATED_NUM_EPS |
+                                         UCP_PARAM_FIELD_ESTIMATED_NUM_PPN | UCP_PARAM_FIELD_NAME,
+                           .features = UCP_FEATURE_TAG | UCP_FEATURE_AM,
+                           .estimated_num_eps = skiff_job.size,
+                           .estimated_num_ppn = skiff_job.local_size, /* who share the adapter */
+                           .name = "skiff"};
+    ucp_context_attr_t attr = {.field_mask = UCP_ATTR_FIELD_REQUEST_SIZE};
+    ucs_status_t status;
+
+    status = context_open(&params);
+    if (status == UCS_ERR_NO_DEVICE) {
+        return skiff_error(MPI_ERR_OTHER,
+                           "UCX has no transport that UCX_TLS and UCX_NET_DEVICES allow. Skiff "
+                           "needs a verbs port that is up (see skiff-info); without an adapter, "
+                           "run the job under skiff-sim");
+    }
+    if (status == UCS_OK) {
+        status = ucp_context_query(context, &attr);
+        skiff_net.request_size = attr.request_size;
+    }
+    if (skiff_net.request_size > SKIFF_UCP_REQUEST_ROOM) {
+        return skiff_error(MPI_ERR_OTHER,
+                           "this UCX has requests of %zu bytes, and Skiff has room for %d: use a "
+                           "release build of UCX",
+                           skiff_net.request_size, SKIFF_UCP_REQUEST_ROOM);
+    }
+    if (status == UCS_OK) {
+        status = skiff_stream_type_create(&skiff_net.stream_type);
+    }
+    return check_ucx(status, "start");
+}
+
+/* UCP alone knows what UCX_TLS and UCX_NET_DEVICES come to, and it says so only in print. */
+static int resources_read(void)
+{
+    static const char *const rdma[] = {" skiff_rc/", " skiff_ud/", " rc_",  " dc_",
+                                       " ud_",       " srd/",      " ugni_"};
+    const char *multicast;
+    char *text = NULL;
+    size_t length;
+    FILE *stream = open_memstream(&text, &length);
+
+    if (stream == NULL) {
+        return skiff_out_of_memory();
+    }
+    ucp_context_print_info(context, stream);
+    if (fclose(stream) != 0) {
+        free(text);
+        return skiff_out_of_memory();
+    }
+    skiff_net.shares_memory = strstr(text, " posix/") != NULL || strstr(text, " sysv/") != NULL ||
+                              strstr(text, " xpmem/") != NULL;
+    for (size_t i = 0; i < ucs_static_array_size(rdma); i++) {
+        skiff_net.has_rdma |= strstr(text, rdma[i]) != NULL;
+    }
+    skiff_net.has_tcp = strstr(text, " tcp/") != NULL;
+    multicast = strstr(text, " skiff_mc/");
+    if (multicast != NULL) {
+        sscanf(multicast, " skiff_mc/%31s", skiff_net.multicast_device);
+    }
+    free(text);
+    return MPI_SUCCESS;
+}
+
+static int worker_create(void)
+{
+    ucp_worker_params_t params = {.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
+                                  .thread_mode = UCS_THREAD_MODE_SERIALIZED};
+    ucp_worker_attr_t attr = {.field_mask = UCP_WORKER_ATTR_FIELD_ADDRESS};
+    ucs_status_t status = ucp_worker_create(context, &params, &skiff_net.worker);
+
+    if (status == UCS_OK) {
+        status = ucp_worker_query(skiff_net.worker, &attr);
+    }
+    if (status != UCS_OK) {
+        return check_ucx(status, "open its transports");
+    }
+    skiff_net.address = attr.address;
+    return skiff_launcher_publish(SKIFF_ADDRESS_KEY, attr.address, attr.address_length);
+}
+
+int skiff_net_open(void)
+{
+    int error;
+
+    skiff_net.spin_limit =
+        skiff_job.local_size > sysconf(_SC_NPROCESSORS_ONLN) ? 0 : SKIFF_SPIN_LIMIT;
+    error = context_create();
+    if (error != MPI_SUCCESS) {
+        return error;
+    }
+    error = resources_read();
+    if (error != MPI_SUCCESS) {
+        return error;
+    }
+    return worker_create();
+}
+
+void skiff_net_close(void)
+{
+    ucp_worker_release_address(skiff_net.worker, skiff_net.address);
+    ucp_worker_destroy(skiff_net.worker);
+    ucp_dt_destroy(skiff_net.stream_type);
+    ucp_cleanup(context);
+}
+
+int skiff_net_address_of(int rank, ucp_address_t **address)
+{
+    size_t length;
+
+    return skiff_launcher_lookup(rank, SKIFF_ADDRESS_KEY, (void **)address, &length);
+}
+
+static unsigned hooks_run(void)
+{
+    skiff_progress_hook_t *hook;
+    skiff_progress_hook_t *next;
+    unsigned count = 0;
+
+    ucs_list_for_each_safe (hook, next, &skiff_net.hooks, link) {
+        count += hook->progress();
+    }
+    return count;
+}
+
+unsigned skiff_net_progress_all(void)
+{
+    unsigned count = skiff_net_progress();
+
+    return count + hooks_run();
+}
+
+void skiff_net_pause(unsigned count, unsigned *idle)
+{
+    count += hooks_run();
+    *idle = count != 0 ? 0 : *idle + 1;
+    if (*idle > skiff_net.spin_limit || skiff_lock_is_wanted()) {
+        skiff_yield();
+    }
+}
+
+void skiff_net_test(void)
+{
+    static unsigned idle; /* a loop of tests is one wait */
+
+    skiff_net_poll(&idle);
+}

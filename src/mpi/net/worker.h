@@ -1,0 +1,78 @@
+/* UCP's context and worker, and the progress that every wait makes. */
+#ifndef SKIFF_MPI_WORKER_H
+#define SKIFF_MPI_WORKER_H
+
+#include "mpi/base/error.h"
+
+#include <ucp/api/ucp.h>
+#include <ucs/datastruct/list.h>
+#include <uct/api/uct_def.h>
+
+/* The most that UCP may need in front of a request. */
+#define SKIFF_UCP_REQUEST_ROOM 1024
+
+/* Work that every wait advances beside UCP. It returns how much it has done, and may remove itself.
+ */
+typedef struct {
+    ucs_list_link_t link;
+    unsigned (*progress)(void);
+} skiff_progress_hook_t;
+
+typedef struct {
+    ucp_worker_h worker;
+    ucp_address_t *address;
+    ucp_datatype_t stream_type;
+    size_t request_size; /* what UCP needs in front of a request */
+    ucs_list_link_t hooks;
+    unsigned spin_limit; /* idle polls before a wait yields the core */
+    bool shares_memory;  /* UCX_TLS allows a transport through shared memory */
+    bool has_rdma;       /* it allows one over RDMA, on a port that is up */
+    bool has_tcp;
+    char multicast_device[UCT_DEVICE_NAME_MAX]; /* the first that it allows skiff_mc on, if any */
+} skiff_net_t;
+
+extern SKIFF_HIDDEN skiff_net_t skiff_net;
+
+/* Publishes this rank's address too. Other ranks can connect after the launcher's next fence. */
+int skiff_net_open(void);
+void skiff_net_close(void);
+
+/* Looks up the address that a rank has published. The caller frees it. */
+int skiff_net_address_of(int rank, ucp_address_t **address);
+
+/* Polls UCP, and then runs the hooks. */
+unsigned skiff_net_progress_all(void);
+
+/* One step of progress, for a call that does not wait. */
+void skiff_net_test(void);
+
+/*
+ * What a wait does when UCP's progress, which returned count, has not ended it: it runs the hooks,
+ * and yields to other threads and processes. *idle starts at 0.
+ */
+void skiff_net_pause(unsigned count, unsigned *idle);
+
+static inline unsigned skiff_net_progress(void)
+{
+    return ucp_worker_progress(skiff_net.worker);
+}
+
+/* One step of a wait. */
+static inline void skiff_net_poll(unsigned *idle)
+{
+    skiff_net_pause(skiff_net_progress(), idle);
+}
+
+static inline void skiff_net_hook_add(skiff_progress_hook_t *hook)
+{
+    ucs_list_add_tail(&skiff_net.hooks, &hook->link);
+}
+
+/* It does no harm to remove one again. */
+static inline void skiff_net_hook_remove(skiff_progress_hook_t *hook)
+{
+    ucs_list_del(&hook->link);
+    ucs_list_head_init(&hook->link);
+}
+
+#endif
