@@ -17,7 +17,6 @@ src_mpi_libmpi_la_SOURCES = \
 	src/common/range.h \
 	src/common/setting_types.c \
 	src/mpi/api/api.h \
-	src/mpi/api/collectives.c \
 	src/mpi/api/collectives.h \
 	src/mpi/api/communicators.c \
 	src/mpi/api/communicators.h \
@@ -127,6 +126,8 @@ src_mpi_libmpi_la_SOURCES = \
 	src/mpi/launch/same_settings.c \
 	src/mpi/launch/same_settings.h \
 	src/mpi/launch/signals.c \
+	src/mpi/net/blocking.c \
+	src/mpi/net/blocking.h \
 	src/mpi/net/endpoints.c \
 	src/mpi/net/endpoints.h \
 	src/mpi/net/meeting.c \
@@ -137,7 +138,6 @@ src_mpi_libmpi_la_SOURCES = \
 	src/mpi/net/plugin.h \
 	src/mpi/net/stream.c \
 	src/mpi/net/stream.h \
-	src/mpi/net/tag.c \
 	src/mpi/net/tag.h \
 	src/mpi/net/worker.c \
 	src/mpi/net/worker.h \
@@ -170,7 +170,7 @@ src_mpi_libmpi_la_CPPFLAGS = $(AM_CPPFLAGS) $(PMIX_CPPFLAGS) $(UCX_CPPFLAGS)
 
 # A C++ program's error handler may throw through the library, which must then release its lock.
 # No operator may fuse a multiplication and an addition, which only some ranks' processors might do.
-src_mpi_libmpi_la_CFLAGS = $(AM_CFLAGS) -fexceptions -fno-plt -ftree-vectorize -ffp-contract=off
+src_mpi_libmpi_la_CFLAGS = $(AM_CFLAGS) -fexceptions -fno-plt -ftree-vectorize -fno-tree-slp-vectorize -ffp-contract=off
 src_mpi_libmpi_la_LIBADD = $(PMIX_LIBS) $(UCX_LIBS) -lucp
 src_mpi_libmpi_la_LDFLAGS = -version-info 12:0:0
 

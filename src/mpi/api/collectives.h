@@ -1,52 +1,335 @@
-/* The collectives, each in all its forms. handle is NULL in the blocking one. */
+/*
+ * Says which buffers each rank of a collective has. MPI_IN_PLACE anywhere else is refused. handle
+ * is NULL in the blocking form. These are inline, so that an entry point has only the code for its
+ * form.
+ */
 #ifndef SKIFF_MPI_COLLECTIVES_H
 #define SKIFF_MPI_COLLECTIVES_H
 
+#include "mpi/coll/coll.h"
 #include "operands.h"
 
-int skiff_barrier(skiff_comm_t *comm, enum skiff_form form, MPI_Request *handle);
-int skiff_bcast(void *buffer, MPI_Count count, MPI_Datatype datatype, int root, skiff_comm_t *comm,
-                enum skiff_form form, MPI_Request *handle);
-int skiff_gather(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf,
-                 MPI_Count recvcount, MPI_Datatype recvtype, int root, skiff_comm_t *comm,
-                 enum skiff_form form, MPI_Request *handle);
-int skiff_gatherv(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype,
-                  const skiff_placed_t *recv, int root, skiff_comm_t *comm, enum skiff_form form,
-                  MPI_Request *handle);
-int skiff_scatter(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf,
-                  MPI_Count recvcount, MPI_Datatype recvtype, int root, skiff_comm_t *comm,
-                  enum skiff_form form, MPI_Request *handle);
-int skiff_scatterv(const skiff_placed_t *send, void *recvbuf, MPI_Count recvcount,
-                   MPI_Datatype recvtype, int root, skiff_comm_t *comm, enum skiff_form form,
-                   MPI_Request *handle);
-int skiff_allgather(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf,
-                    MPI_Count recvcount, MPI_Datatype recvtype, skiff_comm_t *comm,
-                    enum skiff_form form, MPI_Request *handle);
-int skiff_allgatherv(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype,
-                     const skiff_placed_t *recv, skiff_comm_t *comm, enum skiff_form form,
-                     MPI_Request *handle);
-int skiff_alltoall(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf,
-                   MPI_Count recvcount, MPI_Datatype recvtype, skiff_comm_t *comm,
-                   enum skiff_form form, MPI_Request *handle);
-int skiff_alltoallv(const skiff_placed_t *send, const skiff_placed_t *recv, skiff_comm_t *comm,
-                    enum skiff_form form, MPI_Request *handle);
-int skiff_alltoallw(const skiff_placed_t *send, const MPI_Datatype *sendtypes,
-                    const skiff_placed_t *recv, const MPI_Datatype *recvtypes, skiff_comm_t *comm,
-                    enum skiff_form form, MPI_Request *handle);
-int skiff_reduce(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype,
-                 MPI_Op op, int root, skiff_comm_t *comm, enum skiff_form form,
-                 MPI_Request *handle);
-int skiff_allreduce(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype,
-                    MPI_Op op, skiff_comm_t *comm, enum skiff_form form, MPI_Request *handle);
-int skiff_reduce_scatter(const void *sendbuf, void *recvbuf, skiff_array_t counts,
-                         MPI_Datatype datatype, MPI_Op op, skiff_comm_t *comm, enum skiff_form form,
-                         MPI_Request *handle);
-int skiff_reduce_scatter_block(const void *sendbuf, void *recvbuf, MPI_Count count,
-                               MPI_Datatype datatype, MPI_Op op, skiff_comm_t *comm,
-                               enum skiff_form form, MPI_Request *handle);
-int skiff_scan(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype,
-               MPI_Op op, skiff_comm_t *comm, enum skiff_form form, MPI_Request *handle);
-int skiff_exscan(const void *sendbuf, void *recvbuf, MPI_Count count, MPI_Datatype datatype,
-                 MPI_Op op, skiff_comm_t *comm, enum skiff_form form, MPI_Request *handle);
+/* What does not come must stay as it is, in a packed copy too. */
+#define SKIFF_MAY_FILL_PARTLY (SKIFF_READS | SKIFF_WRITES)
+
+static UCS_F_ALWAYS_INLINE void skiff_own_block_open(skiff_coll_t *call, const void *buffer,
+                                                     MPI_Count count, MPI_Datatype datatype,
+                                                     bool may_be_in_place)
+{
+    call->in_place = may_be_in_place && buffer == MPI_IN_PLACE;
+    if (!call->in_place) {
+        skiff_side_open(call, &call->send, buffer, count, datatype, 1, SKIFF_READS);
+    }
+}
+
+static inline unsigned skiff_result_access(const skiff_coll_t *call)
+{
+    return call->in_place ? SKIFF_READS | SKIFF_WRITES : SKIFF_WRITES;
+}
+
+static inline const void *skiff_operand(const void *sendbuf, const void *recvbuf)
+{
+    return sendbuf != MPI_IN_PLACE ? sendbuf : recvbuf;
+}
+
+static UCS_F_ALWAYS_INLINE void skiff_reduction_open(skiff_coll_t *call, MPI_Op op,
+                                                     MPI_Datatype datatype)
+{
+    int error = skiff_reduction_init(&call->reduction, op, datatype);
+
+    if (ucs_unlikely(error != MPI_SUCCESS)) {
+        skiff_schedule_fail(&call->schedule, error);
+    } else if (ucs_unlikely(call->reduction.type->recipe != NULL)) {
+        skiff_coll_pin(call, call->reduction.type);
+    }
+}
+
+static UCS_F_ALWAYS_INLINE int skiff_barrier(skiff_comm_t *comm, enum skiff_form form,
+                                             MPI_Request *handle)
+{
+    skiff_coll_t call;
+
+    skiff_coll_init(&call, comm);
+    return skiff_coll_run(&call, skiff_barrier_plan, form, handle);
+}
+
+static UCS_F_ALWAYS_INLINE int skiff_bcast(void *buffer, MPI_Count count, MPI_Datatype datatype,
+                                           int root, skiff_comm_t *comm, enum skiff_form form,
+                                           MPI_Request *handle)
+{
+    skiff_coll_t call;
+
+    if (!skiff_comm_has_rank(comm, root)) {
+        return skiff_rank_invalid(comm, root, MPI_ERR_ROOT);
+    }
+    skiff_coll_init(&call, comm);
+    call.root = root;
+    if (!skiff_side_open_plain(&call.recv, buffer, count, datatype, 1)) {
+        skiff_side_open_any(&call, &call.recv, buffer, count, datatype, 1,
+                            comm->rank == root ? SKIFF_READS : SKIFF_WRITES);
+    }
+    return skiff_coll_run(&call, skiff_bcast_plan, form, handle);
+}
+
+static UCS_F_ALWAYS_INLINE int skiff_gather(const void *sendbuf, MPI_Count sendcount,
+                                            MPI_Datatype sendtype, void *recvbuf,
+                                            MPI_Count recvcount, MPI_Datatype recvtype, int root,
+                                            skiff_comm_t *comm, enum skiff_form form,
+                                            MPI_Request *handle)
+{
+    skiff_coll_t call;
+
+    if (!skiff_comm_has_rank(comm, root)) {
+        return skiff_rank_invalid(comm, root, MPI_ERR_ROOT);
+    }
+    skiff_coll_init(&call, comm);
+    call.root = root;
+    skiff_own_block_open(&call, sendbuf, sendcount, sendtype, comm->rank == root);
+    if (comm->rank == root) {
+        skiff_side_open(&call, &call.recv, recvbuf, recvcount, recvtype, comm->size,
+                        skiff_result_access(&call));
+    }
+    return skiff_coll_run(&call, skiff_gather_plan, form, handle);
+}
+
+static UCS_F_ALWAYS_INLINE int skiff_gatherv(const void *sendbuf, MPI_Count sendcount,
+                                             MPI_Datatype sendtype, const skiff_placed_t *recv,
+                                             int root, skiff_comm_t *comm, enum skiff_form form,
+                                             MPI_Request *handle)
+{
+    skiff_coll_t call;
+
+    if (!skiff_comm_has_rank(comm, root)) {
+        return skiff_rank_invalid(comm, root, MPI_ERR_ROOT);
+    }
+    skiff_coll_init(&call, comm);
+    call.root = root;
+    skiff_own_block_open(&call, sendbuf, sendcount, sendtype, comm->rank == root);
+    if (comm->rank == root) {
+        skiff_side_open_v(&call, &call.recv, recv, SKIFF_MAY_FILL_PARTLY);
+    }
+    return skiff_coll_run(&call, skiff_gatherv_plan, form, handle);
+}
+
+static UCS_F_ALWAYS_INLINE int skiff_scatter(const void *sendbuf, MPI_Count sendcount,
+                                             MPI_Datatype sendtype, void *recvbuf,
+                                             MPI_Count recvcount, MPI_Datatype recvtype, int root,
+                                             skiff_comm_t *comm, enum skiff_form form,
+                                             MPI_Request *handle)
+{
+    skiff_coll_t call;
+
+    if (!skiff_comm_has_rank(comm, root)) {
+        return skiff_rank_invalid(comm, root, MPI_ERR_ROOT);
+    }
+    skiff_coll_init(&call, comm);
+    call.root = root;
+    call.in_place = comm->rank == root && recvbuf == MPI_IN_PLACE;
+    if (comm->rank == root) {
+        skiff_side_open(&call, &call.send, sendbuf, sendcount, sendtype, comm->size, SKIFF_READS);
+    }
+    if (!call.in_place) {
+        skiff_side_open(&call, &call.recv, recvbuf, recvcount, recvtype, 1, SKIFF_WRITES);
+    }
+    return skiff_coll_run(&call, skiff_scatter_plan, form, handle);
+}
+
+static UCS_F_ALWAYS_INLINE int skiff_scatterv(const skiff_placed_t *send, void *recvbuf,
+                                              MPI_Count recvcount, MPI_Datatype recvtype, int root,
+                                              skiff_comm_t *comm, enum skiff_form form,
+                                              MPI_Request *handle)
+{
+    skiff_coll_t call;
+
+    if (!skiff_comm_has_rank(comm, root)) {
+        return skiff_rank_invalid(comm, root, MPI_ERR_ROOT);
+    }
+    skiff_coll_init(&call, comm);
+    call.root = root;
+    call.in_place = comm->rank == root && recvbuf == MPI_IN_PLACE;
+    if (comm->rank == root) {
+        skiff_side_open_v(&call, &call.send, send, SKIFF_READS);
+    }
+    if (!call.in_place) {
+        skiff_side_open(&call, &call.recv, recvbuf, recvcount, recvtype, 1, SKIFF_MAY_FILL_PARTLY);
+    }
+    return skiff_coll_run(&call, skiff_scatterv_plan, form, handle);
+}
+
+static UCS_F_ALWAYS_INLINE int skiff_allgather(const void *sendbuf, MPI_Count sendcount,
+                                               MPI_Datatype sendtype, void *recvbuf,
+                                               MPI_Count recvcount, MPI_Datatype recvtype,
+                                               skiff_comm_t *comm, enum skiff_form form,
+                                               MPI_Request *handle)
+{
+    skiff_coll_t call;
+
+    skiff_coll_init(&call, comm);
+    skiff_own_block_open(&call, sendbuf, sendcount, sendtype, true);
+    skiff_side_open(&call, &call.recv, recvbuf, recvcount, recvtype, comm->size,
+                    skiff_result_access(&call));
+    return skiff_coll_run(&call, skiff_allgather_plan, form, handle);
+}
+
+static UCS_F_ALWAYS_INLINE int skiff_allgatherv(const void *sendbuf, MPI_Count sendcount,
+                                                MPI_Datatype sendtype, const skiff_placed_t *recv,
+                                                skiff_comm_t *comm, enum skiff_form form,
+                                                MPI_Request *handle)
+{
+    skiff_coll_t call;
+
+    skiff_coll_init(&call, comm);
+    skiff_own_block_open(&call, sendbuf, sendcount, sendtype, true);
+    skiff_side_open_v(&call, &call.recv, recv, skiff_result_access(&call));
+    return skiff_coll_run(&call, skiff_allgather_plan, form, handle);
+}
+
+static UCS_F_ALWAYS_INLINE int skiff_alltoall(const void *sendbuf, MPI_Count sendcount,
+                                              MPI_Datatype sendtype, void *recvbuf,
+                                              MPI_Count recvcount, MPI_Datatype recvtype,
+                                              skiff_comm_t *comm, enum skiff_form form,
+                                              MPI_Request *handle)
+{
+    skiff_coll_t call;
+
+    skiff_coll_init(&call, comm);
+    call.in_place = sendbuf == MPI_IN_PLACE;
+    if (!call.in_place) {
+        skiff_side_open(&call, &call.send, sendbuf, sendcount, sendtype, comm->size, SKIFF_READS);
+    }
+    skiff_side_open(&call, &call.recv, recvbuf, recvcount, recvtype, comm->size,
+                    skiff_result_access(&call));
+    return skiff_coll_run(&call, skiff_alltoall_plan, form, handle);
+}
+
+static UCS_F_ALWAYS_INLINE int skiff_alltoallv(const skiff_placed_t *send,
+                                               const skiff_placed_t *recv, skiff_comm_t *comm,
+                                               enum skiff_form form, MPI_Request *handle)
+{
+    skiff_coll_t call;
+
+    skiff_coll_init(&call, comm);
+    call.in_place = send->buffer == MPI_IN_PLACE;
+    if (!call.in_place) {
+        skiff_side_open_v(&call, &call.send, send, SKIFF_READS);
+    }
+    skiff_side_open_v(&call, &call.recv, recv, skiff_result_access(&call));
+    return skiff_coll_run(&call, skiff_alltoall_plan, form, handle);
+}
+
+static UCS_F_ALWAYS_INLINE int skiff_alltoallw(const skiff_placed_t *send,
+                                               const MPI_Datatype *sendtypes,
+                                               const skiff_placed_t *recv,
+                                               const MPI_Datatype *recvtypes, skiff_comm_t *comm,
+                                               enum skiff_form form, MPI_Request *handle)
+{
+    skiff_coll_t call;
+
+    skiff_coll_init(&call, comm);
+    call.in_place = send->buffer == MPI_IN_PLACE;
+    if (!call.in_place) {
+        skiff_side_open_w(&call, &call.send, send, sendtypes, SKIFF_READS);
+    }
+    skiff_side_open_w(&call, &call.recv, recv, recvtypes, skiff_result_access(&call));
+    return skiff_coll_run(&call, skiff_alltoall_plan, form, handle);
+}
+
+static UCS_F_ALWAYS_INLINE int skiff_reduce(const void *sendbuf, void *recvbuf, MPI_Count count,
+                                            MPI_Datatype datatype, MPI_Op op, int root,
+                                            skiff_comm_t *comm, enum skiff_form form,
+                                            MPI_Request *handle)
+{
+    skiff_coll_t call;
+
+    if (!skiff_comm_has_rank(comm, root)) {
+        return skiff_rank_invalid(comm, root, MPI_ERR_ROOT);
+    }
+    skiff_coll_init(&call, comm);
+    call.root = root;
+    skiff_reduction_open(&call, op, datatype);
+    skiff_side_open(&call, &call.send,
+                    comm->rank == root ? skiff_operand(sendbuf, recvbuf) : sendbuf, count, datatype,
+                    1, SKIFF_READS);
+    if (comm->rank == root) {
+        skiff_side_open(&call, &call.recv, recvbuf, count, datatype, 1, SKIFF_WRITES);
+    }
+    return skiff_coll_run(&call, skiff_reduce_plan, form, handle);
+}
+
+static UCS_F_ALWAYS_INLINE int skiff_allreduce(const void *sendbuf, void *recvbuf, MPI_Count count,
+                                               MPI_Datatype datatype, MPI_Op op, skiff_comm_t *comm,
+                                               enum skiff_form form, MPI_Request *handle)
+{
+    skiff_coll_t call;
+
+    skiff_coll_init(&call, comm);
+    skiff_reduction_open(&call, op, datatype);
+    skiff_side_open(&call, &call.send, skiff_operand(sendbuf, recvbuf), count, datatype, 1,
+                    SKIFF_READS);
+    skiff_side_open(&call, &call.recv, recvbuf, count, datatype, 1, SKIFF_WRITES);
+    return skiff_coll_run(&call, skiff_allreduce_plan, form, handle);
+}
+
+static UCS_F_ALWAYS_INLINE int skiff_reduce_scatter(const void *sendbuf, void *recvbuf,
+                                                    skiff_array_t counts, MPI_Datatype datatype,
+                                                    MPI_Op op, skiff_comm_t *comm,
+                                                    enum skiff_form form, MPI_Request *handle)
+{
+    skiff_coll_t call;
+
+    skiff_coll_init(&call, comm);
+    skiff_reduction_open(&call, op, datatype);
+    skiff_side_open_uneven(&call, &call.send, skiff_operand(sendbuf, recvbuf), counts, datatype);
+    if (counts.values != NULL) {
+        skiff_side_open(&call, &call.recv, recvbuf, skiff_array_at(&counts, comm->rank), datatype,
+                        1, SKIFF_WRITES);
+    }
+    return skiff_coll_run(&call, skiff_reduce_scatter_plan, form, handle);
+}
+
+static UCS_F_ALWAYS_INLINE int skiff_reduce_scatter_block(const void *sendbuf, void *recvbuf,
+                                                          MPI_Count count, MPI_Datatype datatype,
+                                                          MPI_Op op, skiff_comm_t *comm,
+                                                          enum skiff_form form, MPI_Request *handle)
+{
+    skiff_coll_t call;
+
+    skiff_coll_init(&call, comm);
+    skiff_reduction_open(&call, op, datatype);
+    skiff_side_open(&call, &call.send, skiff_operand(sendbuf, recvbuf), count, datatype, comm->size,
+                    SKIFF_READS);
+    skiff_side_open(&call, &call.recv, recvbuf, count, datatype, 1, SKIFF_WRITES);
+    return skiff_coll_run(&call, skiff_reduce_scatter_plan, form, handle);
+}
+
+static UCS_F_ALWAYS_INLINE int skiff_scan(const void *sendbuf, void *recvbuf, MPI_Count count,
+                                          MPI_Datatype datatype, MPI_Op op, skiff_comm_t *comm,
+                                          enum skiff_form form, MPI_Request *handle)
+{
+    skiff_coll_t call;
+
+    skiff_coll_init(&call, comm);
+    skiff_reduction_open(&call, op, datatype);
+    skiff_side_open(&call, &call.send, skiff_operand(sendbuf, recvbuf), count, datatype, 1,
+                    SKIFF_READS);
+    skiff_side_open(&call, &call.recv, recvbuf, count, datatype, 1, SKIFF_WRITES);
+    return skiff_coll_run(&call, skiff_scan_plan, form, handle);
+}
+
+static UCS_F_ALWAYS_INLINE int skiff_exscan(const void *sendbuf, void *recvbuf, MPI_Count count,
+                                            MPI_Datatype datatype, MPI_Op op, skiff_comm_t *comm,
+                                            enum skiff_form form, MPI_Request *handle)
+{
+    skiff_coll_t call;
+
+    skiff_coll_init(&call, comm);
+    skiff_reduction_open(&call, op, datatype);
+    skiff_side_open(&call, &call.send, skiff_operand(sendbuf, recvbuf), count, datatype, 1,
+                    SKIFF_READS);
+    if (comm->rank != 0) {
+        skiff_side_open(&call, &call.recv, recvbuf, count, datatype, 1, SKIFF_WRITES);
+    }
+    return skiff_coll_run(&call, skiff_exscan_plan, form, handle);
+}
 
 #endif

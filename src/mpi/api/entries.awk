@@ -158,16 +158,21 @@ function print_function(name,    call) {
         return
     }
     print_checked_body(name)
-    call = sprintf("    return skiff_result(body_%s(%s), %s, \"%s\");", name, arguments,
-        error_owner(), name)
+
+    # Only an error needs the handle again. In a register, it would cost every call a save and a restore.
+    call = sprintf("    %s MPI_Comm owner_ = %s;\n", error_owner() ~ /^MPI_/ ? "const" : "volatile",
+        error_owner())
+    call = call sprintf("    int error_ = body_%s(%s);\n", name, arguments)
+    call = call sprintf("    return ucs_likely(error_ == 0) ? 0 : skiff_raise(error_, owner_, \"%s\");",
+        name)
     if (!has_option("unlocked")) {
         printf "static UCS_F_NOINLINE int locked_%s(%s)\n{\n", name, parameters[name]
         print "    SKIFF_LOCK_SCOPE;\n" call "\n}\n"
     }
     print_head(name)
     if (!has_option("unlocked")) {
-        printf "    if (ucs_unlikely(skiff_threaded)) {\n        return locked_%s(%s);\n    }\n", name,
-            arguments
+        printf "    if (%s) {\n        return locked_%s(%s);\n    }\n", error_owner() ~ /^MPI_/ ? \
+            "ucs_unlikely(skiff_threaded)" : "!skiff_is_unlocked(" error_owner() ")", name, arguments
     }
     print call
     print_tail(name)

@@ -11,6 +11,7 @@
 #include "mpi/explain/tcp.h"
 #include "mpi/launch/launcher.h"
 #include "mpi/launch/same_settings.h"
+#include "mpi/net/blocking.h"
 #include "mpi/net/meeting.h"
 #include "mpi/net/plugin.h"
 
@@ -59,7 +60,7 @@ static int fence_with_warnings(const char *key, bool share)
     if (error != MPI_SUCCESS) {
         return error;
     }
-    error = skiff_launcher_fence(share, skiff_net_progress_all);
+    error = skiff_launcher_fence(share, skiff_net_progress);
     if (error == MPI_SUCCESS) {
         skiff_tcp_collect(key);
     }
@@ -80,8 +81,9 @@ static int addresses_exchange(void)
 int skiff_init(int required, int *provided)
 {
     static int (*const steps[])(void) = {
-        job_join,       skiff_settings_read, skiff_settings_publish,
-        skiff_net_open, addresses_exchange,  skiff_settings_compare};
+        job_join,           skiff_settings_read,   skiff_settings_publish,
+        skiff_net_open,     skiff_blocking_init,   skiff_requests_init,
+        addresses_exchange, skiff_settings_compare};
 
     if (skiff_process.initialized) {
         return skiff_error(MPI_ERR_OTHER, "MPI can be initialized only once");
@@ -99,6 +101,7 @@ int skiff_init(int required, int *provided)
     }
     skiff_comms_init();
     skiff_threaded = skiff_process.thread_level == MPI_THREAD_MULTIPLE;
+    skiff_process.unlocked_comms = skiff_threaded ? 0 : SKIFF_MAX_COMMS;
     skiff_process.initialized = true;
     *provided = skiff_process.thread_level;
     return MPI_SUCCESS;
@@ -121,7 +124,7 @@ static int network_leave(void)
         return error;
     }
     skiff_endpoints_close();
-    error = skiff_launcher_fence(false, skiff_net_progress_all);
+    error = skiff_launcher_fence(false, skiff_net_progress);
     skiff_checkpoints_discard();
     skiff_net_close();
     return error;
@@ -139,6 +142,7 @@ static void objects_free(void)
     skiff_ops_finalize();
     skiff_types_finalize();
     skiff_scratch_finalize();
+    skiff_blocking_finalize();
 }
 
 /* The callbacks of attributes come first, while all of MPI still works. */
@@ -155,8 +159,8 @@ int skiff_finalize(void)
     if (error != MPI_SUCCESS) {
         return error;
     }
-    skiff_mpi_counters_log();
     objects_free();
+    skiff_mpi_counters_log();
     error = skiff_report();
     skiff_launcher_finalize();
     skiff_process.finalized = true;

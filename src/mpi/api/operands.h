@@ -29,16 +29,26 @@ void skiff_side_open_v(skiff_coll_t *call, skiff_side_t *side, const skiff_place
 void skiff_side_open_w(skiff_coll_t *call, skiff_side_t *side, const skiff_placed_t *placed,
                        const MPI_Datatype *datatypes, unsigned access);
 
+/* The usual case of the same, which returns false for any other. */
+static UCS_F_ALWAYS_INLINE bool skiff_side_open_plain(skiff_side_t *side, const void *buffer,
+                                                      MPI_Count count, MPI_Datatype datatype,
+                                                      int blocks)
+{
+    size_t size;
+
+    if (ucs_unlikely(!skiff_buffer_is_plain(buffer, count, datatype, &size) ||
+                     (blocks != 1 && size > LONG_MAX / SKIFF_MAX_RANKS))) {
+        return false;
+    }
+    *side = (skiff_side_t){{(char *)buffer, size}, NULL};
+    return true;
+}
+
 static UCS_F_ALWAYS_INLINE void skiff_side_open(skiff_coll_t *call, skiff_side_t *side,
                                                 const void *buffer, MPI_Count count,
                                                 MPI_Datatype datatype, int blocks, unsigned access)
 {
-    size_t size;
-
-    if (skiff_buffer_is_plain(buffer, count, datatype, &size) &&
-        (blocks == 1 || ucs_likely(size <= LONG_MAX / SKIFF_MAX_RANKS))) {
-        *side = (skiff_side_t){{(char *)buffer, size}, NULL};
-    } else {
+    if (!skiff_side_open_plain(side, buffer, count, datatype, blocks)) {
         skiff_side_open_any(call, side, buffer, count, datatype, blocks, access);
     }
 }

@@ -12,9 +12,4 @@ SKIFF_COLD int skiff_raise(int error, MPI_Comm comm, const char *function);
 /* Raises the error of a function that Skiff leaves out. told is that function's own. */
 int skiff_unsupported(MPI_Comm comm, const char *function, atomic_flag *told);
 
-static inline int skiff_result(int error, MPI_Comm comm, const char *function)
-{
-    return ucs_likely(error == MPI_SUCCESS) ? MPI_SUCCESS : skiff_raise(error, comm, function);
-}
-
 #endif

@@ -1,49 +1,28 @@
 #include "lock.h"
 
-#include <pthread.h>
 #include <sched.h>
-#include <stdatomic.h>
+
+/* A call that does not wait holds the lock for about so many reads of it. */
+#define SKIFF_LOCK_SPINS 256
 
 bool skiff_threaded;
+_Atomic(void *) skiff_lock_owner;
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static atomic_uint waiters;
 
-/* A thread finds itself here only if it holds the mutex, so the accesses need no order. */
-static _Atomic pthread_t owner;
-
-static inline void acquire(pthread_t self)
+bool skiff_lock_contended(void)
 {
-    if (ucs_unlikely(pthread_mutex_trylock(&mutex) != 0)) {
-        waiters++;
-        pthread_mutex_lock(&mutex);
-        waiters--;
-    }
-    atomic_store_explicit(&owner, self, memory_order_relaxed);
-}
-
-static inline void release(void)
-{
-    atomic_store_explicit(&owner, 0, memory_order_relaxed);
-    pthread_mutex_unlock(&mutex);
-}
-
-bool skiff_lock(void)
-{
-    pthread_t self = pthread_self();
-
-    if (!skiff_threaded || atomic_load_explicit(&owner, memory_order_relaxed) == self) {
+    if (skiff_lock_owner == __builtin_thread_pointer()) {
         return false;
     }
-    acquire(self);
-    return true;
-}
-
-void skiff_unlock(const bool *locked)
-{
-    if (*locked) {
-        release();
+    waiters++;
+    for (unsigned spins = 0; skiff_lock_owner != NULL || !skiff_lock_try(); spins++) {
+        if (spins >= SKIFF_LOCK_SPINS) {
+            sched_yield();
+        }
     }
+    waiters--;
+    return true;
 }
 
 bool skiff_lock_is_wanted(void)
@@ -53,11 +32,11 @@ bool skiff_lock_is_wanted(void)
 
 void skiff_yield(void)
 {
-    if (!skiff_threaded) {
-        sched_yield();
-        return;
-    }
-    release();
+    bool locked = skiff_threaded;
+
+    skiff_unlock(&locked);
     sched_yield();
-    acquire(pthread_self());
+    if (locked) {
+        skiff_lock();
+    }
 }

@@ -160,7 +160,9 @@ void skiff_reduce_halving_steps(skiff_schedule_t *schedule, const skiff_team_t *
     }
 }
 
-static UCS_F_ALWAYS_INLINE void allreduce(skiff_schedule_t *schedule, const skiff_team_t *team,
+/* call is NULL for a schedule that is no call of the user's. */
+static UCS_F_ALWAYS_INLINE void allreduce(skiff_schedule_t *schedule, skiff_coll_t *call,
+                                          const skiff_team_t *team,
                                           const skiff_reduction_t *reduction, skiff_span_t result,
                                           skiff_span_t operand)
 {
@@ -175,7 +177,8 @@ static UCS_F_ALWAYS_INLINE void allreduce(skiff_schedule_t *schedule, const skif
         skiff_reduce_halving_steps(schedule, &copy, reduction, result.data, operand,
                                    SKIFF_ALL_RANKS);
     } else {
-        fly.incoming = skiff_schedule_scratch(schedule, operand.size).data;
+        fly.incoming = call != NULL ? skiff_coll_scratch(call, operand.size).data
+                                    : skiff_schedule_scratch(schedule, operand.size).data;
         reduce_span(&fly, result, operand, false);
     }
 }
@@ -183,7 +186,7 @@ static UCS_F_ALWAYS_INLINE void allreduce(skiff_schedule_t *schedule, const skif
 void skiff_allreduce_steps(skiff_schedule_t *schedule, const skiff_team_t *team,
                            const skiff_reduction_t *reduction, char *result, skiff_span_t operand)
 {
-    allreduce(schedule, team, reduction, (skiff_span_t){result, operand.size}, operand);
+    allreduce(schedule, NULL, team, reduction, (skiff_span_t){result, operand.size}, operand);
 }
 
 void skiff_allreduce_plan(skiff_coll_t *call)
@@ -191,5 +194,5 @@ void skiff_allreduce_plan(skiff_coll_t *call)
     skiff_team_t team = skiff_team_of(call->schedule.comm);
 
     skiff_pace_synchronizing(call, call->send.first.size);
-    allreduce(&call->schedule, &team, &call->reduction, call->recv.first, call->send.first);
+    allreduce(&call->schedule, call, &team, &call->reduction, call->recv.first, call->send.first);
 }

@@ -1,29 +1,50 @@
 /* Broadcast by point-to-point messages: down a k-nomial tree, or scattered and then gathered. */
 #include "coll.h"
+#include "mpi/base/counters.h"
 #include "mpi/base/settings.h"
 
 /* Beyond this, a parent's time to send outweighs the hops that a wide tree saves. */
 #define SKIFF_WIDE_TREE_MAX_SIZE 4096
 
-static void knomial(skiff_schedule_t *schedule, const skiff_team_t *team, skiff_span_t span,
-                    int root)
+static inline unsigned radix_for(skiff_span_t span)
 {
-    unsigned radix = span.size <= SKIFF_WIDE_TREE_MAX_SIZE ? skiff_bcast_config.radix : 2;
-    skiff_tree_t tree = skiff_tree(team, root, (int)radix);
+    return span.size <= SKIFF_WIDE_TREE_MAX_SIZE ? skiff_bcast_config.radix : 2;
+}
 
-    if (tree.place != 0) {
-        skiff_bcast_recv(schedule, span);
+static inline int rank_after(const skiff_team_t *team, unsigned distance)
+{
+    unsigned index = team->own + distance;
+
+    return skiff_team_member(team,
+                             (int)(index < (unsigned)team->size ? index : index - team->size));
+}
+
+/* Sends to the children that have children of their own, those with the most below them first. */
+static void subtrees_send(skiff_schedule_t *schedule, const skiff_team_t *team, skiff_span_t span,
+                          unsigned radix, unsigned end)
+{
+    unsigned step = radix;
+
+    while (step * radix < end) {
+        step *= radix;
     }
-
-    /* The children with the most below them come first. */
-    while (tree.span > 1) {
-        int end = ucs_min(tree.span, team->size - tree.place);
-
-        tree.span = (int)(tree.span / radix);
-        for (int distance = tree.span; distance < end; distance += tree.span) {
-            skiff_bcast_send(schedule, skiff_team_rank(team, distance), span);
+    for (; step > 1; end = step, step /= radix) {
+        for (unsigned distance = step; distance < end; distance += step) {
+            skiff_bcast_send(schedule, rank_after(team, distance), span);
         }
     }
+}
+
+/* Returns how many places this rank's subtree has. */
+static UCS_F_ALWAYS_INLINE unsigned subtree_size(const skiff_team_t *team, unsigned radix, int root)
+{
+    unsigned place = team->own - root + (team->own < root ? team->size : 0);
+    unsigned size = 1;
+
+    for (unsigned rest = place; rest % radix == 0; rest /= radix) {
+        size *= radix;
+    }
+    return ucs_min(size, team->size - place);
 }
 
 /*
@@ -34,7 +55,7 @@ static UCS_F_NOINLINE void scatter_allgather(skiff_schedule_t *schedule, const s
                                              skiff_span_t span, int root)
 {
     skiff_blocks_t blocks = {span, team->size, (span.size - 1) / team->size + 1, NULL};
-    skiff_tree_t tree = skiff_tree(team, root, 2);
+    skiff_tree_t tree = skiff_tree(team, root);
 
     if (tree.place != 0) {
         skiff_bcast_recv(schedule, skiff_blocks_run(&blocks, tree.place, tree.span));
@@ -48,13 +69,64 @@ static UCS_F_NOINLINE void scatter_allgather(skiff_schedule_t *schedule, const s
     skiff_allgather_scattered_steps(schedule, team, tree.place, &blocks);
 }
 
+static inline bool is_scattered(skiff_span_t span, int ranks)
+{
+    return ucs_unlikely(span.size >= skiff_bcast_config.scatter_min_size) &&
+           span.size >= (size_t)ranks && ranks > 2;
+}
+
 void skiff_tree_bcast_steps(skiff_schedule_t *schedule, const skiff_team_t *team, skiff_span_t span,
                             int root)
 {
-    if (span.size < skiff_bcast_config.scatter_min_size || span.size < (size_t)team->size ||
-        team->size <= 2) {
-        knomial(schedule, team, span, root);
-    } else {
+    unsigned radix = radix_for(span);
+    unsigned end = team->size;
+
+    if (is_scattered(span, team->size)) {
         scatter_allgather(schedule, team, span, root);
+        return;
+    }
+    if (team->own != root) {
+        end = subtree_size(team, radix, root);
+        skiff_bcast_recv(schedule, span);
+    }
+    if (end > radix) {
+        subtrees_send(schedule, team, span, radix, end);
+        end = radix;
+    }
+    for (unsigned distance = 1; distance < end; distance++) {
+        skiff_bcast_send(schedule, rank_after(team, distance), span);
+    }
+}
+
+/* The tree has one level, so all other ranks are the root's children. */
+static UCS_F_NOINLINE void flat_send(skiff_coll_t *call)
+{
+    for (int rank = call->schedule.comm->size; rank-- > 0;) {
+        if (rank != call->root) {
+            skiff_bcast_send(&call->schedule, rank, call->recv.first);
+        }
+    }
+}
+
+static UCS_F_NOINLINE void any_rank(skiff_coll_t *call)
+{
+    skiff_team_t team = skiff_team_of(call->schedule.comm);
+
+    skiff_tree_bcast_steps(&call->schedule, &team, call->recv.first, call->root);
+}
+
+/* A small team needs no arithmetic on its tree. */
+void skiff_tree_bcast_all(skiff_coll_t *call)
+{
+    const skiff_comm_t *comm = call->schedule.comm;
+    skiff_span_t span = call->recv.first;
+
+    skiff_mpi_counters.tree_bcasts++;
+    if ((unsigned)comm->size > radix_for(span) || is_scattered(span, comm->size)) {
+        any_rank(call);
+    } else if (comm->rank == call->root) {
+        flat_send(call);
+    } else {
+        skiff_bcast_recv(&call->schedule, span);
     }
 }

@@ -48,6 +48,8 @@ struct skiff_coll {
     unsigned checkpoint; /* that a call which is held back waits for */
     unsigned ticket;     /* its turn at the multicast group */
 
+    max_align_t small[4]; /* see skiff_coll_scratch() */
+
     /* A persistent one only: */
     skiff_plan_t plan;
     skiff_scratch_t *kept; /* the scratch memory of its arguments */
@@ -88,6 +90,13 @@ static UCS_F_ALWAYS_INLINE int skiff_coll_run(skiff_coll_t *call, skiff_plan_t p
         return skiff_coll_submit(call, plan, form, handle);
     }
     return skiff_coll_run_blocking(call, plan);
+}
+
+/* As skiff_schedule_scratch(), but cheaper for a few bytes. A plan may call it once. */
+static inline skiff_span_t skiff_coll_scratch(skiff_coll_t *call, size_t size)
+{
+    return size <= sizeof(call->small) ? (skiff_span_t){(char *)call->small, size}
+                                       : skiff_schedule_scratch(&call->schedule, size);
 }
 
 static inline skiff_span_t skiff_span_part(skiff_span_t span, size_t offset, size_t size)

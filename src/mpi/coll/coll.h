@@ -27,7 +27,12 @@ void skiff_exscan_plan(skiff_coll_t *call);
 
 void skiff_barrier_steps(skiff_schedule_t *schedule);
 
-/* By point-to-point messages. root is an index in the team. */
+bool skiff_bcast_may_multicast(const skiff_comm_t *comm);
+
+/* The call's data, by point-to-point messages among all ranks. */
+void skiff_tree_bcast_all(skiff_coll_t *call);
+
+/* The same for any data and team. root is an index in the team. */
 void skiff_tree_bcast_steps(skiff_schedule_t *schedule, const skiff_team_t *team, skiff_span_t span,
                             int root);
 

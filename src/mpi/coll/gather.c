@@ -84,7 +84,7 @@ static void rotate(skiff_coll_t *call, const skiff_blocks_t *held, char *user_da
 static void gather_tree(skiff_coll_t *call, const skiff_team_t *team, skiff_span_t first)
 {
     skiff_schedule_t *schedule = &call->schedule;
-    skiff_tree_t tree = skiff_tree(team, call->root, 2);
+    skiff_tree_t tree = skiff_tree(team, call->root);
     skiff_blocks_t held = subtree_blocks(call, team, tree, first);
 
     for (int distance = 1; distance < held.count; distance *= 2) {
@@ -107,7 +107,7 @@ static void gather_tree(skiff_coll_t *call, const skiff_team_t *team, skiff_span
 static void scatter_tree(skiff_coll_t *call, const skiff_team_t *team, skiff_span_t first)
 {
     skiff_schedule_t *schedule = &call->schedule;
-    skiff_tree_t tree = skiff_tree(team, call->root, 2);
+    skiff_tree_t tree = skiff_tree(team, call->root);
     skiff_blocks_t held = subtree_blocks(call, team, tree, first);
 
     if (tree.place != 0) {

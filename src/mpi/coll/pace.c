@@ -1,6 +1,7 @@
 #include "pace.h"
 
 #include "coll.h"
+#include "mpi/net/blocking.h"
 
 static skiff_pacer_t *pacer_of(const skiff_schedule_t *schedule)
 {
@@ -47,9 +48,6 @@ void skiff_pace_check(skiff_coll_t *call)
 {
     skiff_pacer_t *pacer = call->pacer;
 
-    if (pacer == &call->own_pacer) {
-        return;
-    }
     if (pacer->lead >= SKIFF_PACE_WINDOW) {
         int error = checkpoint_enter(call->schedule.comm, call->state);
 
@@ -61,17 +59,20 @@ void skiff_pace_check(skiff_coll_t *call)
     }
     call->checkpoint = pacer->entered - 1;
     skiff_schedule_until(&call->schedule, may_start);
+
+    /* While this call is held back, so are those behind it. */
+    pacer->limit = may_start(&call->schedule) ? SKIFF_PACE_WINDOW : 0;
 }
 
 void skiff_pace_init_unordered(skiff_coll_t *call)
 {
-    call->own_pacer = (skiff_pacer_t){.lead = -SKIFF_PACE_WINDOW};
+    call->own_pacer = (skiff_pacer_t){.limit = SIZE_MAX};
     call->pacer = &call->own_pacer;
 }
 
 void skiff_pace_unordered(skiff_coll_t *call)
 {
-    if (call->own_pacer.lead >= SKIFF_PACE_WINDOW) {
+    if (call->own_pacer.lead >= 2 * SKIFF_PACE_WINDOW) {
         skiff_pace_init_unordered(call);
         skiff_schedule_wait(&call->schedule);
         skiff_barrier_steps(&call->schedule);
@@ -80,7 +81,7 @@ void skiff_pace_unordered(skiff_coll_t *call)
 
 void skiff_checkpoints_discard(void)
 {
-    skiff_tag_discard(
+    skiff_blocking_discard(
         (skiff_match_t){SKIFF_COLLECTIVE_BIT | SKIFF_TAG_CHECKPOINT * SKIFF_TAG_NUMBERS,
                         SKIFF_COLLECTIVE_BIT | (SKIFF_MAX_TAG & ~(SKIFF_TAG_NUMBERS - 1))});
 }

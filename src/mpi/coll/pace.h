@@ -14,7 +14,7 @@
 
 #include <ucs/sys/math.h>
 
-#define SKIFF_PACE_WINDOW    (2L << 20)
+#define SKIFF_PACE_WINDOW    (2UL << 20)
 #define SKIFF_PACE_CALL_COST 4096UL
 
 /* A longer message goes by rendezvous, and so takes no room until it is received. */
@@ -40,8 +40,8 @@ static inline void skiff_pace(skiff_coll_t *call, size_t size)
 {
     skiff_pacer_t *pacer = call->pacer;
 
-    pacer->lead += (ssize_t)(ucs_min(size, SKIFF_PACE_MAX_SIZE) + SKIFF_PACE_CALL_COST);
-    if (ucs_unlikely(pacer->lead >= SKIFF_PACE_WINDOW || pacer->entered - pacer->passed > 1)) {
+    pacer->lead += ucs_min(size, SKIFF_PACE_MAX_SIZE) + SKIFF_PACE_CALL_COST;
+    if (ucs_unlikely(pacer->lead >= pacer->limit)) {
         skiff_pace_check(call);
     }
 }

@@ -8,13 +8,13 @@ static void by_tree(skiff_coll_t *call, const skiff_team_t *team)
 {
     skiff_schedule_t *schedule = &call->schedule;
     int top = skiff_reduction_commutes(&call->reduction) ? call->root : 0;
-    skiff_tree_t tree = skiff_tree(team, top, 2);
+    skiff_tree_t tree = skiff_tree(team, top);
     skiff_span_t partial = call->send.first;
     int subtree = ucs_min(tree.span, team->size - tree.place);
     bool is_root = team->own == call->root;
 
     if (subtree > 1) {
-        skiff_span_t incoming = skiff_schedule_scratch(schedule, partial.size);
+        skiff_span_t incoming = skiff_coll_scratch(call, partial.size);
         skiff_span_t sum =
             is_root ? call->recv.first : skiff_schedule_scratch(schedule, partial.size);
 

@@ -54,7 +54,7 @@ void skiff_reduce_scatter_plan(skiff_coll_t *call)
         pairwise(call, &team);
         return;
     }
-    sums = skiff_schedule_scratch(schedule, operand.size);
+    sums = skiff_coll_scratch(call, operand.size);
     skiff_allreduce_steps(schedule, &team, &call->reduction, sums.data, operand);
     skiff_schedule_copy(
         schedule, call->recv.first,

@@ -14,7 +14,7 @@ static UCS_F_ALWAYS_INLINE void scan(skiff_coll_t *call, bool exclusive)
 
     skiff_pace(call, partial.size);
     if (rank != 0) {
-        incoming = skiff_schedule_scratch(schedule, partial.size);
+        incoming = skiff_coll_scratch(call, partial.size);
         sum = exclusive ? skiff_schedule_scratch(schedule, partial.size) : call->recv.first;
     }
     for (int distance = 1; distance < size && partial.size != 0; distance *= 2) {

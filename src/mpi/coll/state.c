@@ -1,5 +1,6 @@
 #include "state.h"
 
+#include "coll.h"
 #include "mcast/mcast.h"
 
 #include <stdlib.h>
@@ -21,7 +22,9 @@ skiff_coll_state_t *skiff_coll_state_create(skiff_comm_t *comm)
         return NULL;
     }
     *state = (skiff_coll_state_t){.super = {state_release},
-                                  .envelope = comm->context | SKIFF_COLLECTIVE_BIT};
+                                  .envelope = comm->context | SKIFF_COLLECTIVE_BIT,
+                                  .pacer = {.limit = SKIFF_PACE_WINDOW},
+                                  .may_multicast = skiff_bcast_may_multicast(comm)};
     comm->coll = &state->super;
     return state;
 }

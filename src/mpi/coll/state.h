@@ -16,7 +16,8 @@ enum skiff_tag_kind {
 
 /* See pace.h. */
 typedef struct {
-    ssize_t lead;     /* the cost of the calls since the last checkpoint */
+    size_t lead;      /* the cost of the calls since the last checkpoint */
+    size_t limit;     /* a call that brings the lead this far may have to wait */
     unsigned entered; /* checkpoints that this rank has come to */
     unsigned passed;  /* those that it knows all ranks to have come to */
 } skiff_pacer_t;
@@ -27,6 +28,7 @@ typedef struct {
     unsigned started;
     unsigned persistent_count;
     skiff_pacer_t pacer;
+    bool may_multicast;        /* the settings and its size allow that */
     unsigned small_bcasts;     /* that could have gone by multicast */
     struct skiff_mcast *mcast; /* NULL until a group would pay */
 } skiff_coll_state_t;

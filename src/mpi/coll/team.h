@@ -14,8 +14,8 @@ typedef struct {
 } skiff_team_t;
 
 /*
- * This rank's place in a k-nomial tree. Its children are at the multiples of each power of the
- * radix below span, as far as there are ranks. In a binomial tree its parent is span before it.
+ * This rank's place in a binomial tree. Its parent is span places before it. Its children are at
+ * each power of two below span behind it, as far as there are ranks.
  */
 typedef struct {
     int place; /* 0 for the root */
@@ -55,14 +55,12 @@ static inline int skiff_team_rank(const skiff_team_t *team, int distance)
     return skiff_team_member(team, skiff_wrap(team->own + distance, team->size));
 }
 
-static inline skiff_tree_t skiff_tree(const skiff_team_t *team, int root, int radix)
+static inline skiff_tree_t skiff_tree(const skiff_team_t *team, int root)
 {
-    skiff_tree_t tree = {skiff_wrap(team->own - root, team->size), 1};
+    int place = team->own - root + (team->own < root ? team->size : 0);
 
-    for (unsigned rest = tree.place; tree.span < team->size && rest % radix == 0; rest /= radix) {
-        tree.span *= radix;
-    }
-    return tree;
+    return (skiff_tree_t){place,
+                          place != 0 ? place & -place : 2 << (31 - __builtin_clz(team->size))};
 }
 
 static inline skiff_blocks_t skiff_blocks_even(char *data, size_t unit, int count)

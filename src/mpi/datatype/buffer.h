@@ -30,7 +30,7 @@ int skiff_pack_size(MPI_Count count, const skiff_type_t *type, MPI_Count *size);
 static UCS_F_ALWAYS_INLINE bool skiff_buffer_is_plain(const void *address, MPI_Count count,
                                                       MPI_Datatype handle, size_t *size)
 {
-    size_t item_size = SKIFF_TYPE_SIZE((unsigned)handle);
+    size_t item_size = skiff_builtins.sizes[(uint8_t)handle];
 
     if (ucs_unlikely(!skiff_type_is_builtin(handle))) {
         const skiff_type_t *type = skiff_handle_find(&skiff_derived_types, handle);
@@ -40,13 +40,12 @@ static UCS_F_ALWAYS_INLINE bool skiff_buffer_is_plain(const void *address, MPI_C
         }
         item_size = type->plain_size;
     }
-    if (ucs_unlikely((uint64_t)count > INT_MAX)) {
-        return false;
-    }
     *size = item_size * count;
 
-    /* MPI_IN_PLACE is -1, so one comparison finds both that and NULL. */
-    return ucs_likely((intptr_t)address >= SKIFF_LOWEST_ADDRESS) || (count == 0 && address == NULL);
+    /* MPI_IN_PLACE is -1, so one sign test finds that, NULL and a negative count. */
+    return count <= INT_MAX &&
+           (ucs_likely((intptr_t)(((uintptr_t)address - SKIFF_LOWEST_ADDRESS) | count) >= 0) ||
+            (count == 0 && address == NULL));
 }
 
 /* Whether its data is one run, which then starts at skiff_buffer_run(). */
@@ -74,8 +73,10 @@ static inline void skiff_buffer_copy(const skiff_buffer_t *buffer, size_t positi
 
         memcpy(pack ? packed : run, pack ? run : packed, length);
     } else {
-        skiff_loop_copy(&buffer->type->items, (uintptr_t)buffer->address, position, packed, length,
-                        pack);
+        const skiff_type_t *type = buffer->type;
+
+        skiff_loop_copy(position + length <= (size_t)type->size ? &type->item : &type->items,
+                        (uintptr_t)buffer->address, position, packed, length, pack);
     }
 }
 

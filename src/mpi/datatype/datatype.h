@@ -104,12 +104,17 @@ extern skiff_type_t skiff_struct_pairs[SKIFF_STRUCT_PAIRS];
 extern SKIFF_HIDDEN skiff_handles_t skiff_derived_types;
 
 /* The handles that hold their type's size, each at the index of its lowest byte. */
-extern SKIFF_HIDDEN MPI_Datatype skiff_builtin_handles[UINT8_MAX + 1];
+typedef struct {
+    MPI_Datatype handles[UINT8_MAX + 1];
+    size_t sizes[UINT8_MAX + 1];
+} skiff_builtins_t;
+
+extern SKIFF_HIDDEN skiff_builtins_t skiff_builtins;
 
 /* All predefined types are built in, but for the struct pairs. They are dense. */
 static inline bool skiff_type_is_builtin(MPI_Datatype handle)
 {
-    return skiff_builtin_handles[(uint8_t)handle] == handle;
+    return skiff_builtins.handles[(uint8_t)handle] == handle;
 }
 
 /* Returns NULL for a handle that is no datatype. The next function then gives the error. */

@@ -117,7 +117,7 @@ skiff_type_t skiff_struct_pairs[SKIFF_STRUCT_PAIRS] = {
     WITH_INT(MPI_LONG_DOUBLE_INT, LONG_DOUBLE_INT, MPI_LONG_DOUBLE, 16),
 };
 
-MPI_Datatype skiff_builtin_handles[UINT8_MAX + 1] = {-1}; /* so that 0 is no handle */
+skiff_builtins_t skiff_builtins = {.handles = {-1}}; /* so that 0 is no handle */
 
 /* Programs may ask about datatypes before MPI_Init. */
 __attribute__((constructor)) static void predefined_init(void)
@@ -128,7 +128,8 @@ __attribute__((constructor)) static void predefined_init(void)
         MPI_Datatype handle = skiff_predefined_types[i].handle;
 
         if (handle != 0) {
-            skiff_builtin_handles[(uint8_t)handle] = handle;
+            skiff_builtins.handles[(uint8_t)handle] = handle;
+            skiff_builtins.sizes[(uint8_t)handle] = SIZE(handle);
         }
     }
     for (size_t i = 0; i < SKIFF_STRUCT_PAIRS; i++) {

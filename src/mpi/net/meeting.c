@@ -1,7 +1,7 @@
 #include "meeting.h"
 
+#include "blocking.h"
 #include "mpi/launch/launcher.h"
-#include "tag.h"
 
 #include <ucs/sys/math.h>
 
@@ -10,12 +10,12 @@
 #define SKIFF_MAX_SLEEP_USEC 10000U
 
 /* A rank may wait here for hours, so it sleeps for ever longer while nothing happens. */
-static void wait_asleep(void *request, ucs_status_t status)
+static void wait_asleep(ucs_status_t status)
 {
     unsigned sleep_usec = 0;
 
-    for (; status == UCS_INPROGRESS; status = skiff_tag_test(request)) {
-        if (skiff_net_progress_all() != 0) {
+    for (; status == UCS_INPROGRESS; status = skiff_blocking_test()) {
+        if (skiff_net_progress() != 0) {
             sleep_usec = 0;
         } else {
             sleep_usec = ucs_min(sleep_usec + sleep_usec / 8 + 1, SKIFF_MAX_SLEEP_USEC);
@@ -27,23 +27,16 @@ static void wait_asleep(void *request, ucs_status_t status)
 /* Ranks that cannot reach each other both see that, and leave their meeting to the launcher. */
 static void notify(int rank, uint64_t first_tag)
 {
-    skiff_stack_request_t stack;
-
     if (skiff_endpoint_try(rank)) {
-        wait_asleep(stack.request,
-                    skiff_tag_send(skiff_endpoints[rank], skiff_payload(NULL, 0),
-                                   first_tag + skiff_job.rank, false, stack.request, NULL));
+        wait_asleep(
+            skiff_blocking_send(skiff_endpoints[rank], NULL, 0, first_tag + skiff_job.rank, false));
     }
 }
 
 static void wait_for(int rank, uint64_t first_tag)
 {
-    skiff_match_t match = {first_tag + rank, UINT64_MAX};
-    skiff_stack_request_t stack;
-
     if (skiff_endpoint_try(rank)) {
-        wait_asleep(stack.request,
-                    skiff_tag_recv(skiff_payload(NULL, 0), match, stack.request, NULL));
+        wait_asleep(skiff_blocking_recv(NULL, 0, (skiff_match_t){first_tag + rank, UINT64_MAX}));
     }
 }
 

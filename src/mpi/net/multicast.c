@@ -6,8 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SKIFF_PACKET_AM_ID 0  /* in UCP and in skiff_mc */
-#define SKIFF_POLL_BATCHES 64 /* so that a flood does not keep the caller for ever */
+#define SKIFF_PACKET_AM_ID 0 /* in UCP and in skiff_mc */
 
 /* It carries one packet at a time. */
 struct skiff_link {
@@ -143,23 +142,24 @@ size_t skiff_multicast_max_packet(void)
     return port.max_packet;
 }
 
-void skiff_multicast_poll(void)
+unsigned skiff_multicast_poll(void)
 {
-    for (unsigned i = 0; i < SKIFF_POLL_BATCHES && uct_iface_progress(port.iface) != 0; i++) {
-    }
+    return uct_iface_progress(port.iface);
 }
 
-static size_t packet_pack(void *to, void *arg)
+static inline size_t packet_pack(void *to, void *arg)
 {
     const skiff_packet_t *packet = arg;
-    void *payload = mempcpy(to, packet->header, packet->header_length);
+    size_t length = packet->length;
 
+    memcpy(to, packet->header, SKIFF_PACKET_HEADER_SIZE);
+    to = UCS_PTR_BYTE_OFFSET(to, SKIFF_PACKET_HEADER_SIZE);
     if (packet->data != NULL) {
-        memcpy(payload, packet->data, packet->length);
-    } else {
-        memset(payload, 0, packet->length);
+        memcpy(to, packet->data, length);
+    } else if (length != 0) {
+        memset(to, 0, length);
     }
-    return packet->header_length + packet->length;
+    return SKIFF_PACKET_HEADER_SIZE + length;
 }
 
 /* A send that fails is a loss like any other. */

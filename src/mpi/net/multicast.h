@@ -8,9 +8,10 @@
 #include "endpoints.h"
 #include "uct/skiff.h"
 
+#define SKIFF_PACKET_HEADER_SIZE 24
+
 typedef struct {
     const void *header;
-    size_t header_length;
     const void *data; /* NULL for zeros */
     size_t length;
 } skiff_packet_t;
@@ -34,8 +35,8 @@ void skiff_multicast_finalize(void);
 /* The longest packet, with its header. A group has been joined. */
 size_t skiff_multicast_max_packet(void);
 
-/* Hands all that multicast has brought to the handler. */
-void skiff_multicast_poll(void);
+/* Hands a batch of what multicast has brought to the handler. Returns 0 if there was nothing. */
+unsigned skiff_multicast_poll(void);
 
 /* rank is in MPI_COMM_WORLD. */
 int skiff_link_create(int rank, size_t max_packet, skiff_link_t **link);

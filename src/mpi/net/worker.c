@@ -17,7 +17,8 @@
 #define SKIFF_SPIN_LIMIT  4096
 #define SKIFF_ADDRESS_KEY "skiff.ucp.address"
 
-skiff_net_t skiff_net = {.hooks = UCS_LIST_INITIALIZER(&skiff_net.hooks, &skiff_net.hooks)};
+skiff_net_t skiff_net = {.progress = ucp_worker_progress,
+                         .hooks = UCS_LIST_INITIALIZER(&skiff_net.hooks, &skiff_net.hooks)};
 
 static ucp_context_h context;
 
@@ -82,12 +83,6 @@ static int context_create(void)
     if (status == UCS_OK) {
         status = ucp_context_query(context, &attr);
         skiff_net.request_size = attr.request_size;
-    }
-    if (skiff_net.request_size > SKIFF_UCP_REQUEST_ROOM) {
-        return skiff_error(MPI_ERR_OTHER,
-                           "this UCX has requests of %zu bytes, and Skiff has room for %d: use a "
-                           "release build of UCX",
-                           skiff_net.request_size, SKIFF_UCP_REQUEST_ROOM);
     }
     if (status == UCS_OK) {
         status = skiff_stream_type_create(&skiff_net.stream_type);
@@ -176,11 +171,11 @@ int skiff_net_address_of(int rank, ucp_address_t **address)
     return skiff_launcher_lookup(rank, SKIFF_ADDRESS_KEY, (void **)address, &length);
 }
 
-static unsigned hooks_run(void)
+static unsigned progress_with_hooks(ucp_worker_h worker)
 {
+    unsigned count = ucp_worker_progress(worker);
     skiff_progress_hook_t *hook;
     skiff_progress_hook_t *next;
-    unsigned count = 0;
 
     ucs_list_for_each_safe (hook, next, &skiff_net.hooks, link) {
         count += hook->progress();
@@ -188,16 +183,23 @@ static unsigned hooks_run(void)
     return count;
 }
 
-unsigned skiff_net_progress_all(void)
+void skiff_net_hook_add(skiff_progress_hook_t *hook)
 {
-    unsigned count = skiff_net_progress();
+    ucs_list_add_tail(&skiff_net.hooks, &hook->link);
+    skiff_net.progress = progress_with_hooks;
+}
 
-    return count + hooks_run();
+void skiff_net_hook_remove(skiff_progress_hook_t *hook)
+{
+    ucs_list_del(&hook->link);
+    ucs_list_head_init(&hook->link);
+    if (ucs_list_is_empty(&skiff_net.hooks)) {
+        skiff_net.progress = ucp_worker_progress;
+    }
 }
 
 void skiff_net_pause(unsigned count, unsigned *idle)
 {
-    count += hooks_run();
     *idle = count != 0 ? 0 : *idle + 1;
     if (*idle > skiff_net.spin_limit || skiff_lock_is_wanted()) {
         skiff_yield();

@@ -8,10 +8,7 @@
 #include <ucs/datastruct/list.h>
 #include <uct/api/uct_def.h>
 
-/* The most that UCP may need in front of a request. */
-#define SKIFF_UCP_REQUEST_ROOM 1024
-
-/* Work that every wait advances beside UCP. It returns how much it has done, and may remove itself.
+/* Work that every poll advances beside UCP. It returns how much it has done, and may remove itself.
  */
 typedef struct {
     ucs_list_link_t link;
@@ -20,6 +17,7 @@ typedef struct {
 
 typedef struct {
     ucp_worker_h worker;
+    unsigned (*progress)(ucp_worker_h worker); /* UCP's own, while there is no hook */
     ucp_address_t *address;
     ucp_datatype_t stream_type;
     size_t request_size; /* what UCP needs in front of a request */
@@ -40,19 +38,25 @@ void skiff_net_close(void);
 /* Looks up the address that a rank has published. The caller frees it. */
 int skiff_net_address_of(int rank, ucp_address_t **address);
 
-/* Polls UCP, and then runs the hooks. */
-unsigned skiff_net_progress_all(void);
-
 /* One step of progress, for a call that does not wait. */
 void skiff_net_test(void);
 
-/*
- * What a wait does when UCP's progress, which returned count, has not ended it: it runs the hooks,
- * and yields to other threads and processes. *idle starts at 0.
- */
+/* Yields to other threads and processes, in a wait whose poll has returned count. *idle starts at
+ * 0. */
 void skiff_net_pause(unsigned count, unsigned *idle);
 
+/* It does no harm to remove one again. */
+void skiff_net_hook_add(skiff_progress_hook_t *hook);
+void skiff_net_hook_remove(skiff_progress_hook_t *hook);
+
+/* Polls UCP and runs the hooks. Returns how much they have done. */
 static inline unsigned skiff_net_progress(void)
+{
+    return skiff_net.progress(skiff_net.worker);
+}
+
+/* Polls UCP alone. A hook may call this one. */
+static inline unsigned skiff_net_progress_transports(void)
 {
     return ucp_worker_progress(skiff_net.worker);
 }
@@ -61,18 +65,6 @@ static inline unsigned skiff_net_progress(void)
 static inline void skiff_net_poll(unsigned *idle)
 {
     skiff_net_pause(skiff_net_progress(), idle);
-}
-
-static inline void skiff_net_hook_add(skiff_progress_hook_t *hook)
-{
-    ucs_list_add_tail(&skiff_net.hooks, &hook->link);
-}
-
-/* It does no harm to remove one again. */
-static inline void skiff_net_hook_remove(skiff_progress_hook_t *hook)
-{
-    ucs_list_del(&hook->link);
-    ucs_list_head_init(&hook->link);
 }
 
 #endif

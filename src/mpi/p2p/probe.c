@@ -105,7 +105,7 @@ int skiff_recv_message(void *buffer, MPI_Count count, MPI_Datatype datatype, MPI
     request->result = UCS_INPROGRESS;
     started = skiff_tag_recv_message(request->data.payload, request->message, request,
                                      skiff_request_received);
-    if (UCS_STATUS_IS_ERR(started)) {
+    if (started != UCS_OK) {
         request->result = started;
     }
     if (handle != NULL) {

@@ -54,24 +54,37 @@ int skiff_recv_by_request(const skiff_transfer_t *transfer, enum skiff_form form
 }
 
 /* Another thread may free the communicator during the wait. */
-int skiff_recv_finish(skiff_blocking_recv_t *recv, ucs_status_t result)
+static UCS_F_NOINLINE int recv_wait(ucs_status_t result)
 {
-    skiff_comm_t *comm = skiff_comm_hold(recv->comm);
+    skiff_comm_t *comm = skiff_comm_hold(skiff_blocking->owner);
     skiff_tag_info_t info = {0};
     int error = MPI_SUCCESS;
 
     if (result == UCS_INPROGRESS) {
-        result = skiff_tag_wait(recv->stack.request);
+        result = skiff_blocking_wait();
     }
-    if (ucs_likely(result == UCS_OK) || result == UCS_ERR_MESSAGE_TRUNCATED) {
-        skiff_tag_recv_test(recv->stack.request, &info);
+    if (result == UCS_OK ? skiff_blocking->result != MPI_STATUS_IGNORE
+                         : result == UCS_ERR_MESSAGE_TRUNCATED) {
+        info = skiff_blocking_message();
     }
     if (ucs_unlikely(result != UCS_OK)) {
         info.length = 0;
         error = skiff_transfer_error(comm, SKIFF_REQUEST_RECV,
-                                     skiff_envelope_source(info.sender_tag), recv->size, result);
+                                     skiff_envelope_source(info.sender_tag), result);
     }
-    skiff_status_set_message(recv->status, info.sender_tag, info.length);
+    skiff_status_set_message(skiff_blocking->result, info.sender_tag, info.length);
     skiff_comm_release(comm);
     return error;
+}
+
+int skiff_recv_finish(ucs_status_t result)
+{
+    skiff_tag_info_t info;
+
+    if (result != UCS_OK) {
+        return recv_wait(result);
+    }
+    info = skiff_blocking_message();
+    skiff_status_set_message(skiff_blocking->result, info.sender_tag, info.length);
+    return MPI_SUCCESS;
 }

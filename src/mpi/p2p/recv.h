@@ -2,6 +2,7 @@
 #ifndef SKIFF_MPI_RECV_H
 #define SKIFF_MPI_RECV_H
 
+#include "mpi/net/blocking.h"
 #include "transfer.h"
 
 /* Checks the arguments, and makes a request that has not been started. */
@@ -11,15 +12,7 @@ int skiff_recv_start(skiff_request_t *request);
 /* The parts of skiff_recv() that are not inline. */
 int skiff_recv_by_request(const skiff_transfer_t *transfer, enum skiff_form form,
                           MPI_Request *handle, MPI_Status *status);
-
-typedef struct {
-    skiff_stack_request_t stack;
-    skiff_comm_t *comm;
-    size_t size;
-    MPI_Status *status;
-} skiff_blocking_recv_t;
-
-int skiff_recv_finish(skiff_blocking_recv_t *recv, ucs_status_t result);
+int skiff_recv_finish(ucs_status_t result);
 
 /* Returns false for a source or a tag that is not valid, and for MPI_PROC_NULL. */
 static UCS_F_ALWAYS_INLINE bool skiff_match_init(skiff_match_t *match, const skiff_comm_t *comm,
@@ -33,12 +26,12 @@ static UCS_F_ALWAYS_INLINE bool skiff_match_init(skiff_match_t *match, const ski
     } else {
         return false;
     }
-    if (skiff_is_tag(tag)) {
-        match->tag |= (unsigned)tag;
-        return true;
+    if (ucs_unlikely(!skiff_is_tag(tag))) {
+        match->mask &= ~(uint64_t)SKIFF_MAX_TAG;
+        return tag == MPI_ANY_TAG;
     }
-    match->mask &= ~(uint64_t)SKIFF_MAX_TAG;
-    return tag == MPI_ANY_TAG;
+    match->tag |= (unsigned)tag;
+    return true;
 }
 
 /* After that has returned false: the error, or MPI_SUCCESS for MPI_PROC_NULL. */
@@ -59,40 +52,35 @@ static UCS_F_ALWAYS_INLINE int skiff_recv(void *buffer, MPI_Count count, MPI_Dat
                                           enum skiff_form form, MPI_Request *handle,
                                           MPI_Status *status)
 {
-    skiff_blocking_recv_t blocking;
     skiff_request_t *request;
     skiff_match_t match;
     ucs_status_t result;
     size_t size;
 
-    if (ucs_unlikely(form == SKIFF_PERSISTENT || !skiff_match_init(&match, comm, source, tag) ||
-                     !skiff_buffer_is_plain(buffer, count, datatype, &size) ||
-                     (form == SKIFF_NONBLOCKING && skiff_free_requests == NULL))) {
+    if (ucs_unlikely(form == SKIFF_PERSISTENT ||
+                     (form == SKIFF_NONBLOCKING && skiff_free_requests == NULL) ||
+                     !skiff_buffer_is_plain(buffer, count, datatype, &size))) {
         return skiff_recv_by_request(
             &(skiff_transfer_t){buffer, count, datatype, source, tag, comm}, form, handle, status);
+    }
+    if (ucs_unlikely(!skiff_match_init(&match, comm, source, tag))) {
+        return skiff_recv_by_request(&(skiff_transfer_t){.peer = source, .tag = tag, .comm = comm},
+                                     form, handle, status);
     }
     if (form == SKIFF_NONBLOCKING) {
         request = skiff_request_pop();
         skiff_request_init(request, comm, SKIFF_REQUEST_RECV, UCS_INPROGRESS);
-        request->data.payload.size = size;
         *handle = request->handle;
         skiff_request_recv(request, skiff_payload(buffer, size), match);
         return MPI_SUCCESS;
     }
-    blocking.comm = comm;
-    blocking.size = size;
-    blocking.status = status;
-    result = skiff_tag_recv(skiff_payload(buffer, size), match, blocking.stack.request, NULL);
-
-    /* The message has often come already, and lies in the transport. */
-    if (ucs_likely(result == UCS_INPROGRESS)) {
-        skiff_net_progress();
-        result = skiff_tag_test(blocking.stack.request);
-    }
-    if (ucs_likely(result == UCS_OK) && blocking.status == MPI_STATUS_IGNORE) {
+    skiff_blocking->owner = comm;
+    skiff_blocking->result = status;
+    result = skiff_blocking_recv(buffer, size, match);
+    if (ucs_likely(result == UCS_OK && skiff_blocking->result == MPI_STATUS_IGNORE)) {
         return MPI_SUCCESS;
     }
-    return skiff_recv_finish(&blocking, result);
+    return skiff_recv_finish(result);
 }
 
 #endif

@@ -82,18 +82,16 @@ int skiff_send_by_request(const skiff_transfer_t *transfer, enum skiff_send_mode
     return skiff_request_return(request, handle, MPI_STATUS_IGNORE);
 }
 
-/* Another thread may free the communicator during the wait. */
-int skiff_send_finish(skiff_blocking_send_t *send, ucs_status_t status)
+/* A connection that fails ends the job, with the peer's name. So UCP has refused this send itself.
+ */
+int skiff_send_finish(ucs_status_t status)
 {
-    skiff_comm_t *comm = skiff_comm_hold(send->comm);
-    int error = MPI_SUCCESS;
-
     if (status == UCS_INPROGRESS) {
-        status = skiff_tag_wait(send->stack.request);
+        status = skiff_blocking_wait();
     }
     if (status != UCS_OK) {
-        error = skiff_transfer_error(comm, SKIFF_REQUEST_SEND, send->dest, 0, status);
+        return skiff_error(MPI_ERR_OTHER, "UCX cannot send this buffer (%s); see its lines above",
+                           ucs_status_string(status));
     }
-    skiff_comm_release(comm);
-    return error;
+    return MPI_SUCCESS;
 }

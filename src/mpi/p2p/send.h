@@ -2,6 +2,7 @@
 #ifndef SKIFF_MPI_SEND_H
 #define SKIFF_MPI_SEND_H
 
+#include "mpi/net/blocking.h"
 #include "transfer.h"
 
 /* Checks the arguments, and makes a request that has not been started. */
@@ -14,14 +15,7 @@ int skiff_send_start(skiff_request_t *request);
 /* The parts of skiff_send() that are not inline. */
 int skiff_send_by_request(const skiff_transfer_t *transfer, enum skiff_send_mode mode,
                           enum skiff_form form, MPI_Request *handle);
-
-typedef struct {
-    skiff_stack_request_t stack;
-    skiff_comm_t *comm;
-    int dest;
-} skiff_blocking_send_t;
-
-int skiff_send_finish(skiff_blocking_send_t *send, ucs_status_t status);
+int skiff_send_finish(ucs_status_t status);
 
 /*
  * handle is NULL in the blocking form. UCP can take most sends as they are. One needs a request of
@@ -33,8 +27,6 @@ static UCS_F_ALWAYS_INLINE int skiff_send(const void *buffer, MPI_Count count,
                                           enum skiff_form form, MPI_Request *handle)
 {
     bool synchronous = mode == SKIFF_SYNCHRONOUS;
-    skiff_blocking_send_t blocking;
-    skiff_request_t *request;
     ucs_status_t status;
     skiff_ep_t ep;
     size_t size;
@@ -48,22 +40,14 @@ static UCS_F_ALWAYS_INLINE int skiff_send(const void *buffer, MPI_Count count,
                                      mode, form, handle);
     }
     if (form == SKIFF_BLOCKING) {
-        blocking.comm = comm;
-        blocking.dest = dest;
-        status = skiff_tag_send(ep, skiff_payload(buffer, size), comm->sender | (unsigned)tag,
-                                synchronous, blocking.stack.request, NULL);
-        return ucs_likely(status == UCS_OK) ? MPI_SUCCESS : skiff_send_finish(&blocking, status);
+        status = skiff_blocking_send(ep, buffer, size, comm->sender | (unsigned)tag, synchronous);
+        return ucs_likely(status == UCS_OK) ? MPI_SUCCESS : skiff_send_finish(status);
     }
-    request = skiff_request_pop();
-    request->envelope = skiff_envelope_of_source(dest);
-    status = skiff_tag_send(ep, skiff_payload(buffer, size), comm->sender | (unsigned)tag,
-                            synchronous, request, skiff_request_sent);
-    if (ucs_likely(status == UCS_OK)) {
-        skiff_request_push(request);
-        *handle = SKIFF_REQUEST_SENT;
-    } else {
-        skiff_request_init(request, comm, SKIFF_REQUEST_SEND, status);
-        *handle = request->handle;
+    status =
+        skiff_request_try_send(ep, dest, buffer, size, comm->sender | (unsigned)tag, synchronous);
+    *handle = SKIFF_REQUEST_SENT;
+    if (ucs_unlikely(status != UCS_OK)) {
+        *handle = skiff_request_adopt_send(comm, status)->handle;
     }
     return MPI_SUCCESS;
 }

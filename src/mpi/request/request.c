@@ -7,6 +7,7 @@
 /* A request keeps its handle for good, so starting and ending one touches no table. */
 skiff_handles_t skiff_requests = {.kind = 0xac000000};
 skiff_request_t *skiff_free_requests;
+skiff_spare_request_t skiff_spare_request;
 
 static size_t header_room(void)
 {
@@ -32,6 +33,31 @@ bool skiff_requests_grow(void)
     request->state = SKIFF_REQUEST_FREE;
     skiff_request_push(request);
     return true;
+}
+
+static void spare_renew(void)
+{
+    skiff_send_param_init(&skiff_spare_request.param, skiff_payload(NULL, 0), skiff_request_pop(),
+                          skiff_request_sent);
+}
+
+int skiff_requests_init(void)
+{
+    if (!skiff_requests_grow()) {
+        return MPI_ERR_NO_MEM;
+    }
+    spare_renew();
+    return skiff_requests_grow() ? MPI_SUCCESS : MPI_ERR_NO_MEM;
+}
+
+skiff_request_t *skiff_request_adopt_send(skiff_comm_t *comm, ucs_status_t status)
+{
+    skiff_request_t *request = skiff_spare_request.param.request;
+
+    spare_renew();
+    skiff_request_init(request, comm, SKIFF_REQUEST_SEND, status);
+    request->envelope = skiff_envelope_of_source(skiff_spare_request.dest);
+    return request;
 }
 
 static void persistent_destroy(skiff_request_t *request)
@@ -98,6 +124,7 @@ void skiff_request_sent(void *request, ucs_status_t result, void *unused UCS_V_U
 int skiff_request_send(skiff_request_t *request, int dest, uint64_t envelope, bool synchronous)
 {
     skiff_comm_t *comm = request->comm;
+    skiff_send_param_t param;
 
     if (ucs_unlikely(comm->eps[dest] == NULL)) {
         int error = skiff_comm_connect(comm, dest);
@@ -107,8 +134,9 @@ int skiff_request_send(skiff_request_t *request, int dest, uint64_t envelope, bo
         }
     }
     request->envelope = skiff_envelope_of_source(dest);
-    request->result = skiff_tag_send(comm->eps[dest], request->data.payload, envelope, synchronous,
-                                     request, skiff_request_sent);
+    skiff_send_param_init(&param, request->data.payload, request, skiff_request_sent);
+    request->result =
+        skiff_tag_send(comm->eps[dest], request->data.payload, envelope, synchronous, &param);
     return MPI_SUCCESS;
 }
 
@@ -135,27 +163,23 @@ void skiff_request_received(void *arg, ucs_status_t result, const skiff_tag_info
     }
 }
 
-void skiff_request_spin(const skiff_request_t *request)
+void skiff_request_spin(const skiff_request_t *request, unsigned count)
 {
     unsigned idle = 0;
 
     do {
-        unsigned count = skiff_net_progress();
-
-        if (request->result != UCS_INPROGRESS) {
-            return;
-        }
         skiff_net_pause(count, &idle);
+        count = request->result == UCS_INPROGRESS ? skiff_net_progress() : 0;
     } while (request->result == UCS_INPROGRESS);
 }
 
 int skiff_transfer_error(const skiff_comm_t *comm, enum skiff_request_kind kind, int peer,
-                         size_t size, ucs_status_t result)
+                         ucs_status_t result)
 {
     if (result == UCS_ERR_MESSAGE_TRUNCATED) {
-        return skiff_error(MPI_ERR_TRUNCATE,
-                           "the message from rank %d is longer than the buffer of %zu bytes", peer,
-                           size);
+        return skiff_error(
+            MPI_ERR_TRUNCATE,
+            "the message from rank %d is longer than the buffer: give a larger count", peer);
     }
     peer = skiff_group_world_rank(comm->group, peer < comm->size ? peer : comm->rank);
     return skiff_error(MPI_ERR_OTHER, "a %s rank %d on %s has failed (%s); see the lines above",
@@ -175,6 +199,5 @@ int skiff_request_error(const skiff_request_t *request)
         return MPI_SUCCESS;
     }
     return skiff_transfer_error(request->comm, request->kind,
-                                skiff_envelope_source(request->envelope),
-                                request->data.payload.size, request->result);
+                                skiff_envelope_source(request->envelope), request->result);
 }

@@ -74,6 +74,16 @@ struct skiff_request {
 extern SKIFF_HIDDEN skiff_handles_t skiff_requests;
 extern SKIFF_HIDDEN skiff_request_t *skiff_free_requests;
 
+/* The next send that has no request yet is given this one, which is in no list. */
+typedef struct {
+    skiff_send_param_t param;
+    int dest;
+} skiff_spare_request_t;
+
+extern SKIFF_HIDDEN skiff_spare_request_t skiff_spare_request;
+
+int skiff_requests_init(void);
+
 /* Adds a free request. Returns false if there is no memory, and then has recorded that cause. */
 bool skiff_requests_grow(void);
 void skiff_requests_finalize(void);
@@ -92,15 +102,18 @@ void skiff_request_received(void *request, ucs_status_t result, const skiff_tag_
 /* Starts to send request->data. If that fails, the request has not been started. */
 int skiff_request_send(skiff_request_t *request, int dest, uint64_t envelope, bool synchronous);
 
+/* For a send by skiff_request_try_send() that has returned another status than UCS_OK. */
+skiff_request_t *skiff_request_adopt_send(skiff_comm_t *comm, ucs_status_t status);
+
 /* The error for a result other than UCS_OK. That of a cancelled receive is no error. */
 SKIFF_COLD int skiff_request_error(const skiff_request_t *request);
 
-/* The same for a transfer with that rank that has no request. size is the room of a receive. */
+/* The same for a transfer with that rank that has no request. */
 SKIFF_COLD int skiff_transfer_error(const skiff_comm_t *comm, enum skiff_request_kind kind,
-                                    int peer, size_t size, ucs_status_t result);
+                                    int peer, ucs_status_t result);
 
-/* Makes progress until it has ended. */
-void skiff_request_spin(const skiff_request_t *request);
+/* Makes progress until it has ended. count is what a first poll of UCP has returned. */
+void skiff_request_spin(const skiff_request_t *request, unsigned count);
 
 /* These two take the first free request off its list, which is not empty, and put one back. */
 static inline skiff_request_t *skiff_request_pop(void)
@@ -157,6 +170,16 @@ static inline MPI_Request skiff_request_keep(skiff_request_t *request,
     return request->handle;
 }
 
+/* Most sends are over at once, and then need no request. There must be a free one all the same. */
+static UCS_F_ALWAYS_INLINE ucs_status_t skiff_request_try_send(skiff_ep_t ep, int dest,
+                                                               const void *bytes, size_t size,
+                                                               uint64_t envelope, bool synchronous)
+{
+    skiff_spare_request.dest = dest;
+    return skiff_tag_send(ep, skiff_payload(bytes, size), envelope, synchronous,
+                          &skiff_spare_request.param);
+}
+
 /* Starts to receive into request->data, whose payload is given again. */
 static UCS_F_ALWAYS_INLINE void skiff_request_recv(skiff_request_t *request,
                                                    skiff_payload_t payload, skiff_match_t match)
@@ -165,7 +188,7 @@ static UCS_F_ALWAYS_INLINE void skiff_request_recv(skiff_request_t *request,
 
     request->result = UCS_INPROGRESS;
     status = skiff_tag_recv(payload, match, request, skiff_request_received);
-    if (ucs_unlikely(UCS_STATUS_IS_ERR(status))) {
+    if (ucs_unlikely(status != UCS_OK)) {
         request->result = status;
     }
 }
@@ -176,7 +199,7 @@ static inline void skiff_request_describe(const skiff_request_t *request, MPI_St
     if (status == MPI_STATUS_IGNORE) {
         return;
     }
-    if (request->kind != SKIFF_REQUEST_RECV) {
+    if (ucs_unlikely(request->kind != SKIFF_REQUEST_RECV)) {
         skiff_status_set(status,
                          request->kind == SKIFF_REQUEST_PROC_NULL ? MPI_PROC_NULL : MPI_ANY_SOURCE,
                          MPI_ANY_TAG, 0);
@@ -192,7 +215,11 @@ static inline void skiff_request_describe(const skiff_request_t *request, MPI_St
 static inline int skiff_request_await(const skiff_request_t *request, MPI_Status *status)
 {
     if (request->result == UCS_INPROGRESS) {
-        skiff_request_spin(request);
+        unsigned count = skiff_net_progress();
+
+        if (request->result == UCS_INPROGRESS) {
+            skiff_request_spin(request, count);
+        }
     }
     skiff_request_describe(request, status);
     return ucs_likely(request->result == UCS_OK) ? MPI_SUCCESS : skiff_request_error(request);

@@ -17,19 +17,21 @@ static void stage_run(skiff_schedule_t *schedule)
     stage(schedule);
 }
 
-void skiff_schedule_drain(skiff_schedule_t *schedule)
+int skiff_schedule_drain(skiff_schedule_t *schedule)
 {
     unsigned idle = 0;
 
     for (;;) {
-        while (!skiff_transfers_reap(schedule)) {
+        while (schedule->transfers != NULL && !skiff_transfers_reap(schedule)) {
             skiff_net_poll(&idle);
         }
         if (schedule->then == NULL || schedule->error != MPI_SUCCESS) {
-            return;
+            break;
         }
         stage_run(schedule);
     }
+    skiff_scratch_put_list(&schedule->scratch);
+    return schedule->error;
 }
 
 static void schedule_reset(skiff_schedule_t *schedule)

@@ -63,12 +63,14 @@ enum skiff_schedule_mode {
 
 struct skiff_schedule {
     skiff_comm_t *comm;
-    uint64_t envelope;          /* of its messages, to be XORed with a source */
+    uint64_t envelope; /* of its messages, to be XORed with a source */
+
+    /* These start as zero, which is blocking mode: */
     skiff_request_t *transfers; /* that are under way */
     skiff_scratch_t *scratch;   /* freed when it ends */
     skiff_stage_t then;
     int error;
-    uint8_t mode;
+    uint16_t mode;
     bool accepts_short; /* a message may be shorter than its receive */
     bool is_persistent; /* its memory outlives its end */
 
@@ -107,7 +109,8 @@ SKIFF_COLD void skiff_schedule_fail(skiff_schedule_t *schedule, int error);
 /* The general forms of the steps below. */
 void skiff_schedule_step(skiff_schedule_t *schedule, const skiff_step_t *step);
 void skiff_schedule_send_as(skiff_schedule_t *schedule, int peer, int source, skiff_span_t span);
-void skiff_schedule_drain(skiff_schedule_t *schedule);
+void skiff_schedule_until_later(skiff_schedule_t *schedule, skiff_condition_t condition);
+int skiff_schedule_drain(skiff_schedule_t *schedule);
 
 /* A receive expects exactly that many bytes. The second then waits for all transfers. */
 void skiff_schedule_irecv(skiff_schedule_t *schedule, int source, skiff_span_t span);
@@ -117,23 +120,17 @@ void skiff_schedule_recv(skiff_schedule_t *schedule, int source, skiff_span_t sp
 static inline void skiff_schedule_begin(skiff_schedule_t *schedule, skiff_comm_t *comm)
 {
     schedule->comm = comm;
-    schedule->transfers = NULL;
-    schedule->scratch = NULL;
-    schedule->then = NULL;
-    schedule->error = MPI_SUCCESS;
-    schedule->mode = SKIFF_SCHEDULE_BLOCKING;
-    schedule->accepts_short = false;
-    schedule->is_persistent = false;
+    memset(&schedule->transfers, 0,
+           offsetof(skiff_schedule_t, request) - offsetof(skiff_schedule_t, transfers));
 }
 
 /* Follows its last step, and returns its error. */
 static inline int skiff_schedule_end(skiff_schedule_t *schedule)
 {
-    if (schedule->transfers != NULL || ucs_unlikely(schedule->then != NULL)) {
-        skiff_schedule_drain(schedule);
-    }
-    skiff_scratch_put_list(&schedule->scratch);
-    return schedule->error;
+    uintptr_t left = (uintptr_t)schedule->transfers | (uintptr_t)schedule->then |
+                     (uintptr_t)schedule->scratch | (unsigned)schedule->error;
+
+    return ucs_likely(left == 0) ? MPI_SUCCESS : skiff_schedule_drain(schedule);
 }
 
 static inline bool skiff_schedule_runs_at_once(const skiff_schedule_t *schedule)
@@ -172,11 +169,9 @@ static inline void skiff_schedule_wait(skiff_schedule_t *schedule)
 
 static inline void skiff_schedule_until(skiff_schedule_t *schedule, skiff_condition_t condition)
 {
-    skiff_step_t step;
-
-    step.kind = SKIFF_STEP_UNTIL;
-    step.condition = condition;
-    skiff_schedule_step(schedule, &step);
+    if (!skiff_schedule_runs_at_once(schedule) || !condition(schedule)) {
+        skiff_schedule_until_later(schedule, condition);
+    }
 }
 
 /* The stage runs once all steps so far are over, and may issue more. None may follow this one. */

@@ -5,6 +5,8 @@
 #include "mpi/base/error.h"
 #include "mpi/comm/envelope.h"
 
+#include <string.h>
+
 #define SKIFF_STATUS_CANCELLED 1 /* the lowest bit of the second word */
 
 static inline int skiff_status_null(void)
@@ -26,6 +28,16 @@ static inline void skiff_status_set(MPI_Status *status, int source, int tag, siz
 static inline void skiff_status_set_message(MPI_Status *status, uint64_t envelope, size_t bytes)
 {
     skiff_status_set(status, skiff_envelope_source(envelope), skiff_envelope_tag(envelope), bytes);
+}
+
+/* That of a null request. */
+static inline void skiff_status_set_empty(MPI_Status *status)
+{
+    static const MPI_Status empty = {.MPI_SOURCE = MPI_ANY_SOURCE, .MPI_TAG = MPI_ANY_TAG};
+
+    if (status != MPI_STATUS_IGNORE) {
+        memcpy(status, &empty, sizeof(empty));
+    }
 }
 
 static inline MPI_Count skiff_status_bytes(const MPI_Status *status)

@@ -1,5 +1,7 @@
 #include "steps.h"
 
+#include "mpi/net/blocking.h"
+
 #define SKIFF_FIRST_STEPS 16
 
 void skiff_schedule_fail(skiff_schedule_t *schedule, int error)
@@ -46,7 +48,7 @@ static SKIFF_COLD void transfer_failed(skiff_schedule_t *schedule, enum skiff_re
         skiff_schedule_fail(schedule,
                             result == UCS_OK || result == UCS_ERR_MESSAGE_TRUNCATED
                                 ? skiff_size_mismatch()
-                                : skiff_transfer_error(schedule->comm, kind, peer, 0, result));
+                                : skiff_transfer_error(schedule->comm, kind, peer, result));
     }
 }
 
@@ -184,6 +186,11 @@ void skiff_schedule_step(skiff_schedule_t *schedule, const skiff_step_t *step)
     }
 }
 
+void skiff_schedule_until_later(skiff_schedule_t *schedule, skiff_condition_t condition)
+{
+    skiff_schedule_step(schedule, &(skiff_step_t){SKIFF_STEP_UNTIL, .condition = condition});
+}
+
 static UCS_F_NOINLINE void transfer_step(skiff_schedule_t *schedule, int peer, int source,
                                          skiff_span_t span, enum skiff_step_kind kind)
 {
@@ -193,7 +200,6 @@ static UCS_F_NOINLINE void transfer_step(skiff_schedule_t *schedule, int peer, i
 void skiff_schedule_send_as(skiff_schedule_t *schedule, int peer, int source, skiff_span_t span)
 {
     skiff_ep_t ep = schedule->comm->eps[(unsigned)peer];
-    skiff_request_t *request;
     ucs_status_t status;
 
     if (ucs_unlikely(!skiff_schedule_runs_at_once(schedule) || ep == NULL ||
@@ -201,16 +207,11 @@ void skiff_schedule_send_as(skiff_schedule_t *schedule, int peer, int source, sk
         transfer_step(schedule, peer, source, span, SKIFF_STEP_SEND);
         return;
     }
-    request = skiff_request_pop();
-    request->envelope = skiff_envelope_of_source(peer);
-    status = skiff_tag_send(ep, skiff_payload(span.data, span.size), envelope_of(schedule, source),
-                            false, request, skiff_request_sent);
-    if (ucs_likely(status == UCS_OK)) {
-        skiff_request_push(request);
-        return;
+    status = skiff_request_try_send(ep, peer, span.data, span.size, envelope_of(schedule, source),
+                                    false);
+    if (ucs_unlikely(status != UCS_OK)) {
+        transfer_add(schedule, skiff_request_adopt_send(schedule->comm, status));
     }
-    skiff_request_init(request, schedule->comm, SKIFF_REQUEST_SEND, status);
-    transfer_add(schedule, request);
 }
 
 void skiff_schedule_irecv(skiff_schedule_t *schedule, int source, skiff_span_t span)
@@ -235,25 +236,38 @@ static UCS_F_NOINLINE void recv_nonblocking(skiff_schedule_t *schedule, int sour
     skiff_schedule_wait(schedule);
 }
 
+/* A message that is too long is UCP's error, and none is too short for an empty receive. */
+static inline bool recv_fits(const skiff_schedule_t *schedule)
+{
+    return skiff_blocking->size == 0 ||
+           fits(schedule, skiff_blocking_message().length, skiff_blocking->size);
+}
+
+static UCS_F_NOINLINE void recv_wait(skiff_schedule_t *schedule, ucs_status_t status)
+{
+    if (status == UCS_INPROGRESS) {
+        status = skiff_blocking_wait();
+    }
+    if (ucs_unlikely(status != UCS_OK || !recv_fits(schedule))) {
+        transfer_failed(schedule, SKIFF_REQUEST_RECV, skiff_blocking->peer, status);
+    }
+    skiff_schedule_wait(schedule);
+}
+
 void skiff_schedule_recv(skiff_schedule_t *schedule, int source, skiff_span_t span)
 {
-    skiff_stack_request_t stack;
-    skiff_tag_info_t info;
     ucs_status_t status;
 
     if (ucs_unlikely(schedule->mode != SKIFF_SCHEDULE_BLOCKING)) {
         recv_nonblocking(schedule, source, span);
         return;
     }
-    status = skiff_tag_recv(skiff_payload(span.data, span.size), match_of(schedule, source),
-                            stack.request, NULL);
-    if (ucs_likely(!UCS_STATUS_IS_ERR(status))) {
-        status = skiff_tag_recv_wait(stack.request, status, &info);
-    }
-    if (ucs_unlikely(status != UCS_OK || !fits(schedule, info.length, span.size))) {
-        transfer_failed(schedule, SKIFF_REQUEST_RECV, source, status);
-    }
-    if (schedule->transfers != NULL) {
-        skiff_schedule_wait(schedule);
+    skiff_blocking->peer = source;
+    skiff_blocking->size = span.size;
+    status = skiff_blocking_recv(span.data, span.size, match_of(schedule, source));
+    if (ucs_unlikely(status != UCS_OK || schedule->transfers != NULL)) {
+        recv_wait(schedule, status);
+    } else if (ucs_unlikely(!recv_fits(schedule))) {
+        recv_wait(schedule, UCS_OK);
     }
 }

@@ -23,106 +23,94 @@ static inline enum handle_state state_of(MPI_Request handle)
     return request->state == SKIFF_REQUEST_INACTIVE ? IDLE : DONE;
 }
 
-static inline void status_set_empty(MPI_Status *status)
+int skiff_request_complete_idle(MPI_Request handle, const skiff_request_t *request,
+                                MPI_Status *status)
 {
-    if (status != MPI_STATUS_IGNORE) {
-        skiff_status_set(status, MPI_ANY_SOURCE, MPI_ANY_TAG, 0);
-        status->MPI_ERROR = MPI_SUCCESS;
-    }
-}
+    int error = request == NULL ? skiff_request_check_empty(handle) : MPI_SUCCESS;
 
-/* Waits for one request, and then frees it or makes it inactive, unless this is only a peek. */
-static UCS_F_ALWAYS_INLINE int complete(MPI_Request *handle, MPI_Status *status, bool peek)
-{
-    skiff_request_t *request = skiff_request_find(*handle);
-    int error;
-
-    if (request == NULL) {
-        error = skiff_request_check_empty(*handle);
-        if (ucs_likely(error == MPI_SUCCESS)) {
-            status_set_empty(status);
-        }
-        if (ucs_likely(error == MPI_SUCCESS) && !peek) {
-            *handle = MPI_REQUEST_NULL;
-        }
-        return error;
-    }
-    if (request->state == SKIFF_REQUEST_INACTIVE) {
-        status_set_empty(status);
-        return MPI_SUCCESS;
-    }
-    error = skiff_request_await(request, status);
-    if (ucs_unlikely(error != MPI_SUCCESS)) {
-        skiff_comm_blame(request->comm, error);
-    }
-    if (!peek && request->state == SKIFF_REQUEST_STARTED) {
-        request->state = SKIFF_REQUEST_INACTIVE;
-    } else if (!peek) {
-        *handle = MPI_REQUEST_NULL;
-        skiff_request_free(request);
+    if (error == MPI_SUCCESS) {
+        skiff_status_set_empty(status);
     }
     return error;
 }
 
 int skiff_wait(MPI_Request *handle, MPI_Status *status)
 {
-    return complete(handle, status, false);
+    return skiff_wait_inline(handle, status);
 }
 
-static int complete_in(enum skiff_wait_mode mode, MPI_Request *handle, MPI_Status *status)
+static UCS_F_NOINLINE int peek(MPI_Request *handle, MPI_Status *status)
 {
-    return mode == SKIFF_PEEK ? complete(handle, status, true) : skiff_wait(handle, status);
+    return skiff_request_complete(handle, status, true);
 }
 
-/* The error fields are written only once one of them has an error to tell. */
-static SKIFF_COLD int error_note(MPI_Status *statuses, int index, int error, int so_far)
+static UCS_F_ALWAYS_INLINE int complete_in(enum skiff_wait_mode mode, MPI_Request *handle,
+                                           MPI_Status *status)
 {
-    if (statuses != MPI_STATUSES_IGNORE) {
-        for (int earlier = 0; so_far == MPI_SUCCESS && earlier < index; earlier++) {
-            statuses[earlier].MPI_ERROR = MPI_SUCCESS;
+    return mode == SKIFF_PEEK ? peek(handle, status) : skiff_wait(handle, status);
+}
+
+/* A list of requests to complete: those at the indices, or without indices the first so many. */
+typedef struct {
+    enum skiff_wait_mode mode;
+    int count;
+    MPI_Request *handles;
+    const int *indices;
+    MPI_Status *statuses;
+} list_t;
+
+static inline MPI_Request *list_handle(const list_t *list, int i)
+{
+    return &list->handles[list->indices != NULL ? list->indices[i] : i];
+}
+
+static inline MPI_Status *list_status(const list_t *list, int i)
+{
+    return list->statuses != MPI_STATUSES_IGNORE ? &list->statuses[i] : MPI_STATUS_IGNORE;
+}
+
+/* The error fields are written only if a request has failed, as the one at failed has. */
+static SKIFF_COLD int list_complete_failed(list_t list, int failed, int error)
+{
+    for (int i = 0; i < list.count; i++) {
+        if (i > failed) {
+            error = complete_in(list.mode, list_handle(&list, i), list_status(&list, i));
         }
-        statuses[index].MPI_ERROR = error;
+        if (i >= failed && error == MPI_ERR_REQUEST) { /* an argument's fault, not a transfer's */
+            return error;
+        }
+        if (list.statuses != MPI_STATUSES_IGNORE) {
+            list.statuses[i].MPI_ERROR = i >= failed ? error : MPI_SUCCESS;
+        }
     }
     return MPI_ERR_IN_STATUS;
 }
 
-/* Completes the requests at these indices, or without indices the first so many. */
-static UCS_F_ALWAYS_INLINE int complete_many(int count, MPI_Request *handles, const int *indices,
-                                             MPI_Status *statuses, bool peek)
+static int list_complete(list_t list)
 {
-    int result = MPI_SUCCESS;
+    for (int i = 0; i < list.count; i++) {
+        int error = complete_in(list.mode, list_handle(&list, i), list_status(&list, i));
 
-    for (int i = 0; i < count; i++) {
-        int error =
-            complete(&handles[indices != NULL ? indices[i] : i],
-                     statuses != MPI_STATUSES_IGNORE ? &statuses[i] : MPI_STATUS_IGNORE, peek);
-
-        if (ucs_unlikely((error | result) != MPI_SUCCESS)) {
-            if (error == MPI_ERR_REQUEST) { /* an argument's fault, not a transfer's */
-                return error;
-            }
-            result = error_note(statuses, i, error, result);
+        if (ucs_unlikely(error != MPI_SUCCESS)) {
+            return list_complete_failed(list, i, error);
         }
     }
-    return result;
+    return MPI_SUCCESS;
 }
 
-static inline int lists_check(int count, const MPI_Request *handles, const MPI_Status *statuses)
+int skiff_wait_all_failed(int count, MPI_Request *handles, MPI_Status *statuses, int failed,
+                          int error)
+{
+    return list_complete_failed((list_t){SKIFF_WAIT, count, handles, NULL, statuses}, failed,
+                                error);
+}
+
+int skiff_wait_check_lists(int count, const MPI_Request *handles, const MPI_Status *statuses)
 {
     if (ucs_unlikely(statuses == NULL) && count > 0) {
         return skiff_status_null();
     }
     return skiff_check_array(handles, count, "requests");
-}
-
-int skiff_wait_all(int count, MPI_Request *handles, MPI_Status *statuses)
-{
-    int error = lists_check(count, handles, statuses);
-
-    if (error != MPI_SUCCESS) {
-        return error;
-    }
-    return complete_many(count, handles, NULL, statuses, false);
 }
 
 int skiff_test(enum skiff_wait_mode mode, MPI_Request *handle, int *flag, MPI_Status *status)
@@ -152,7 +140,7 @@ static int find_state(const MPI_Request *handles, int start, int count, enum han
 int skiff_test_all(enum skiff_wait_mode mode, int count, MPI_Request *handles, int *flag,
                    MPI_Status *statuses)
 {
-    int error = lists_check(count, handles, statuses);
+    int error = skiff_wait_check_lists(count, handles, statuses);
     int pending;
 
     if (error != MPI_SUCCESS) {
@@ -167,7 +155,7 @@ int skiff_test_all(enum skiff_wait_mode mode, int count, MPI_Request *handles, i
     if (pending < count) {
         return MPI_SUCCESS;
     }
-    return complete_many(count, handles, NULL, statuses, mode == SKIFF_PEEK);
+    return list_complete((list_t){mode, count, handles, NULL, statuses});
 }
 
 /*
@@ -222,7 +210,7 @@ int skiff_wait_any(enum skiff_wait_mode mode, int count, MPI_Request *handles, i
     found = find_done(mode, count, handles, index, 1);
     *flag = found != 0;
     if (found == MPI_UNDEFINED) {
-        status_set_empty(status);
+        skiff_status_set_empty(status);
     }
     return found == 1 ? complete_in(mode, &handles[*index], status) : MPI_SUCCESS;
 }
@@ -230,7 +218,7 @@ int skiff_wait_any(enum skiff_wait_mode mode, int count, MPI_Request *handles, i
 int skiff_wait_some(enum skiff_wait_mode mode, int count, MPI_Request *handles, int *outcount,
                     int *indices, MPI_Status *statuses)
 {
-    int error = lists_check(count, handles, statuses);
+    int error = skiff_wait_check_lists(count, handles, statuses);
 
     if (error == MPI_SUCCESS) {
         error = skiff_check_array(indices, count, "indices");
@@ -242,5 +230,5 @@ int skiff_wait_some(enum skiff_wait_mode mode, int count, MPI_Request *handles, 
     if (*outcount == MPI_UNDEFINED) {
         return MPI_SUCCESS;
     }
-    return complete_many(*outcount, handles, indices, statuses, mode == SKIFF_PEEK);
+    return list_complete((list_t){mode, *outcount, handles, indices, statuses});
 }

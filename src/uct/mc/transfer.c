@@ -14,7 +14,8 @@ static bool can_send(const skiff_mc_iface_t *iface, const uct_ep_t *ep)
 }
 
 /* With UCS_OK, the caller fills in the payload behind *header_p. */
-static ucs_status_t am_begin(uct_ep_h ep, uint8_t id, size_t length, skiff_mc_header_t **header_p)
+static UCS_F_ALWAYS_INLINE ucs_status_t am_begin(uct_ep_h ep, uint8_t id, size_t length,
+                                                 skiff_mc_header_t **header_p)
 {
     skiff_mc_iface_t *iface = skiff_mc_iface(ep->iface);
 
@@ -37,21 +38,26 @@ static ucs_status_t am_begin(uct_ep_h ep, uint8_t id, size_t length, skiff_mc_he
     return UCS_OK;
 }
 
-static ucs_status_t am_finish(skiff_mc_ep_t *ep, skiff_mc_header_t *header, size_t length)
+static UCS_F_ALWAYS_INLINE ucs_status_t am_finish(skiff_mc_ep_t *ep, skiff_mc_header_t *header,
+                                                  size_t length)
 {
     skiff_mc_iface_t *iface = skiff_mc_iface(ep->super.iface);
     struct ibv_sge sge = {(uintptr_t)header, sizeof(*header) + length, iface->buffers.mr->lkey};
-    struct ibv_send_wr wr = {.wr_id = sge.addr | SKIFF_MC_WR_SEND,
-                             .sg_list = &sge,
-                             .num_sge = 1,
-                             .opcode = IBV_WR_SEND,
-                             .send_flags =
-                                 IBV_SEND_SIGNALED |
-                                 (sge.length <= iface->udqp.max_inline ? IBV_SEND_INLINE : 0),
-                             .wr.ud = {ep->member->ah, SKIFF_MC_QP_NUM, SKIFF_MC_QKEY}};
+    struct ibv_send_wr wr; /* a device reads only the fields that the opcode uses */
     struct ibv_send_wr *bad;
     int error;
 
+    wr.wr_id = sge.addr | SKIFF_MC_WR_SEND;
+    wr.next = NULL;
+    wr.sg_list = &sge;
+    wr.num_sge = 1;
+    wr.opcode = IBV_WR_SEND;
+    wr.send_flags =
+        IBV_SEND_SIGNALED | (sge.length <= iface->udqp.max_inline ? IBV_SEND_INLINE : 0);
+    wr.imm_data = 0;
+    wr.wr.ud.ah = ep->member->ah;
+    wr.wr.ud.remote_qpn = SKIFF_MC_QP_NUM;
+    wr.wr.ud.remote_qkey = SKIFF_MC_QKEY;
     header->group = ep->group;
     error = ibv_post_send(iface->udqp.qp, &wr, &bad);
     if (ucs_unlikely(error != 0)) {
@@ -173,6 +179,14 @@ void skiff_mc_await_sends(skiff_mc_iface_t *iface)
     }
 }
 
+/* Most processes are in one group, which is then found without hashing. */
+static bool has_joined(const skiff_mc_iface_t *iface, uint64_t group)
+{
+    return (!ucs_list_is_empty(&iface->eps) &&
+            ucs_list_head(&iface->eps, skiff_mc_ep_t, link)->group == group) ||
+           kh_get(skiff_mc_groups, &iface->groups, group) != kh_end(&iface->groups);
+}
+
 static void receive(skiff_mc_iface_t *iface, const struct ibv_wc *wc)
 {
     skiff_mc_header_t *header = skiff_udqp_data(wc);
@@ -183,8 +197,7 @@ static void receive(skiff_mc_iface_t *iface, const struct ibv_wc *wc)
     if (well_formed && memcmp(header->sender, iface->header.sender, sizeof(header->sender)) == 0) {
         return;
     }
-    if (!well_formed ||
-        kh_get(skiff_mc_groups, &iface->groups, header->group) == kh_end(&iface->groups)) {
+    if (!well_formed || !has_joined(iface, header->group)) {
         iface->counters.foreign_dropped++;
         return;
     }
@@ -208,10 +221,20 @@ static void complete(skiff_mc_iface_t *iface, const struct ibv_wc *wc)
     }
 }
 
+static UCS_F_NOINLINE void waiters_resume(skiff_mc_iface_t *iface)
+{
+    ucs_status_t status = UCS_OK;
+
+    while ((status == UCS_OK || status == UCS_INPROGRESS) && iface->buffers.available != 0 &&
+           !skiff_pending_is_empty(&iface->pending)) {
+        status = skiff_pending_run(&iface->pending);
+    }
+    skiff_mc_end_flushes(iface, iface->broken ? UCS_ERR_IO_ERROR : UCS_OK);
+}
+
 unsigned skiff_mc_iface_progress(uct_iface_h uct_iface)
 {
     skiff_mc_iface_t *iface = skiff_mc_iface(uct_iface);
-    ucs_status_t status = UCS_OK;
     unsigned count = 0;
 
     if (iface->udqp.qp == NULL) {
@@ -222,10 +245,9 @@ unsigned skiff_mc_iface_progress(uct_iface_h uct_iface)
 
         complete(iface, &wc);
     }
-    while ((status == UCS_OK || status == UCS_INPROGRESS) && iface->buffers.available != 0 &&
-           !skiff_pending_is_empty(&iface->pending)) {
-        status = skiff_pending_run(&iface->pending);
+    if (ucs_unlikely(!skiff_pending_is_empty(&iface->pending) ||
+                     !ucs_list_is_empty(&iface->flushes))) {
+        waiters_resume(iface);
     }
-    skiff_mc_end_flushes(iface, iface->broken ? UCS_ERR_IO_ERROR : UCS_OK);
     return count;
 }

@@ -210,8 +210,8 @@ ucs_status_t skiff_rc_ep_am_short(uct_ep_h uct_ep, uint8_t id, uint64_t header, 
                : am_short_general(uct_ep, id, header, payload, length);
 }
 
-ucs_status_t skiff_rc_ep_am_short_iov(uct_ep_h uct_ep, uint8_t id, const uct_iov_t *iov,
-                                      size_t iovcnt)
+static UCS_F_NOINLINE ucs_status_t am_short_gather(uct_ep_h uct_ep, uint8_t id,
+                                                   const uct_iov_t *iov, size_t iovcnt)
 {
     skiff_rc_ep_t *ep = skiff_rc_ep(uct_ep);
     size_t length = skiff_iov_total(iov, iovcnt);
@@ -224,6 +224,20 @@ ucs_status_t skiff_rc_ep_am_short_iov(uct_ep_h uct_ep, uint8_t id, const uct_iov
     buffer = skiff_send_pool_get(&ep->conn->iface->tx.buffers);
     skiff_iov_copy(buffer->payload, iov, iovcnt);
     return am_finish(ep->conn, id, buffer, length);
+}
+
+/* UCP's active messages come as a word of header and a payload, which the quick paths can send. */
+ucs_status_t skiff_rc_ep_am_short_iov(uct_ep_h uct_ep, uint8_t id, const uct_iov_t *iov,
+                                      size_t iovcnt)
+{
+    uint64_t header;
+
+    if (iovcnt != 2 || skiff_iov_length(&iov[0]) != sizeof(header) ||
+        skiff_iov_length(&iov[1]) > UINT_MAX) {
+        return am_short_gather(uct_ep, id, iov, iovcnt);
+    }
+    memcpy(&header, iov[0].buffer, sizeof(header));
+    return skiff_rc_ep_am_short(uct_ep, id, header, iov[1].buffer, skiff_iov_length(&iov[1]));
 }
 
 ssize_t skiff_rc_ep_am_bcopy(uct_ep_h uct_ep, uint8_t id, uct_pack_callback_t pack, void *arg,

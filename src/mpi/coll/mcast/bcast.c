@@ -1,6 +1,7 @@
 /* The broadcast through a group: to the root's leader, among the leaders, and within each node. */
 #include "mcast.h"
-#include "mpi/base/counters.h"
+
+#define SKIFF_POLL_BATCHES 64 /* so that a flood does not keep the caller for ever */
 
 static enum skiff_relay_role role_of(const skiff_coll_t *call)
 {
@@ -15,40 +16,49 @@ static enum skiff_relay_role role_of(const skiff_coll_t *call)
 
 static void relay_advance(const skiff_coll_t *call, skiff_relay_t *relay)
 {
+    unsigned polls = SKIFF_POLL_BATCHES;
+
     if (relay->state == SKIFF_RELAY_IDLE) {
         skiff_relay_begin(relay, role_of(call), call->recv.first.data, call->recv.first.size);
-
-        /* The others wait for the root, so it sends before it polls. */
-        if (relay->role == SKIFF_RELAY_ROOT) {
-            skiff_relay_step(relay);
-        }
     }
-    skiff_multicast_poll();
+
+    /* The others wait for the root, so it sends before it polls. */
+    if (relay->role == SKIFF_RELAY_ROOT) {
+        skiff_relay_step(relay);
+        skiff_multicast_poll();
+        return;
+    }
+
+    /* A chunk that is still in the CQ would be asked for again. */
+    while (skiff_multicast_poll() != 0 && !skiff_relay_has_round(relay) && --polls != 0) {
+    }
+
+    /* If the previous leader's push has come too, no report has to go back to it. */
+    while (skiff_relay_would_report(relay) && polls-- != 0 &&
+           skiff_net_progress_transports() != 0) {
+    }
     skiff_relay_step(relay);
 }
 
-static bool is_relayed(skiff_schedule_t *schedule)
+static inline bool is_relayed(skiff_schedule_t *schedule)
 {
     const skiff_coll_t *call = (const skiff_coll_t *)schedule;
     skiff_mcast_t *mcast = call->state->mcast;
     skiff_relay_t *relay = &mcast->channel->relay;
 
-    if (call->ticket == mcast->serving) {
+    if (ucs_likely(call->ticket == mcast->serving)) {
         relay_advance(call, relay);
+        if (ucs_likely(relay->state == SKIFF_RELAY_IDLE)) {
+            mcast->serving++;
+            return true;
+        }
     }
     if (relay->state == SKIFF_RELAY_MISMATCH || relay->state == SKIFF_RELAY_NO_MEMORY) {
         skiff_schedule_fail(schedule, relay->state == SKIFF_RELAY_MISMATCH ? skiff_size_mismatch()
                                                                            : skiff_out_of_memory());
         return true;
     }
-    if (call->ticket != mcast->serving || relay->state == SKIFF_RELAY_BUSY) {
-        return false;
-    }
-    mcast->serving++;
-    skiff_mpi_counters.chunks_heard += relay->chunks_heard;
-    skiff_mpi_counters.chunks_repaired += relay->chunks_repaired;
-    relay->chunks_heard = relay->chunks_repaired = 0;
-    return true;
+    return false;
 }
 
 /* The root is in this node, but is not its leader. It serves the leader first, and then the rest.
@@ -71,9 +81,8 @@ static void from_member(skiff_coll_t *call, const skiff_nodes_t *nodes)
                            skiff_nodes_index(nodes, call->root) - 1);
 }
 
-void skiff_mcast_bcast_steps(skiff_coll_t *call)
+static UCS_F_NOINLINE void in_shared_node(skiff_coll_t *call, const skiff_nodes_t *nodes)
 {
-    const skiff_nodes_t *nodes = &call->state->mcast->nodes;
     int leader = nodes->members[0];
 
     if (nodes->leaders[call->root] == leader && call->root != leader) {
@@ -83,7 +92,16 @@ void skiff_mcast_bcast_steps(skiff_coll_t *call)
     if (nodes->team.own == 0) {
         skiff_schedule_until(&call->schedule, is_relayed);
     }
+    skiff_tree_bcast_steps(&call->schedule, &nodes->team, call->recv.first, 0);
+}
+
+__attribute__((flatten)) void skiff_mcast_bcast_steps(skiff_coll_t *call)
+{
+    const skiff_nodes_t *nodes = &call->state->mcast->nodes;
+
     if (nodes->team.size > 1) {
-        skiff_tree_bcast_steps(&call->schedule, &nodes->team, call->recv.first, 0);
+        in_shared_node(call, nodes);
+    } else {
+        skiff_schedule_until(&call->schedule, is_relayed);
     }
 }

@@ -1,34 +1,52 @@
 #include "channel.h"
 
+#include "mpi/base/counters.h"
+
 #include <ucs/datastruct/khash.h>
 
 #include <stdio.h>
 
 KHASH_MAP_INIT_INT64(channels, skiff_channel_t *)
 
+_Static_assert(sizeof(skiff_relay_header_t) == SKIFF_PACKET_HEADER_SIZE, "one header");
+
 static khash_t(channels) channels;
+static skiff_channel_t *latest; /* that of the last packet, or NULL */
+
+static inline void channel_input(skiff_channel_t *channel, bool by_multicast,
+                                 const skiff_relay_header_t *header, size_t length)
+{
+    if (ucs_unlikely(header->type == SKIFF_RELAY_PROBE)) {
+        channel->heard_probe = true;
+    } else if (ucs_likely(channel->relay.ops != NULL)) {
+        skiff_relay_input(&channel->relay, by_multicast, header, header + 1,
+                          length - sizeof(*header));
+    }
+}
 
 /* A packet for no channel is left over from one that has closed. */
-static void packet_arrived(bool by_multicast, const void *data, size_t length)
+static UCS_F_NOINLINE void channel_look_up(bool by_multicast, const skiff_relay_header_t *header,
+                                           size_t length)
 {
-    skiff_relay_header_t header;
-    skiff_channel_t *channel;
-    khiter_t slot;
+    khiter_t slot = kh_get(channels, &channels, header->group);
 
-    if (length < sizeof(header)) {
+    if (slot != kh_end(&channels)) {
+        latest = kh_value(&channels, slot);
+        channel_input(latest, by_multicast, header, length);
+    }
+}
+
+static void packet_arrived(bool by_multicast, const void *packet, size_t length)
+{
+    const skiff_relay_header_t *header = packet;
+
+    if (length < sizeof(*header)) {
         return;
     }
-    memcpy(&header, data, sizeof(header));
-    slot = kh_get(channels, &channels, header.group);
-    if (slot == kh_end(&channels)) {
-        return;
-    }
-    channel = kh_value(&channels, slot);
-    if (header.type == SKIFF_RELAY_PROBE) {
-        channel->heard_probe = true;
-    } else if (channel->relay.ops != NULL) {
-        skiff_relay_input(&channel->relay, by_multicast, &header,
-                          UCS_PTR_BYTE_OFFSET(data, sizeof(header)), length - sizeof(header));
+    if (latest != NULL && latest->group == header->group) {
+        channel_input(latest, by_multicast, header, length);
+    } else {
+        channel_look_up(by_multicast, header, length);
     }
 }
 
@@ -36,7 +54,7 @@ static bool relay_send(void *arg, enum skiff_relay_path path, const skiff_relay_
                        const void *data, size_t length)
 {
     skiff_channel_t *channel = arg;
-    skiff_packet_t packet = {header, sizeof(*header), data, length};
+    skiff_packet_t packet = {header, data, length};
 
     return path == SKIFF_RELAY_GROUP ? skiff_multicast_send(channel->membership, &packet)
                                      : skiff_link_send(channel->links[path], &packet);
@@ -82,6 +100,9 @@ void skiff_channel_close(skiff_channel_t *channel)
 {
     skiff_link_destroy(channel->links[SKIFF_RELAY_NEXT]);
     skiff_link_destroy(channel->links[SKIFF_RELAY_PREVIOUS]);
+    skiff_mpi_counters.chunks_heard += channel->relay.chunks_heard;
+    skiff_mpi_counters.chunks_repaired += channel->relay.chunks_repaired;
+    latest = NULL;
     kh_del(channels, &channels, kh_get(channels, &channels, channel->group));
     skiff_multicast_leave(channel->membership);
     skiff_relay_cleanup(&channel->relay);

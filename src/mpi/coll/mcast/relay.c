@@ -30,6 +30,7 @@ void skiff_relay_init(skiff_relay_t *relay, const skiff_relay_ops_t *ops, void *
     *relay = (skiff_relay_t){.ops = ops,
                              .arg = arg,
                              .group = group,
+                             .header = {.group = group, .type = SKIFF_RELAY_DATA},
                              .chunk_size = chunk_size,
                              .number = SKIFF_RELAY_FIRST_ROUND,
                              .ended_before = SKIFF_RELAY_FIRST_ROUND,
@@ -59,8 +60,9 @@ void skiff_relay_cleanup(skiff_relay_t *relay)
 }
 
 /* A multicast chunk may be dropped, as the network could have. One that was pushed may not. */
-static void early_keep(skiff_relay_t *relay, bool by_multicast, const skiff_relay_header_t *header,
-                       const void *data, size_t length)
+__attribute__((noinline)) static void early_keep(skiff_relay_t *relay, bool by_multicast,
+                                                 const skiff_relay_header_t *header,
+                                                 const void *data, size_t length)
 {
     struct skiff_relay_early **list = &relay->early[header->round % SKIFF_RELAY_HORIZON];
     struct skiff_relay_early *early;
@@ -89,7 +91,7 @@ static size_t chunk_offset(const skiff_relay_t *relay, unsigned chunk)
 
 static size_t chunk_length(const skiff_relay_t *relay, unsigned chunk)
 {
-    return smaller(relay->chunk_size, relay->size - chunk_offset(relay, chunk));
+    return chunk + 1 == relay->round.count ? relay->round.last_length : relay->chunk_size;
 }
 
 static void note_ended(skiff_relay_t *relay, uint32_t before)
@@ -99,8 +101,8 @@ static void note_ended(skiff_relay_t *relay, uint32_t before)
     }
 }
 
-static void chunk_place(skiff_relay_t *relay, bool by_multicast, const skiff_relay_header_t *header,
-                        const void *data, size_t length)
+static inline void chunk_place(skiff_relay_t *relay, bool by_multicast,
+                               const skiff_relay_header_t *header, const void *data, size_t length)
 {
     skiff_relay_round_t *round = &relay->round;
     uint64_t bit = 1ULL << header->chunk % SKIFF_RELAY_CHUNKS;
@@ -110,13 +112,19 @@ static void chunk_place(skiff_relay_t *relay, bool by_multicast, const skiff_rel
         relay->state = SKIFF_RELAY_MISMATCH;
         return;
     }
-    if ((round->have & bit) == 0 && length != 0) {
-        memcpy(relay->data + chunk_offset(relay, header->chunk), data, length);
+    if (!by_multicast) {
+        round->relayed |= bit;
+    } else {
+        round->heard |= bit;
+        if (header->chunk == round->count - 1) {
+            note_ended(relay, relay->number + 1);
+        }
     }
-    round->have |= bit;
-    *(by_multicast ? &round->heard : &round->relayed) |= bit;
-    if (by_multicast && header->chunk == round->count - 1) {
-        note_ended(relay, relay->number + 1);
+    if ((round->have & bit) == 0) {
+        round->have |= bit;
+        if (length != 0) {
+            memcpy(relay->data + chunk_offset(relay, header->chunk), data, length);
+        }
     }
 }
 
@@ -148,25 +156,40 @@ void skiff_relay_input(skiff_relay_t *relay, bool by_multicast, const skiff_rela
     }
 }
 
-static void round_begin(skiff_relay_t *relay, size_t offset)
+__attribute__((noinline)) static void early_place_all(skiff_relay_t *relay)
 {
-    size_t left = relay->size - offset;
-    unsigned last = left != 0 ? smaller(SKIFF_RELAY_CHUNKS - 1, (left - 1) / relay->chunk_size) : 0;
-    unsigned count = last + 1;
-    uint64_t all = (2ULL << last) - 1;
     struct skiff_relay_early *early;
 
-    /* A lone chunk is pushed, as if it had been asked for. */
-    relay->round = (skiff_relay_round_t){.offset = offset,
-                                         .count = count,
-                                         .all = all,
-                                         .have = relay->role == SKIFF_RELAY_ROOT ? all : 0,
-                                         .asked = count == 1,
-                                         .told = count == 1};
-    note_ended(relay, relay->number);
     while ((early = early_take(relay, relay->number)) != NULL) {
         chunk_place(relay, early->by_multicast, &early->header, early->data, early->length);
         free(early);
+    }
+}
+
+static inline void round_begin(skiff_relay_t *relay, size_t offset)
+{
+    skiff_relay_round_t *round = &relay->round;
+    size_t left = relay->size - offset;
+
+    /* A lone chunk is pushed, as if it had been asked for. */
+    *round = (skiff_relay_round_t){
+        .offset = offset, .last_length = left, .count = 1, .all = 1, .asked = 1, .told = true};
+    if (left > relay->chunk_size) {
+        unsigned last = smaller(SKIFF_RELAY_CHUNKS - 1, (left - 1) / relay->chunk_size);
+
+        round->last_length = smaller(relay->chunk_size, left - last * relay->chunk_size);
+        round->count = last + 1;
+        round->all = (2ULL << last) - 1;
+        round->asked = 0;
+        round->told = false;
+    }
+    if (relay->role == SKIFF_RELAY_ROOT) {
+        round->have = round->all;
+    }
+    relay->header.round = relay->number;
+    note_ended(relay, relay->number);
+    if (relay->early[relay->number % SKIFF_RELAY_HORIZON] != NULL) {
+        early_place_all(relay);
     }
 }
 
@@ -175,18 +198,17 @@ void skiff_relay_begin(skiff_relay_t *relay, enum skiff_relay_role role, void *d
     relay->state = SKIFF_RELAY_BUSY;
     relay->role = role;
     relay->data = data;
-    relay->size = size;
+    relay->header.value = relay->size = size;
     round_begin(relay, 0);
 }
 
-static bool send_chunk(const skiff_relay_t *relay, enum skiff_relay_path path, unsigned chunk)
+static inline bool send_chunk(skiff_relay_t *relay, enum skiff_relay_path path, unsigned chunk)
 {
-    skiff_relay_header_t header = {relay->group,     relay->size, relay->number,
-                                   SKIFF_RELAY_DATA, chunk,       0};
-    size_t length = chunk_length(relay, chunk);
+    uintptr_t data = (uintptr_t)relay->data + chunk_offset(relay, chunk); /* NULL if it is empty */
 
-    return relay->ops->send(relay->arg, path, &header,
-                            length != 0 ? relay->data + chunk_offset(relay, chunk) : NULL, length);
+    relay->header.chunk = chunk;
+    return relay->ops->send(relay->arg, path, &relay->header, (const void *)data,
+                            chunk_length(relay, chunk));
 }
 
 static bool send_end(const skiff_relay_t *relay)
@@ -292,8 +314,11 @@ static void round_end(skiff_relay_t *relay)
     if (relay->role == SKIFF_RELAY_ROOT) {
         relay->reported = relay->number;
     } else {
-        relay->chunks_heard += __builtin_popcountll(round->heard);
-        relay->chunks_repaired += __builtin_popcountll(round->all & ~round->heard);
+        unsigned heard = round->heard == round->all ? round->count
+                                                    : (unsigned)__builtin_popcountll(round->heard);
+
+        relay->chunks_heard += heard;
+        relay->chunks_repaired += round->count - heard;
     }
     if (relay->role == SKIFF_RELAY_LAST) {
         note_report(relay, relay->number, 0);
@@ -307,19 +332,27 @@ static void round_end(skiff_relay_t *relay)
     }
 }
 
-enum skiff_relay_state skiff_relay_step(skiff_relay_t *relay)
+/* A leader attends to each of its duties, whether or not the others are done. */
+static inline bool duties_are_done(skiff_relay_t *relay)
 {
-    bool done = true;
+    bool done;
 
-    while (relay->state == SKIFF_RELAY_BUSY && done) {
-        bool is_root = relay->role == SKIFF_RELAY_ROOT;
+    switch (relay->role) {
+    case SKIFF_RELAY_ROOT:
+        done = multicast(relay);
+        return serve_next(relay) && done;
+    case SKIFF_RELAY_MEMBER:
+        done = serve_next(relay);
+        return settle_previous(relay) && done;
+    default:
+        return settle_previous(relay);
+    }
+}
 
-        done = !is_root || multicast(relay);
-        done &= relay->role == SKIFF_RELAY_LAST || serve_next(relay);
-        done &= is_root || settle_previous(relay);
-        if (done) {
-            round_end(relay);
-        }
+__attribute__((flatten)) enum skiff_relay_state skiff_relay_step(skiff_relay_t *relay)
+{
+    while (relay->state == SKIFF_RELAY_BUSY && duties_are_done(relay)) {
+        round_end(relay);
     }
     return relay->state;
 }

@@ -25,7 +25,8 @@ enum skiff_relay_type {
     SKIFF_RELAY_PROBE   /* of a new group; the relay passes it over */
 };
 
-typedef struct {
+/* It is read where it lies in a packet. */
+typedef struct __attribute__((packed)) {
     uint64_t group;
     uint64_t value;
     uint32_t round;
@@ -66,7 +67,8 @@ enum skiff_relay_state {
 
 /* Each mask has a bit for each chunk. */
 typedef struct {
-    size_t offset; /* in the message */
+    size_t offset;      /* in the message */
+    size_t last_length; /* of its last chunk */
     unsigned count;
     unsigned multicast; /* chunks that the root has sent */
     uint64_t all;
@@ -92,6 +94,7 @@ typedef struct {
     size_t size;
     uint32_t number; /* of the round under way, or of the next; it wraps */
     skiff_relay_round_t round;
+    skiff_relay_header_t header; /* of the round's chunks */
 
     uint32_t ended_before; /* the multicast of all earlier rounds is over */
     uint32_t reported;     /* the latest round that the previous leader knows us to have reached */
@@ -117,5 +120,17 @@ void skiff_relay_input(skiff_relay_t *relay, bool by_multicast, const skiff_rela
 
 /* Sends what it can. Once it is idle again, nobody needs this process for that message. */
 enum skiff_relay_state skiff_relay_step(skiff_relay_t *relay);
+
+/* Whether it has every chunk of the round that is under way. */
+static inline bool skiff_relay_has_round(const skiff_relay_t *relay)
+{
+    return relay->round.have == relay->round.all;
+}
+
+/* Whether it has the round's only chunk, but has not seen the previous leader's push of it. */
+static inline bool skiff_relay_would_report(const skiff_relay_t *relay)
+{
+    return relay->round.all == 1 && (relay->round.have & ~relay->round.relayed) != 0;
+}
 
 #endif
