@@ -93,8 +93,8 @@ static UCS_F_ALWAYS_INLINE int skiff_gather(const void *sendbuf, MPI_Count sendc
 }
 
 static UCS_F_ALWAYS_INLINE int skiff_gatherv(const void *sendbuf, MPI_Count sendcount,
-                                             MPI_Datatype sendtype, const skiff_placed_t *recv,
-                                             int root, skiff_comm_t *comm, enum skiff_form form,
+                                             MPI_Datatype sendtype, skiff_placed_t recv, int root,
+                                             skiff_comm_t *comm, enum skiff_form form,
                                              MPI_Request *handle)
 {
     skiff_coll_t call;
@@ -106,7 +106,7 @@ static UCS_F_ALWAYS_INLINE int skiff_gatherv(const void *sendbuf, MPI_Count send
     call.root = root;
     skiff_own_block_open(&call, sendbuf, sendcount, sendtype, comm->rank == root);
     if (comm->rank == root) {
-        skiff_side_open_v(&call, &call.recv, recv, SKIFF_MAY_FILL_PARTLY);
+        skiff_side_open_v(&call, &call.recv, &recv, SKIFF_MAY_FILL_PARTLY);
     }
     return skiff_coll_run(&call, skiff_gatherv_plan, form, handle);
 }
@@ -134,7 +134,7 @@ static UCS_F_ALWAYS_INLINE int skiff_scatter(const void *sendbuf, MPI_Count send
     return skiff_coll_run(&call, skiff_scatter_plan, form, handle);
 }
 
-static UCS_F_ALWAYS_INLINE int skiff_scatterv(const skiff_placed_t *send, void *recvbuf,
+static UCS_F_ALWAYS_INLINE int skiff_scatterv(skiff_placed_t send, void *recvbuf,
                                               MPI_Count recvcount, MPI_Datatype recvtype, int root,
                                               skiff_comm_t *comm, enum skiff_form form,
                                               MPI_Request *handle)
@@ -148,7 +148,7 @@ static UCS_F_ALWAYS_INLINE int skiff_scatterv(const skiff_placed_t *send, void *
     call.root = root;
     call.in_place = comm->rank == root && recvbuf == MPI_IN_PLACE;
     if (comm->rank == root) {
-        skiff_side_open_v(&call, &call.send, send, SKIFF_READS);
+        skiff_side_open_v(&call, &call.send, &send, SKIFF_READS);
     }
     if (!call.in_place) {
         skiff_side_open(&call, &call.recv, recvbuf, recvcount, recvtype, 1, SKIFF_MAY_FILL_PARTLY);
@@ -172,7 +172,7 @@ static UCS_F_ALWAYS_INLINE int skiff_allgather(const void *sendbuf, MPI_Count se
 }
 
 static UCS_F_ALWAYS_INLINE int skiff_allgatherv(const void *sendbuf, MPI_Count sendcount,
-                                                MPI_Datatype sendtype, const skiff_placed_t *recv,
+                                                MPI_Datatype sendtype, skiff_placed_t recv,
                                                 skiff_comm_t *comm, enum skiff_form form,
                                                 MPI_Request *handle)
 {
@@ -180,7 +180,7 @@ static UCS_F_ALWAYS_INLINE int skiff_allgatherv(const void *sendbuf, MPI_Count s
 
     skiff_coll_init(&call, comm);
     skiff_own_block_open(&call, sendbuf, sendcount, sendtype, true);
-    skiff_side_open_v(&call, &call.recv, recv, skiff_result_access(&call));
+    skiff_side_open_v(&call, &call.recv, &recv, skiff_result_access(&call));
     return skiff_coll_run(&call, skiff_allgather_plan, form, handle);
 }
 
@@ -202,35 +202,34 @@ static UCS_F_ALWAYS_INLINE int skiff_alltoall(const void *sendbuf, MPI_Count sen
     return skiff_coll_run(&call, skiff_alltoall_plan, form, handle);
 }
 
-static UCS_F_ALWAYS_INLINE int skiff_alltoallv(const skiff_placed_t *send,
-                                               const skiff_placed_t *recv, skiff_comm_t *comm,
-                                               enum skiff_form form, MPI_Request *handle)
+static UCS_F_ALWAYS_INLINE int skiff_alltoallv(skiff_placed_t send, skiff_placed_t recv,
+                                               skiff_comm_t *comm, enum skiff_form form,
+                                               MPI_Request *handle)
 {
     skiff_coll_t call;
 
     skiff_coll_init(&call, comm);
-    call.in_place = send->buffer == MPI_IN_PLACE;
+    call.in_place = send.buffer == MPI_IN_PLACE;
     if (!call.in_place) {
-        skiff_side_open_v(&call, &call.send, send, SKIFF_READS);
+        skiff_side_open_v(&call, &call.send, &send, SKIFF_READS);
     }
-    skiff_side_open_v(&call, &call.recv, recv, skiff_result_access(&call));
+    skiff_side_open_v(&call, &call.recv, &recv, skiff_result_access(&call));
     return skiff_coll_run(&call, skiff_alltoall_plan, form, handle);
 }
 
-static UCS_F_ALWAYS_INLINE int skiff_alltoallw(const skiff_placed_t *send,
-                                               const MPI_Datatype *sendtypes,
-                                               const skiff_placed_t *recv,
-                                               const MPI_Datatype *recvtypes, skiff_comm_t *comm,
-                                               enum skiff_form form, MPI_Request *handle)
+static UCS_F_ALWAYS_INLINE int skiff_alltoallw(skiff_placed_t send, const MPI_Datatype *sendtypes,
+                                               skiff_placed_t recv, const MPI_Datatype *recvtypes,
+                                               skiff_comm_t *comm, enum skiff_form form,
+                                               MPI_Request *handle)
 {
     skiff_coll_t call;
 
     skiff_coll_init(&call, comm);
-    call.in_place = send->buffer == MPI_IN_PLACE;
+    call.in_place = send.buffer == MPI_IN_PLACE;
     if (!call.in_place) {
-        skiff_side_open_w(&call, &call.send, send, sendtypes, SKIFF_READS);
+        skiff_side_open_w(&call, &call.send, &send, sendtypes, SKIFF_READS);
     }
-    skiff_side_open_w(&call, &call.recv, recv, recvtypes, skiff_result_access(&call));
+    skiff_side_open_w(&call, &call.recv, &recv, recvtypes, skiff_result_access(&call));
     return skiff_coll_run(&call, skiff_alltoall_plan, form, handle);
 }
 

@@ -48,7 +48,7 @@ void skiff_side_open_any(skiff_coll_t *call, skiff_side_t *side, const void *buf
 }
 
 /* Returns NULL after a failure. */
-static skiff_span_t *blocks_create(skiff_coll_t *call, skiff_side_t *side, bool has_arrays)
+static inline skiff_span_t *blocks_create(skiff_coll_t *call, skiff_side_t *side, bool has_arrays)
 {
     size_t size = call->schedule.comm->size * sizeof(skiff_span_t);
 
@@ -93,8 +93,9 @@ void skiff_side_open_uneven(skiff_coll_t *call, skiff_side_t *side, const void *
 }
 
 /* Programs leave the type and the place of an empty block unset. */
-static skiff_span_t block_open(skiff_coll_t *call, const skiff_placed_t *placed, int index,
-                               const MPI_Datatype *datatypes, unsigned access)
+static UCS_F_NOINLINE skiff_span_t block_open(skiff_coll_t *call, const skiff_placed_t *placed,
+                                              int index, const MPI_Datatype *datatypes,
+                                              unsigned access)
 {
     MPI_Datatype datatype = datatypes != NULL ? datatypes[index] : placed->datatype;
     MPI_Count count = skiff_array_at(&placed->counts, index);
@@ -127,25 +128,49 @@ static bool has_arrays(const skiff_placed_t *placed)
     return placed->counts.values != NULL && placed->displacements.values != NULL;
 }
 
+static UCS_F_NOINLINE void blocks_open(skiff_coll_t *call, skiff_span_t *blocks,
+                                       const skiff_placed_t *placed, unsigned access)
+{
+    for (int i = 0; i < call->schedule.comm->size; i++) {
+        blocks[i] = block_open(call, placed, i, NULL, access);
+    }
+}
+
+/* Returns false if a count or a displacement is negative or huge. */
+static UCS_F_ALWAYS_INLINE bool blocks_place(skiff_span_t *blocks, int ranks,
+                                             const skiff_placed_t *placed, size_t unit,
+                                             unsigned width)
+{
+    skiff_array_t counts = {placed->counts.values, width, false};
+    skiff_array_t displacements = {placed->displacements.values, width, false};
+    const void *buffer = placed->buffer;
+    uint64_t all_bits = 0;
+
+    for (int i = 0; i < ranks; i++) {
+        uint64_t count = skiff_array_at(&counts, i);
+        uint64_t displacement = skiff_array_at(&displacements, i);
+
+        all_bits |= count | displacement;
+        blocks[i] =
+            (skiff_span_t){skiff_address(buffer, (MPI_Aint)(displacement * unit)), count * unit};
+    }
+    return all_bits <= INT_MAX;
+}
+
 void skiff_side_open_v(skiff_coll_t *call, skiff_side_t *side, const skiff_placed_t *placed,
                        unsigned access)
 {
     skiff_span_t *blocks = blocks_create(call, side, has_arrays(placed));
     int ranks = call->schedule.comm->size;
-    size_t unit = 0;
-    bool is_plain = skiff_buffer_is_plain(placed->buffer, 1, placed->datatype, &unit);
+    size_t unit;
 
-    for (int i = 0; blocks != NULL && i < ranks; i++) {
-        uint64_t count = skiff_array_at(&placed->counts, i);
-        uint64_t displacement = skiff_array_at(&placed->displacements, i);
-
-        if (ucs_likely(is_plain && (count | displacement) <= INT_MAX)) {
-            blocks[i] = (skiff_span_t){
-                skiff_address(placed->buffer, (MPI_Aint)(displacement * unit)), count * unit};
-        } else {
-            blocks[i] = block_open(call, placed, i, NULL, access);
-        }
+    if (blocks == NULL || (skiff_buffer_is_plain(placed->buffer, 1, placed->datatype, &unit) &&
+                           (placed->counts.width == sizeof(int)
+                                ? blocks_place(blocks, ranks, placed, unit, sizeof(int))
+                                : blocks_place(blocks, ranks, placed, unit, sizeof(MPI_Count))))) {
+        return;
     }
+    blocks_open(call, blocks, placed, access);
 }
 
 void skiff_side_open_w(skiff_coll_t *call, skiff_side_t *side, const skiff_placed_t *placed,

@@ -31,16 +31,12 @@ static void gather_direct(skiff_coll_t *call, const skiff_team_t *team)
     }
 }
 
-static void scatter_direct(skiff_coll_t *call, const skiff_team_t *team)
+static UCS_F_NOINLINE void scatter_from_root(skiff_coll_t *call)
 {
     skiff_schedule_t *schedule = &call->schedule;
 
-    if (team->own != call->root) {
-        skiff_schedule_recv(schedule, call->root, call->recv.first);
-        return;
-    }
-    for (int distance = 1; distance < team->size; distance++) {
-        int peer = skiff_team_rank(team, distance);
+    for (int distance = 1; distance < schedule->comm->size; distance++) {
+        int peer = skiff_wrap(call->root + distance, schedule->comm->size);
 
         skiff_schedule_send(schedule, peer, skiff_side_block(&call->send, peer));
         if (distance % SKIFF_MAX_IN_FLIGHT == 0) {
@@ -48,7 +44,16 @@ static void scatter_direct(skiff_coll_t *call, const skiff_team_t *team)
         }
     }
     if (!call->in_place) {
-        skiff_schedule_copy(schedule, call->recv.first, skiff_side_block(&call->send, team->own));
+        skiff_schedule_copy(schedule, call->recv.first, skiff_side_block(&call->send, call->root));
+    }
+}
+
+static inline void scatter_direct(skiff_coll_t *call, const skiff_team_t *team)
+{
+    if (team->own == call->root) {
+        scatter_from_root(call);
+    } else {
+        skiff_schedule_recv(&call->schedule, call->root, call->recv.first);
     }
 }
 

@@ -71,19 +71,28 @@ typedef _Complex float quad_complex_t __attribute__((mode(TC)));
     REDUCER(VECTOR_NO_FMA, prod_##type##_complex, type##_complex_t,                                \
             out->re = a.re * b.re - a.im * b.im, out->im = a.re * b.im + a.im * b.re)
 
-/* It sets the members one by one, so that padding stays as it is. */
-#define LOCATION(targets, name, pair_type, beats)                                                  \
-    REDUCER(targets, name, pair_type,                                                              \
+/*
+ * These set the members one by one, so that padding stays as it is. Without branches the loop can
+ * be vectorized. Where it cannot, branches are cheaper.
+ */
+#define VECTOR_LOCATION(name, pair_type, beats)                                                    \
+    REDUCER(VECTOR, name, pair_type,                                                               \
             bool first = (a.value beats b.value) | ((a.value == b.value) & (a.index < b.index));   \
             out->value = first ? a.value : b.value, out->index = first ? a.index : b.index)
+
+#define SCALAR_LOCATION(name, pair_type, beats)                                                    \
+    REDUCER(                                                                                       \
+        SCALAR, name, pair_type,                                                                   \
+        if (a.value beats## = b.value && (a.value beats b.value || a.index < b.index)) {           \
+            out->value = a.value, out->index = a.index;                                            \
+        } else { out->value = b.value, out->index = b.index; })
 
 #define PAIR(targets, name, value_type, index_type, layout)                                        \
     typedef struct layout {                                                                        \
         value_type value;                                                                          \
         index_type index;                                                                          \
     } name##_t;                                                                                    \
-    LOCATION(targets, minloc_##name, name##_t, <)                                                  \
-    LOCATION(targets, maxloc_##name, name##_t, >)
+    targets##_LOCATION(minloc_##name, name##_t, <) targets##_LOCATION(maxloc_##name, name##_t, >)
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 REDUCER(VECTOR, band, uint8_t, *out = a & b)

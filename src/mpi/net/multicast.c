@@ -154,7 +154,7 @@ static inline size_t packet_pack(void *to, void *arg)
 
     memcpy(to, packet->header, SKIFF_PACKET_HEADER_SIZE);
     to = UCS_PTR_BYTE_OFFSET(to, SKIFF_PACKET_HEADER_SIZE);
-    if (packet->data != NULL) {
+    if (ucs_likely(packet->data != NULL)) {
         memcpy(to, packet->data, length);
     } else if (length != 0) {
         memset(to, 0, length);
@@ -231,9 +231,11 @@ bool skiff_link_send(skiff_link_t *link, const skiff_packet_t *packet)
     param.user_data = link;
     started = ucp_am_send_nbx(skiff_endpoints[link->rank], SKIFF_PACKET_AM_ID, NULL, 0,
                               link->packet, packet_pack(link->packet, (void *)packet), &param);
-    link->busy = started != NULL;
-    if (UCS_PTR_IS_ERR(started)) {
-        link_settle(link, UCS_PTR_STATUS(started));
+    if (ucs_unlikely(started != NULL)) {
+        link->busy = true;
+        if (UCS_PTR_IS_ERR(started)) {
+            link_settle(link, UCS_PTR_STATUS(started));
+        }
     }
     return true;
 }

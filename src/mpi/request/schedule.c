@@ -17,7 +17,7 @@ static void stage_run(skiff_schedule_t *schedule)
     stage(schedule);
 }
 
-int skiff_schedule_drain(skiff_schedule_t *schedule)
+static UCS_F_NOINLINE void steps_finish(skiff_schedule_t *schedule)
 {
     unsigned idle = 0;
 
@@ -26,9 +26,16 @@ int skiff_schedule_drain(skiff_schedule_t *schedule)
             skiff_net_poll(&idle);
         }
         if (schedule->then == NULL || schedule->error != MPI_SUCCESS) {
-            break;
+            return;
         }
         stage_run(schedule);
+    }
+}
+
+int skiff_schedule_drain(skiff_schedule_t *schedule)
+{
+    if (schedule->transfers != NULL || schedule->then != NULL) {
+        steps_finish(schedule);
     }
     skiff_scratch_put_list(&schedule->scratch);
     return schedule->error;

@@ -9,7 +9,7 @@ from .common import KIB, MIB
 
 ANY = 1 << 30
 SPANS = (
-    0,
+    -1,
     8 * KIB,
     128 * KIB,
     ANY,
@@ -24,19 +24,27 @@ class Benchmark:
     smallest: int
     largest: int
     iterations: tuple[int, ...]  # in each span that it reaches
+    command: tuple[str, ...] = ()  # an OSU program and its options, if that is not just the name
+    is_collective: bool = False
 
     @property
     def is_osu(self) -> bool:
         return self.name.startswith("osu_")
 
+    @property
+    def words(self) -> tuple[str, ...]:
+        return self.command or (self.name,)
+
     def spans(self, sizes: list[int]) -> list[tuple[list[int], int]]:
-        """The sizes and the iterations of each launch. Only OSU's sizes are the user's choice."""
+        """The sizes and the iterations of each launch. One of a single size always runs."""
         ours = [size for size in sizes if self.smallest <= size <= self.largest]
-        if not self.is_osu:
+        if self.smallest == self.largest:
             ours = [self.smallest]
         parts = ([s for s in ours if low < s <= high] for low, high in itertools.pairwise(SPANS))
         return [span for span in zip(parts, self.iterations, strict=False) if span[0]]
 
+
+_COLLECTIVE = (4000, 4000, 200)
 
 BENCHMARKS = {
     benchmark.name: benchmark
@@ -45,7 +53,20 @@ BENCHMARKS = {
         Benchmark("osu_bw", "Bandwidth", "MB/s", 1, ANY, (1000, 200, 10)),
         Benchmark("osu_bibw", "Bandwidth both ways", "MB/s", 1, ANY, (1000, 200, 10)),
         Benchmark("osu_mbw_mr", "Message rate", "msg/s", 1, 256, (5000,)),
-        Benchmark("osu_bcast", "Broadcast latency", "us", 1, MIB, (4000, 4000, 200)),
+        Benchmark(
+            "osu_latency_vector",
+            "Latency with every other 8 bytes of the buffer",
+            "us",
+            16,
+            ANY,
+            (20000, 2000, 100),
+            command=("osu_latency", "-D", "vect:16:8"),
+        ),
+        Benchmark("osu_bcast", "Broadcast latency", "us", 1, MIB, _COLLECTIVE, is_collective=True),
+        Benchmark("osu_barrier", "Barrier latency", "us", 0, 0, (20000,), is_collective=True),
+        Benchmark(
+            "osu_allreduce", "Allreduce latency", "us", 4, MIB, _COLLECTIVE, is_collective=True
+        ),
         Benchmark("tag_lat", "UCP latency, by ucx_perftest", "us", 8, 8, (100000,)),
         Benchmark("tag_bw", "UCP message rate, by ucx_perftest", "msg/s", 8, 8, (500000,)),
         Benchmark("bare_lat", "The device's bare write and send times", "us", 8, 8, (50000,)),
@@ -58,7 +79,8 @@ def arguments(program: str, sizes: list[int], iterations: int) -> list[str]:
     warm_up = str(max(iterations // 4, 1))
     if program.startswith("osu_"):
         # The sizes below those wanted warm up each stack's connection and buffers.
-        return ["-m", f"1:{sizes[-1]}", "-i", str(iterations), "-x", warm_up]
+        span = ["-m", f"1:{sizes[-1]}"] if sizes[-1] else []
+        return [*span, "-i", str(iterations), "-x", warm_up]
     if program == "ucx_perftest":
         return ["-s", str(sizes[0]), "-n", str(iterations), "-w", warm_up, "-f", "-v"]
     return ["-s", str(sizes[0]), "-n", str(max(iterations, 5)), "-F"]  # perftest's least
@@ -66,6 +88,9 @@ def arguments(program: str, sizes: list[int], iterations: int) -> list[str]:
 
 def figures(benchmark: Benchmark, program: str, output: str) -> dict[int, float]:
     """Times are means of half a round trip, and a megabyte is 10^6 bytes, as with OSU."""
+    if benchmark.largest == 0:
+        times = re.findall(r"^#[ \t]*Avg Latency.*\s+(\d+\.\d+)", output, re.MULTILINE)
+        return {0: float(times[0])} if times else {}
     if benchmark.is_osu:
         tables, _ = osu.read(output)
         return tables[0].values if tables else {}

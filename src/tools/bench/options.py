@@ -80,7 +80,7 @@ def _measuring(
         "--ranks",
         type=_count(2, 4096),
         metavar="N",
-        help="of a broadcast (default: one to a host, at least 2)",
+        help="of a collective (default: one to a host, at least 2)",
     )
     add(
         "--sizes",

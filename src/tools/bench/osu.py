@@ -25,6 +25,7 @@ PROGRAMS = {
     "bidirectionalbandwidth": "osu_bibw",
     "multiplebandwidth/messagerate": "osu_mbw_mr",
     "broadcastlatency": "osu_bcast",
+    "allreducelatency": "osu_allreduce",
 }
 
 

@@ -78,7 +78,7 @@ def _ratio(ratio: stats.Ratio | None) -> str:
 def _tables(name: str, rows: list[Row], ranks: int) -> list[list[str]]:
     benchmark = BENCHMARKS[name]
     stacks = list(dict.fromkeys(stack for row in rows for stack in row.figures))
-    title = f"{name}: {benchmark.title}{f' on {ranks} ranks' if name == 'osu_bcast' else ''}"
+    title = f"{name}: {benchmark.title}{f' on {ranks} ranks' if benchmark.is_collective else ''}"
     figures = [[size_text(r.size), *(_figure(r.figures.get(s)) for s in stacks)] for r in rows]
     tables = [[f"{title} ({benchmark.unit})", *_columns([["Size", *stacks], *figures])]]
 

@@ -75,13 +75,13 @@ class Results:
     command: str
     started: str
     setup: Setup
-    ranks: int  # of a broadcast
+    ranks: int  # of a collective
     notes: list[str] = field(default_factory=list)
     complete: bool = False
     runs: list[Run] = field(default_factory=list)
 
     def ranks_in(self, benchmark: str) -> int:
-        return self.ranks if benchmark == "osu_bcast" else 2
+        return self.ranks if BENCHMARKS[benchmark].is_collective else 2
 
     def samples(self) -> dict[str, dict[str, dict[int, list[float]]]]:
         """The figures that count, by benchmark, stack and size."""

@@ -3,12 +3,13 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from .benchmarks import BENCHMARKS
 from .cluster import Install, find_program, prterun
 from .common import Failure
 from .launch import Launcher
 from .results import Setup
 
-OSU = ("osu_latency", "osu_bw", "osu_bibw", "osu_mbw_mr", "osu_bcast")
+OSU = [name for name, benchmark in BENCHMARKS.items() if benchmark.is_osu]
 UCP = ("tag_lat", "tag_bw")
 
 # UCX's own transports, the best first, with the helper that each needs in order to connect.
@@ -48,15 +49,16 @@ def osu_programs(folder: Path | None, wanted: list[str], option: str) -> dict[st
     """Looks below the folder, or with none on PATH."""
     commands = {}
     for name in (name for name in OSU if name in wanted):
-        found = find_program(name)
+        program, *options = BENCHMARKS[name].words
+        found = find_program(program)
         if folder:
-            found = min((path for path in folder.rglob(name) if path.is_file()), default=None)
+            found = min((path for path in folder.rglob(program) if path.is_file()), default=None)
         if not found:
             raise Failure(
-                f"{name} is not {f'below {folder}' if folder else 'on PATH'}. "
+                f"{program} is not {f'below {folder}' if folder else 'on PATH'}. "
                 f"Name the folder of the OSU micro-benchmarks with {option}"
             )
-        commands[name] = [str(found.absolute())]
+        commands[name] = [str(found.absolute()), *options]
     return commands
 
 

@@ -147,10 +147,10 @@ void skiff_relay_input(skiff_relay_t *relay, bool by_multicast, const skiff_rela
     } else if (header->type == SKIFF_RELAY_END && !by_multicast) {
         note_ended(relay, header->round + 1);
     } else if (header->type == SKIFF_RELAY_DATA && !is_after(relay->number, header->round)) {
-        note_ended(relay, header->round);
         if (header->round == relay->number && relay->state == SKIFF_RELAY_BUSY) {
             chunk_place(relay, by_multicast, header, data, length);
         } else {
+            note_ended(relay, header->round);
             early_keep(relay, by_multicast, header, data, length);
         }
     }
