@@ -33,14 +33,19 @@ test_libtestpeers_la_CPPFLAGS = $(test_libtestuct_la_CPPFLAGS)
 test_uct_libs = $(check_LTLIBRARIES) src/uct/libuct_skiff.la $(GTEST_LIBS) $(VERBS_LIBS) $(UCX_LIBS)
 
 test_bin_unit_SOURCES = $(test_common) \
+	src/mpi/base/error.c \
 	src/mpi/coll/mcast/relay.c \
+	src/mpi/datatype/flatten.c \
+	src/mpi/datatype/loop.c \
+	src/mpi/datatype/measure.c \
 	src/uct/rc/handshake.c \
 	src/uct/ud/window.c \
+	test/mpi/test_loop.cc \
 	test/mpi/test_relay.cc \
 	test/uct/rc/test_handshake.cc \
 	test/uct/rc/test_ring.cc \
 	test/uct/ud/test_window.cc
-test_bin_unit_CPPFLAGS = $(test_cppflags)
+test_bin_unit_CPPFLAGS = $(test_cppflags) $(UCX_CPPFLAGS)
 test_bin_unit_LDADD = $(GTEST_LIBS)
 
 test_bin_sim_SOURCES = \

@@ -180,3 +180,26 @@ TEST_F(Collective, ThatOneRankGivesAnotherSizeFailsOnAllAndTheNextOneWorksInSkif
         EXPECT_EQ(sum, world_size);
     }
 }
+
+// Rank 0 is always the last to come, so none of its blocking calls has to wait.
+TEST_F(Collective, ThatIsNonblockingAdvancesInBlockingCallsThatFindTheirMessagesAtOnceInSkiff)
+{
+    MPI_Comm comm = ASK(MPI_Comm_dup, MPI_COMM_WORLD);
+    std::vector<double> values(1 << 18, 1);
+    MPI_Request request =
+        ASK(MPI_Iallreduce, MPI_IN_PLACE, values.data(), values.size(), MPI_DOUBLE, MPI_SUM, comm);
+    int done = 0;
+
+    for (int round = 0; round < 20000 && done == 0; round++) {
+        if (world_rank == world_size - 1) {
+            EXPECT_OK(MPI_Test(&request, &done, MPI_STATUS_IGNORE));
+        } else if (world_rank == 0) {
+            usleep(1000);
+        }
+        EXPECT_OK(MPI_Allreduce(MPI_IN_PLACE, &done, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD));
+    }
+    EXPECT_EQ(done, 1);
+    EXPECT_OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
+    EXPECT_EQ(values.back(), world_size);
+    EXPECT_OK(MPI_Comm_free(&comm));
+}

@@ -560,6 +560,36 @@ TEST_F(AnyDatatype, SendsItsElementsAndReceivesAnyNumberOfThem)
     }
 }
 
+// Long enough to be cut into pieces, by either protocol. MPI_Pack is checked above.
+TEST_F(AnyDatatype, StreamsALongMessageOfAnyLengthIntoALargerBuffer)
+{
+    for (int round = scaled_rounds(30); round > 0; round--) {
+        TypeMap type = any();
+        auto [low, length, widest] = type.span();
+        MPI_Datatype spaced = ASK(MPI_Type_create_resized, type.handle, low, length + widest);
+        int room = pick(20000, 200000) / type.size() + 1;
+        int count = random.percent(80) ? pick(1, room) : 1;
+        Bytes sent = pattern(room * (length + widest), round);
+        Bytes received(sent.size());
+        Bytes expected(sent.size());
+        Bytes packed(static_cast<size_t>(count) * type.size());
+        int ends[2] = {};
+
+        EXPECT_OK(MPI_Type_commit(&spaced));
+        if (!Sample(type, type.elements.size()).overlaps) {
+            EXPECT_OK(MPI_Pack(sent.data() - low, count, spaced, packed.data(), packed.size(),
+                               &ends[0], MPI_COMM_SELF));
+            EXPECT_OK(MPI_Unpack(packed.data(), ends[0], &ends[1], expected.data() - low, count,
+                                 spaced, MPI_COMM_SELF));
+            EXPECT_OK(MPI_Sendrecv(sent.data() - low, count, spaced, next, 0, received.data() - low,
+                                   room, spaced, previous, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE));
+            EXPECT_TRUE(received == expected) << round;
+        }
+        release(spaced);
+        release(type.handle);
+    }
+}
+
 TEST_F(AnyDatatype, CountsTheElementsOfAMessageThatEndsAnywhereInSkiff)
 {
     for (int round = scaled_rounds(300); round > 0; round--) {

@@ -2,11 +2,14 @@
 #include "world.h"
 
 #include <complex>
+#include <numeric>
 
 namespace
 {
 
 using Operator = MpiTest;
+constexpr int OPERANDS = 549; // of any width, they fill unrolled vectors and leave a rest
+
 using Ops = std::vector<MPI_Op>;
 
 template <typename Value, typename Index = int> struct Located {
@@ -76,7 +79,7 @@ template <typename V, typename I> void assign(Located<V, I> &to, int number, int
 template <typename T> std::vector<T> operands(int rank, bool logical)
 {
     std::mt19937 engine(rank + 1);
-    std::vector<T> values(37);
+    std::vector<T> values(OPERANDS);
 
     for (T &value : values) {
         int number = static_cast<int>(logical    ? engine() % 2
@@ -107,16 +110,16 @@ template <typename T> void expect_reduces(const Ops &ops, const std::vector<MPI_
         std::vector<T> global = operands<T>(world_rank, logical);
 
         // The last operand is no rank's, so that the operator is applied even at one rank.
-        EXPECT_OK(MPI_Allreduce(MPI_IN_PLACE, global.data(), 37, type, op, MPI_COMM_WORLD));
+        EXPECT_OK(MPI_Allreduce(MPI_IN_PLACE, global.data(), OPERANDS, type, op, MPI_COMM_WORLD));
         for (int rank = 1; rank <= world_size; rank++) {
             std::vector<T> more = operands<T>(rank, logical);
 
             std::transform(more.begin(), more.end(), expected.begin(), expected.begin(),
                            [&](T a, T b) { return combine(op, a, b); });
-            EXPECT_OK(MPI_Reduce_local(more.data(), local.data(), 37, type, op));
+            EXPECT_OK(MPI_Reduce_local(more.data(), local.data(), OPERANDS, type, op));
         }
-        EXPECT_OK(MPI_Reduce_local_c(operands<T>(world_size, logical).data(), global.data(), 37,
-                                     type, op));
+        EXPECT_OK(MPI_Reduce_local_c(operands<T>(world_size, logical).data(), global.data(),
+                                     OPERANDS, type, op));
         EXPECT_TRUE(local == expected && global == expected) << std::hex << op << " on " << type;
     }
 }
@@ -220,4 +223,59 @@ TEST_F(Operator, AUsersOwnGetsItsOperandsInOrderWithTheirTypeAndSaysIfItCommutes
         EXPECT_EQ(op, MPI_OP_NULL);
     }
     EXPECT_EQ(ASK(MPI_Op_commutative, MPI_MAXLOC), 1);
+}
+
+// Affine maps compose associatively, and do not commute. The largest count takes several segments.
+TEST_F(Operator, ThatDoesNotCommuteKeepsItsOrderInALargeReductionToAnyRoot)
+{
+    using Map = std::pair<uint32_t, uint32_t>;
+    static const auto compose = [](Map a, Map b) {
+        return Map{a.first * b.first, a.second * b.first + b.second};
+    };
+    auto map_of = [](uint32_t rank, uint32_t i) { return Map{2 * (rank + i) + 3, rank ^ i}; };
+    MPI_User_function *function = [](void *in, void *inout, int *count, MPI_Datatype *) {
+        auto *maps = static_cast<Map *>(inout);
+
+        std::transform(static_cast<Map *>(in), static_cast<Map *>(in) + *count, maps, maps,
+                       compose);
+    };
+    MPI_Op op = ASK(MPI_Op_create, function, 0);
+
+    for (int root = -1; root < std::min(world_size, 4); root++) {
+        int count = root < 1 && scaled(100) >= 30 ? 600001 : 9001;
+        bool in_place = root % 2 == 0 && root == world_rank;
+        std::vector<Map> own(count);
+        std::vector<Map> expected(count, Map{1, 0});
+        std::vector<Map> result(count);
+
+        for (int i = 0; i < count; i++) {
+            (in_place ? result : own)[i] = map_of(world_rank, i);
+            for (int rank = 0; rank < world_size; rank++) {
+                expected[i] = compose(expected[i], map_of(rank, i));
+            }
+        }
+        EXPECT_OK(
+            root < 0 ? MPI_Allreduce(own.data(), result.data(), count, MPI_2INT, op, MPI_COMM_WORLD)
+                     : MPI_Reduce(in_place ? MPI_IN_PLACE : own.data(), result.data(), count,
+                                  MPI_2INT, op, root, MPI_COMM_WORLD));
+        EXPECT_TRUE(result == expected || (root >= 0 && root != world_rank)) << root;
+    }
+    EXPECT_OK(MPI_Op_free(&op));
+}
+
+TEST_F(Operator, ALargeSumReachesTheLastRankSegmentBySegment)
+{
+    size_t count = scaled(100) >= 30 ? 2500001 : 25001;
+    std::vector<unsigned> own(count);
+    std::vector<unsigned> sums(count);
+    int root = world_size - 1;
+    size_t wrong = 0;
+
+    std::iota(own.begin(), own.end(), world_rank);
+    EXPECT_OK(
+        MPI_Reduce(own.data(), sums.data(), count, MPI_UNSIGNED, MPI_SUM, root, MPI_COMM_WORLD));
+    for (size_t i = 0; i < count && world_rank == root; i++) {
+        wrong += sums[i] != i * world_size + world_size * root / 2;
+    }
+    EXPECT_EQ(wrong, 0U);
 }

@@ -117,3 +117,64 @@ TEST_F(JobMemory, ThatWasSentWhileReadOnlyReceivesOnceAnyPartOfItIsWritable)
         EXPECT_EQ(succeed(launch("UCX_RNDV_SCHEME=" + scheme) + "./job"), "7777") << scheme;
     }
 }
+
+namespace
+{
+
+// Counts the bytes that the MPI library itself asks of the allocator.
+constexpr char ALLOCATIONS[] = R"(#define _GNU_SOURCE
+    #include <dlfcn.h>
+    #include <stdlib.h>
+    #include <string.h>
+    static size_t asked;
+    static int counting;
+    void *__libc_malloc(size_t), *__libc_calloc(size_t, size_t), *__libc_realloc(void *, size_t);
+    static void note(void *caller, size_t size) {
+        Dl_info info;
+        if (counting && dladdr(caller, &info) && strstr(info.dli_fname, "libmpi.so")) asked += size;
+    }
+    void *malloc(size_t n) { note(__builtin_return_address(0), n); return __libc_malloc(n); }
+    void *calloc(size_t n, size_t m) { note(__builtin_return_address(0), n * m); return __libc_calloc(n, m); }
+    void *realloc(void *p, size_t n) { note(__builtin_return_address(0), n); return __libc_realloc(p, n); }
+)";
+
+} // namespace
+
+TEST_F(SimMemory, SmallCollectivesAllocateNothingOnceTheyHaveRun)
+{
+    build(R"(int in[400] = {0}, out[400], counts[] = {9, 9}, places[] = {50, 0};
+             MPI_Datatype gaps;
+             MPI_Request requests[2];
+             MPI_Type_vector(4, 1, 2, MPI_INT, &gaps);
+             MPI_Type_commit(&gaps);
+             counting = 1;
+             for (int i = 0; i < 400; i++) {
+                 if (i == 200) { printf("%d", asked > 0); asked = 0; }
+                 MPI_Barrier(MPI_COMM_WORLD);
+                 MPI_Bcast(in, 1 + i % 9, gaps, i % 2, MPI_COMM_WORLD);
+                 MPI_Allreduce(in, out, 1 + i % 200, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+                 MPI_Alltoallv(in, counts, places, MPI_INT, out, counts, places, MPI_INT, MPI_COMM_WORLD);
+                 if (rank == i % 2) usleep(500); /* so that each rank's calls have had to queue */
+                 MPI_Iallreduce(in, out, 200, MPI_INT, MPI_MAX, MPI_COMM_WORLD, &requests[0]);
+                 MPI_Iallgather(in, 2, gaps, out + 200, 8, MPI_INT, MPI_COMM_WORLD, &requests[1]);
+                 MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+             }
+             printf("%d", asked < 8192); /* what a checkpoint may add, once */)",
+          std::string(ALLOCATIONS) + "#include <unistd.h>\n");
+    EXPECT_EQ(succeed(launch("") + "./job"), "1111");
+}
+
+TEST_F(SimMemory, ALargeMessageWithGapsIsNeverPackedWhole)
+{
+    build(R"(double *data = calloc(1 << 21, sizeof(double));
+             MPI_Datatype gaps;
+             MPI_Type_vector(1 << 20, 1, 2, MPI_DOUBLE, &gaps);
+             MPI_Type_commit(&gaps);
+             data[(1 << 21) - 2] = rank + 1;
+             counting = 1;
+             if (rank == 0) MPI_Send(data, 1, gaps, 1, 0, MPI_COMM_WORLD);
+             else MPI_Recv(data, 1, gaps, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+             printf("%g%d", data[(1 << 21) - 2], asked < 8192);)",
+          ALLOCATIONS);
+    EXPECT_EQ(succeed(launch("") + "./job"), "1111");
+}

@@ -38,6 +38,16 @@ class Measuring(samples.CommandTest):
         self.assertIn("[4/4]", progress)
         self.assertEqual(self.bench("report", "out.json")[0], table)
 
+    def test_compare_times_collectives_and_a_vector_type(self) -> None:
+        names = ["osu_latency_vector", "osu_barrier", "osu_allreduce"]
+        options = ("--rounds", "1", "--benchmarks", ",".join(names), "--stacks", "skiff")
+        self.bench("compare", *TINY, *options, "--sizes", "64", "--ranks", "3", under=SIM)
+        rows = [(row["benchmark"], row["size"]) for row in self.saved()["summary"]]
+        self.assertEqual(rows, list(zip(names, [64, 0, 64], strict=True)))
+        self.assertIn("vect:16:8", self.saved()["runs"][0]["command"])
+        self.assertIn("Barrier latency on 3 ranks", self.bench("report", "out.json")[0])
+        self.bench("plot", "out.json")
+
     def test_compare_times_bare_verbs(self) -> None:
         options = ("--rounds", "1", "--benchmarks", "bare_lat", "--stacks", "uct-write,ib_send_lat")
         self.bench("compare", *TINY, *options, under=SIM)

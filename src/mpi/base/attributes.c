@@ -34,14 +34,14 @@ int MPIR_Dup_fn(int handle, int keyval, void *extra, void *in, void *out, int *f
     return MPI_SUCCESS;
 }
 
-int skiff_key_create(skiff_handles_t *keys, MPI_Copy_function *copy, MPI_Delete_function *delete,
+int skiff_key_create(skiff_handles_t *keys, MPI_Copy_function *copy, MPI_Delete_function *delete_fn,
                      int *keyval, void *extra)
 {
     keyval_t *key;
     int error = skiff_handle_create(keys, sizeof(*key), (void **)&key, keyval);
 
     if (error == MPI_SUCCESS) {
-        *key = (keyval_t){keys, *keyval, 1, false, copy, delete, extra};
+        *key = (keyval_t){keys, *keyval, 1, false, copy, delete_fn, extra};
     }
     return error;
 }

@@ -11,7 +11,7 @@ typedef struct skiff_attribute skiff_attribute_t;
 extern skiff_handles_t skiff_comm_keys;
 extern skiff_handles_t skiff_type_keys;
 
-int skiff_key_create(skiff_handles_t *keys, MPI_Copy_function *copy, MPI_Delete_function *delete,
+int skiff_key_create(skiff_handles_t *keys, MPI_Copy_function *copy, MPI_Delete_function *delete_fn,
                      int *keyval, void *extra);
 int skiff_key_free(const skiff_handles_t *keys, int *keyval);
 

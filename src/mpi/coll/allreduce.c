@@ -8,6 +8,10 @@
 
 #define SKIFF_HALVING_MIN_SIZE 32768
 
+/* In a butterfly of one round, halving saves no bytes but only arithmetic, and adds a rendezvous.
+ */
+#define SKIFF_ONE_ROUND_HALVING_MIN_SIZE (1UL << 20)
+
 /* Larger data is reduced a segment at a time, which bounds the scratch memory. */
 #define SKIFF_MIN_SEGMENT       (4UL << 20)
 #define SKIFF_SEGMENT_PER_PLACE (64UL << 10)
@@ -55,13 +59,19 @@ static inline butterfly_t butterfly(skiff_schedule_t *schedule, const skiff_team
     return fly;
 }
 
-/* Receives the peer's value, and reduces it with this rank's in the order of their ranks. */
+/*
+ * Receives the peer's value, and reduces it with this rank's in the order of their ranks. If it
+ * can, it receives into the result, so that one buffer fewer passes through the cache.
+ */
 static inline void recv_reduce(const butterfly_t *fly, int peer, bool peer_is_lower,
                                skiff_span_t result, const char *own)
 {
-    skiff_schedule_recv(fly->schedule, peer, (skiff_span_t){fly->incoming, result.size});
-    skiff_schedule_reduce(fly->schedule, fly->reduction, result,
-                          peer_is_lower ? fly->incoming : own, peer_is_lower ? own : fly->incoming);
+    char *theirs =
+        result.data != own && fly->reduction->reducer != NULL ? result.data : fly->incoming;
+
+    skiff_schedule_recv(fly->schedule, peer, (skiff_span_t){theirs, result.size});
+    skiff_schedule_reduce(fly->schedule, fly->reduction, result, peer_is_lower ? theirs : own,
+                          peer_is_lower ? own : theirs);
 }
 
 static inline void doubling(const butterfly_t *fly, skiff_span_t result, skiff_span_t partial)
@@ -157,6 +167,7 @@ void skiff_reduce_halving_steps(skiff_schedule_t *schedule, const skiff_team_t *
 
         reduce_span(&fly, skiff_span_part(room, has_result ? offset : 0, size),
                     skiff_span_part(operand, offset, size), true);
+        skiff_schedule_wait(schedule); /* the next segment may use the same room */
     }
 }
 
@@ -171,6 +182,7 @@ static UCS_F_ALWAYS_INLINE void allreduce(skiff_schedule_t *schedule, skiff_coll
     if (team->size == 1 || operand.size == 0) {
         skiff_schedule_copy(schedule, result, operand);
     } else if (operand.size >= SKIFF_HALVING_MIN_SIZE &&
+               (fly.places > 2 || operand.size >= SKIFF_ONE_ROUND_HALVING_MIN_SIZE) &&
                operand.size / reduction->type->size >= (size_t)fly.places) {
         skiff_team_t copy = *team; /* so that the caller's can stay in registers */
 

@@ -125,8 +125,9 @@ static inline skiff_type_t *skiff_type_find(MPI_Datatype handle)
     if (skiff_type_is_builtin(handle)) {
         return &skiff_predefined_types[(unsigned)handle % SKIFF_PREDEFINED_TYPES];
     }
-    return pair < SKIFF_STRUCT_PAIRS ? &skiff_struct_pairs[pair]
-                                     : skiff_handle_find(&skiff_derived_types, handle);
+    return pair < SKIFF_STRUCT_PAIRS
+               ? &skiff_struct_pairs[pair]
+               : (skiff_type_t *)skiff_handle_find(&skiff_derived_types, handle);
 }
 
 static inline int skiff_type_invalid(MPI_Datatype handle)
@@ -137,7 +138,7 @@ static inline int skiff_type_invalid(MPI_Datatype handle)
 
 int skiff_type_commit(skiff_type_t *type);
 int skiff_type_free(MPI_Datatype *handle);
-int skiff_type_match_size(int class, int size, MPI_Datatype *handle);
+int skiff_type_match_size(int typeclass, int size, MPI_Datatype *handle);
 int skiff_type_get_name(MPI_Datatype handle, char *name, int *length);
 
 /* Gives the user one more handle of the type. */

@@ -138,7 +138,7 @@ __attribute__((constructor)) static void predefined_init(void)
     }
 }
 
-int skiff_type_match_size(int class, int size, MPI_Datatype *handle)
+int skiff_type_match_size(int typeclass, int size, MPI_Datatype *handle)
 {
     static const MPI_Datatype sized[][6] = {
         [MPI_TYPECLASS_REAL] = {MPI_REAL4, MPI_REAL8, MPI_REAL16},
@@ -146,11 +146,12 @@ int skiff_type_match_size(int class, int size, MPI_Datatype *handle)
                                    MPI_INTEGER16},
         [MPI_TYPECLASS_COMPLEX] = {MPI_COMPLEX8, MPI_COMPLEX16, MPI_COMPLEX32}};
 
-    for (int i = 0; (unsigned)class < ucs_static_array_size(sized) && sized[class][i] != 0; i++) {
-        if (SIZE(sized[class][i]) == size) {
-            *handle = sized[class][i];
+    for (int i = 0; (unsigned)typeclass < ucs_static_array_size(sized) && sized[typeclass][i] != 0;
+         i++) {
+        if (SIZE(sized[typeclass][i]) == size) {
+            *handle = sized[typeclass][i];
             return MPI_SUCCESS;
         }
     }
-    return skiff_error(MPI_ERR_ARG, "no datatype of the class %d has %d bytes", class, size);
+    return skiff_error(MPI_ERR_ARG, "no datatype of the class %d has %d bytes", typeclass, size);
 }

@@ -11,8 +11,8 @@ enum skiff_data_path {
     SKIFF_DATA_STREAMED /* it packs or unpacks piece by piece */
 };
 
-/* Up to this size one copy costs less than a stream, and allows UCP's inline protocols. */
-#define SKIFF_MAX_STAGED_SIZE 4096
+/* Up to this size a copy costs no more time than a stream, and allows UCP's inline protocols. */
+#define SKIFF_MAX_STAGED_SIZE 16384
 
 typedef struct {
     skiff_payload_t payload;
