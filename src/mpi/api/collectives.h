@@ -44,6 +44,19 @@ static UCS_F_ALWAYS_INLINE void skiff_reduction_open(skiff_coll_t *call, MPI_Op 
     }
 }
 
+/* The operand has so many blocks of count items, and the result has one. */
+static UCS_F_ALWAYS_INLINE void skiff_operands_open(skiff_coll_t *call, const void *operand,
+                                                    void *result, MPI_Count count,
+                                                    MPI_Datatype datatype, MPI_Op op, int blocks,
+                                                    bool has_result)
+{
+    skiff_reduction_open(call, op, datatype);
+    skiff_side_open(call, &call->send, operand, count, datatype, blocks, SKIFF_READS);
+    if (has_result) {
+        skiff_side_open(call, &call->recv, result, count, datatype, 1, SKIFF_WRITES);
+    }
+}
+
 static UCS_F_ALWAYS_INLINE int skiff_barrier(skiff_comm_t *comm, enum skiff_form form,
                                              MPI_Request *handle)
 {
@@ -245,13 +258,8 @@ static UCS_F_ALWAYS_INLINE int skiff_reduce(const void *sendbuf, void *recvbuf, 
     }
     skiff_coll_init(&call, comm);
     call.root = root;
-    skiff_reduction_open(&call, op, datatype);
-    skiff_side_open(&call, &call.send,
-                    comm->rank == root ? skiff_operand(sendbuf, recvbuf) : sendbuf, count, datatype,
-                    1, SKIFF_READS);
-    if (comm->rank == root) {
-        skiff_side_open(&call, &call.recv, recvbuf, count, datatype, 1, SKIFF_WRITES);
-    }
+    skiff_operands_open(&call, comm->rank == root ? skiff_operand(sendbuf, recvbuf) : sendbuf,
+                        recvbuf, count, datatype, op, 1, comm->rank == root);
     return skiff_coll_run(&call, skiff_reduce_plan, form, handle);
 }
 
@@ -262,10 +270,8 @@ static UCS_F_ALWAYS_INLINE int skiff_allreduce(const void *sendbuf, void *recvbu
     skiff_coll_t call;
 
     skiff_coll_init(&call, comm);
-    skiff_reduction_open(&call, op, datatype);
-    skiff_side_open(&call, &call.send, skiff_operand(sendbuf, recvbuf), count, datatype, 1,
-                    SKIFF_READS);
-    skiff_side_open(&call, &call.recv, recvbuf, count, datatype, 1, SKIFF_WRITES);
+    skiff_operands_open(&call, skiff_operand(sendbuf, recvbuf), recvbuf, count, datatype, op, 1,
+                        true);
     return skiff_coll_run(&call, skiff_allreduce_plan, form, handle);
 }
 
@@ -294,10 +300,8 @@ static UCS_F_ALWAYS_INLINE int skiff_reduce_scatter_block(const void *sendbuf, v
     skiff_coll_t call;
 
     skiff_coll_init(&call, comm);
-    skiff_reduction_open(&call, op, datatype);
-    skiff_side_open(&call, &call.send, skiff_operand(sendbuf, recvbuf), count, datatype, comm->size,
-                    SKIFF_READS);
-    skiff_side_open(&call, &call.recv, recvbuf, count, datatype, 1, SKIFF_WRITES);
+    skiff_operands_open(&call, skiff_operand(sendbuf, recvbuf), recvbuf, count, datatype, op,
+                        comm->size, true);
     return skiff_coll_run(&call, skiff_reduce_scatter_plan, form, handle);
 }
 
@@ -308,10 +312,8 @@ static UCS_F_ALWAYS_INLINE int skiff_scan(const void *sendbuf, void *recvbuf, MP
     skiff_coll_t call;
 
     skiff_coll_init(&call, comm);
-    skiff_reduction_open(&call, op, datatype);
-    skiff_side_open(&call, &call.send, skiff_operand(sendbuf, recvbuf), count, datatype, 1,
-                    SKIFF_READS);
-    skiff_side_open(&call, &call.recv, recvbuf, count, datatype, 1, SKIFF_WRITES);
+    skiff_operands_open(&call, skiff_operand(sendbuf, recvbuf), recvbuf, count, datatype, op, 1,
+                        true);
     return skiff_coll_run(&call, skiff_scan_plan, form, handle);
 }
 
@@ -322,12 +324,8 @@ static UCS_F_ALWAYS_INLINE int skiff_exscan(const void *sendbuf, void *recvbuf, 
     skiff_coll_t call;
 
     skiff_coll_init(&call, comm);
-    skiff_reduction_open(&call, op, datatype);
-    skiff_side_open(&call, &call.send, skiff_operand(sendbuf, recvbuf), count, datatype, 1,
-                    SKIFF_READS);
-    if (comm->rank != 0) {
-        skiff_side_open(&call, &call.recv, recvbuf, count, datatype, 1, SKIFF_WRITES);
-    }
+    skiff_operands_open(&call, skiff_operand(sendbuf, recvbuf), recvbuf, count, datatype, op, 1,
+                        comm->rank != 0);
     return skiff_coll_run(&call, skiff_exscan_plan, form, handle);
 }
 

@@ -132,7 +132,7 @@ static int attribute_delete(skiff_attribute_t **list, int owner, keyval_t *key)
     if (error == MPI_SUCCESS) {
         attribute_remove(attribute_find(list, key));
     }
-    key_release(key);
+    key_release(key); // NOLINT(clang-analyzer-unix.Malloc): the count above has kept it
     return error;
 }
 

@@ -82,16 +82,18 @@ int skiff_send_by_request(const skiff_transfer_t *transfer, enum skiff_send_mode
     return skiff_request_return(request, handle, MPI_STATUS_IGNORE);
 }
 
-/* A connection that fails ends the job, with the peer's name. So UCP has refused this send itself.
- */
 int skiff_send_finish(ucs_status_t status)
 {
     if (status == UCS_INPROGRESS) {
         status = skiff_blocking_wait();
     }
-    if (status != UCS_OK) {
-        return skiff_error(MPI_ERR_OTHER, "UCX cannot send this buffer (%s); see its lines above",
-                           ucs_status_string(status));
+    if (status == UCS_OK) {
+        return MPI_SUCCESS;
     }
-    return MPI_SUCCESS;
+
+    /* If the connection has failed, UCP now calls its handler, which names the peer and ends the
+     * job. */
+    skiff_net_progress_transports();
+    return skiff_error(MPI_ERR_OTHER, "a send has failed (%s); see the lines above",
+                       ucs_status_string(status));
 }
