@@ -119,7 +119,7 @@ static UCS_F_ALWAYS_INLINE int skiff_gatherv(const void *sendbuf, MPI_Count send
     call.root = root;
     skiff_own_block_open(&call, sendbuf, sendcount, sendtype, comm->rank == root);
     if (comm->rank == root) {
-        skiff_side_open_v(&call, &call.recv, &recv, SKIFF_MAY_FILL_PARTLY);
+        skiff_side_open_v(&call, &call.recv, &recv, SKIFF_MAY_FILL_PARTLY, form);
     }
     return skiff_coll_run(&call, skiff_gatherv_plan, form, handle);
 }
@@ -161,7 +161,7 @@ static UCS_F_ALWAYS_INLINE int skiff_scatterv(skiff_placed_t send, void *recvbuf
     call.root = root;
     call.in_place = comm->rank == root && recvbuf == MPI_IN_PLACE;
     if (comm->rank == root) {
-        skiff_side_open_v(&call, &call.send, &send, SKIFF_READS);
+        skiff_side_open_v(&call, &call.send, &send, SKIFF_READS, form);
     }
     if (!call.in_place) {
         skiff_side_open(&call, &call.recv, recvbuf, recvcount, recvtype, 1, SKIFF_MAY_FILL_PARTLY);
@@ -193,7 +193,7 @@ static UCS_F_ALWAYS_INLINE int skiff_allgatherv(const void *sendbuf, MPI_Count s
 
     skiff_coll_init(&call, comm);
     skiff_own_block_open(&call, sendbuf, sendcount, sendtype, true);
-    skiff_side_open_v(&call, &call.recv, &recv, skiff_result_access(&call));
+    skiff_side_open_v(&call, &call.recv, &recv, skiff_result_access(&call), form);
     return skiff_coll_run(&call, skiff_allgather_plan, form, handle);
 }
 
@@ -224,9 +224,9 @@ static UCS_F_ALWAYS_INLINE int skiff_alltoallv(skiff_placed_t send, skiff_placed
     skiff_coll_init(&call, comm);
     call.in_place = send.buffer == MPI_IN_PLACE;
     if (!call.in_place) {
-        skiff_side_open_v(&call, &call.send, &send, SKIFF_READS);
+        skiff_side_open_v(&call, &call.send, &send, SKIFF_READS, form);
     }
-    skiff_side_open_v(&call, &call.recv, &recv, skiff_result_access(&call));
+    skiff_side_open_v(&call, &call.recv, &recv, skiff_result_access(&call), form);
     return skiff_coll_run(&call, skiff_alltoall_plan, form, handle);
 }
 

@@ -47,8 +47,9 @@ void skiff_side_open_any(skiff_coll_t *call, skiff_side_t *side, const void *buf
     }
 }
 
-/* Returns NULL after a failure. */
-static inline skiff_span_t *blocks_create(skiff_coll_t *call, skiff_side_t *side, bool has_arrays)
+/* Returns NULL after a failure. stays says that the call will not be moved. */
+static inline skiff_span_t *blocks_create(skiff_coll_t *call, skiff_side_t *side, bool has_arrays,
+                                          bool stays)
 {
     size_t size = call->schedule.comm->size * sizeof(skiff_span_t);
 
@@ -59,14 +60,16 @@ static inline skiff_span_t *blocks_create(skiff_coll_t *call, skiff_side_t *side
         passes(call, skiff_null_argument("an array of counts, displacements or datatypes"));
         return NULL;
     }
-    side->blocks = (skiff_span_t *)skiff_schedule_scratch(&call->schedule, size).data;
+    side->blocks = stays && size <= sizeof(call->few_blocks[0])
+                       ? call->few_blocks[side == &call->recv]
+                       : (skiff_span_t *)skiff_schedule_scratch(&call->schedule, size).data;
     return side->blocks;
 }
 
 void skiff_side_open_uneven(skiff_coll_t *call, skiff_side_t *side, const void *buffer,
                             skiff_array_t counts, MPI_Datatype datatype)
 {
-    skiff_span_t *blocks = blocks_create(call, side, counts.values != NULL);
+    skiff_span_t *blocks = blocks_create(call, side, counts.values != NULL, false);
     int ranks = call->schedule.comm->size;
     MPI_Count total = 0;
     char *next;
@@ -158,9 +161,9 @@ static UCS_F_ALWAYS_INLINE bool blocks_place(skiff_span_t *blocks, int ranks,
 }
 
 void skiff_side_open_v(skiff_coll_t *call, skiff_side_t *side, const skiff_placed_t *placed,
-                       unsigned access)
+                       unsigned access, enum skiff_form form)
 {
-    skiff_span_t *blocks = blocks_create(call, side, has_arrays(placed));
+    skiff_span_t *blocks = blocks_create(call, side, has_arrays(placed), form == SKIFF_BLOCKING);
     int ranks = call->schedule.comm->size;
     size_t unit;
 
@@ -176,7 +179,8 @@ void skiff_side_open_v(skiff_coll_t *call, skiff_side_t *side, const skiff_place
 void skiff_side_open_w(skiff_coll_t *call, skiff_side_t *side, const skiff_placed_t *placed,
                        const MPI_Datatype *datatypes, unsigned access)
 {
-    skiff_span_t *blocks = blocks_create(call, side, has_arrays(placed) && datatypes != NULL);
+    skiff_span_t *blocks =
+        blocks_create(call, side, has_arrays(placed) && datatypes != NULL, false);
     int ranks = call->schedule.comm->size;
 
     for (int i = 0; blocks != NULL && i < ranks; i++) {

@@ -23,7 +23,7 @@ void skiff_side_open_uneven(skiff_coll_t *call, skiff_side_t *side, const void *
                             skiff_array_t counts, MPI_Datatype datatype);
 
 void skiff_side_open_v(skiff_coll_t *call, skiff_side_t *side, const skiff_placed_t *placed,
-                       unsigned access);
+                       unsigned access, enum skiff_form form);
 
 /* The displacements are in bytes. */
 void skiff_side_open_w(skiff_coll_t *call, skiff_side_t *side, const skiff_placed_t *placed,

@@ -50,6 +50,9 @@ struct skiff_coll {
 
     max_align_t small[4]; /* see skiff_coll_scratch() */
 
+    /* A blocking one only, which stays where it is: room for the blocks of each side, if few. */
+    skiff_span_t few_blocks[2][16];
+
     /* A persistent one only: */
     skiff_plan_t plan;
     skiff_scratch_t *kept; /* the scratch memory of its arguments */

@@ -14,11 +14,13 @@
 #endif
 #define SCALAR
 
+#define UNROLLED _Pragma("GCC unroll 4")
+
 /* A result that is one of the operands carries nothing from one iteration to the next. */
 #if defined(__clang__)
 #define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
 #else
-#define INDEPENDENT _Pragma("GCC ivdep") _Pragma("GCC unroll 4")
+#define INDEPENDENT _Pragma("GCC ivdep") UNROLLED
 #endif
 
 /* Fortran's REAL*16 and COMPLEX*32. */
@@ -81,11 +83,26 @@ typedef _Complex float quad_complex_t __attribute__((mode(TC)));
             out->value = first ? a.value : b.value, out->index = first ? a.index : b.index)
 
 #define SCALAR_LOCATION(name, pair_type, beats)                                                    \
-    REDUCER(                                                                                       \
-        SCALAR, name, pair_type,                                                                   \
-        if (a.value beats## = b.value && (a.value beats b.value || a.index < b.index)) {           \
-            out->value = a.value, out->index = a.index;                                            \
-        } else { out->value = b.value, out->index = b.index; })
+    static void name(void *result, const void *left, const void *right, size_t size)               \
+    {                                                                                              \
+        typedef pair_type loose_t __attribute__((aligned(1)));                                     \
+        const loose_t *a = left;                                                                   \
+        const loose_t *b = right;                                                                  \
+        loose_t *out = result;                                                                     \
+        size_t count = size / sizeof(pair_type);                                                   \
+                                                                                                   \
+        UNROLLED for (size_t i = 0; i < count; i++)                                                \
+        {                                                                                          \
+            if (a[i].value beats b[i].value ||                                                     \
+                (a[i].value beats## = b[i].value && a[i].index < b[i].index)) {                    \
+                out[i].value = a[i].value;                                                         \
+                out[i].index = a[i].index;                                                         \
+            } else {                                                                               \
+                out[i].value = b[i].value;                                                         \
+                out[i].index = b[i].index;                                                         \
+            }                                                                                      \
+        }                                                                                          \
+    }
 
 #define PAIR(targets, name, value_type, index_type, layout)                                        \
     typedef struct layout {                                                                        \
