@@ -81,7 +81,8 @@ def _number(value: float, _position: object = None) -> str:
 
 def _limit(chart: Chart, ceiling: Ceiling, size: int) -> float:
     """The best figure that the link's bandwidth allows at a size."""
-    rate = ceiling.mb_s * (2 if chart.name == "osu_bibw" else 1)
+    doubled = ("osu_bibw", "osu_latency_vector")  # both ways, and half of the buffer
+    rate = ceiling.mb_s * (2 if chart.name in doubled else 1)
     return {"us": size / rate, "MB/s": rate, "msg/s": rate * 1e6 / size}[chart.unit]
 
 
