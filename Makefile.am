@@ -16,3 +16,6 @@ include src/mpi/Makefile.am
 include src/tools/Makefile.am
 include src/tools/bench/Makefile.am
 include test/Makefile.am
+
+# The version reaches these as a compiler option, which make does not track.
+$(src_sim_skiff_sim_OBJECTS) $(src_sim_libskiffsim_la_OBJECTS) $(src_tools_skiff_info_OBJECTS): $(top_srcdir)/configure.ac

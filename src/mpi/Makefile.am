@@ -178,7 +178,8 @@ mpi_api = $(srcdir)/src/mpi/api
 EXTRA_DIST += src/mpi/api/entries.awk src/mpi/api/entries.def
 CLEANFILES += src/mpi/api/entries.c
 
-src/mpi/api/entries.c: $(mpi_api)/entries.awk $(mpi_api)/entries.def $(srcdir)/src/mpi/mpi.h $(pkginclude_HEADERS)
+src/mpi/api/entries.c: $(mpi_api)/entries.awk $(mpi_api)/entries.def $(srcdir)/src/mpi/mpi.h \
+		$(pkginclude_HEADERS) $(top_srcdir)/configure.ac
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(CC) -E $(srcdir)/src/mpi/mpi.h >$@.i && \
 		$(AWK) -f $(mpi_api)/entries.awk $@.i $(mpi_api)/entries.def >$@.tmp && rm $@.i && mv $@.tmp $@
 

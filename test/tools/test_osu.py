@@ -34,7 +34,8 @@ class Tables(unittest.TestCase):
             ("MPI Bi-Directional Bandwidth Test v7.5", "osu_bibw", "7.5", "MB/s"),
             ("MPI Bidirectional Bandwidth Test (Version 2.0)", "osu_bibw", "2.0", "MB/s"),
             ("MPI Broadcast Latency Test", "osu_bcast", "", "us"),
-            ("MPI Allreduce Latency Test v5.3.2", None, "5.3.2", "us"),
+            ("MPI Allreduce Latency Test v5.3.2", "osu_allreduce", "5.3.2", "us"),
+            ("MPI Allgather Latency Test v5.3.2", None, "5.3.2", "us"),
             ("MPI_Put Bandwidth Test v4.4", None, "4.4", "MB/s"),
         ):
             table = self.only(f"# OSU {title}\n1\t2.000000\n")

@@ -6,17 +6,17 @@
 #define SKIFF_LOCK_SPINS 256
 
 bool skiff_threaded;
-_Atomic(void *) skiff_lock_owner;
+_Atomic pthread_t skiff_lock_owner;
 
 static atomic_uint waiters;
 
 bool skiff_lock_contended(void)
 {
-    if (skiff_lock_owner == __builtin_thread_pointer()) {
+    if (pthread_equal(skiff_lock_owner, pthread_self())) {
         return false;
     }
     waiters++;
-    for (unsigned spins = 0; skiff_lock_owner != NULL || !skiff_lock_try(); spins++) {
+    for (unsigned spins = 0; skiff_lock_owner != 0 || !skiff_lock_try(); spins++) {
         if (spins >= SKIFF_LOCK_SPINS) {
             sched_yield();
         }

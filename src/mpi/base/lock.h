@@ -11,6 +11,7 @@
 
 #include "error.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 /* Holds the lock until the block is left, even by an exception from a C++ error handler. */
@@ -19,7 +20,7 @@
         skiff_threaded && skiff_lock()
 
 extern SKIFF_HIDDEN bool skiff_threaded;
-extern SKIFF_HIDDEN _Atomic(void *) skiff_lock_owner;
+extern SKIFF_HIDDEN _Atomic pthread_t skiff_lock_owner; /* or 0 */
 
 SKIFF_COLD bool skiff_lock_contended(void);
 bool skiff_lock_is_wanted(void);
@@ -29,11 +30,10 @@ void skiff_yield(void);
 
 static inline bool skiff_lock_try(void)
 {
-    void *nobody = NULL;
+    pthread_t nobody = 0;
 
-    return atomic_compare_exchange_strong_explicit(&skiff_lock_owner, &nobody,
-                                                   __builtin_thread_pointer(), memory_order_acquire,
-                                                   memory_order_relaxed);
+    return atomic_compare_exchange_strong_explicit(&skiff_lock_owner, &nobody, pthread_self(),
+                                                   memory_order_acquire, memory_order_relaxed);
 }
 
 /* Returns false if this thread holds it already. skiff_unlock() is given that answer. */
@@ -45,7 +45,7 @@ static inline bool skiff_lock(void)
 static inline void skiff_unlock(const bool *locked)
 {
     if (*locked) {
-        atomic_store_explicit(&skiff_lock_owner, NULL, memory_order_release);
+        atomic_store_explicit(&skiff_lock_owner, 0, memory_order_release);
     }
 }
 
