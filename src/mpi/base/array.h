@@ -38,8 +38,7 @@ static inline MPI_Count skiff_array_get(const skiff_array_t *array, MPI_Count in
 static inline void skiff_copy(void *to, const void *from, size_t size)
 {
     if (size != 0 && to != from) {
-        // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): a schedule without memory copies
-        // nothing
+        // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): NULL comes with size 0
         memmove(to, from, size);
     }
 }
