@@ -32,7 +32,23 @@ dnl Older releases of rdma-core give XDR as NDR.
 skiff_saved_CPPFLAGS=$CPPFLAGS
 CPPFLAGS="$VERBS_CPPFLAGS $CPPFLAGS"
 AC_CHECK_MEMBERS([struct ibv_port_attr.active_speed_ex], [], [], [#include <infiniband/verbs.h>])
+
+dnl Only the header is needed. The plugin finds libmlx5 at run time, if the device is an mlx5.
+AC_ARG_WITH([mlx5], [AS_HELP_STRING([--without-mlx5], [post through verbs on ConnectX too])])
+have_mlx5dv=no
+AS_IF([test "$with_mlx5" != no],
+      [AC_CHECK_HEADER([infiniband/mlx5dv.h], [have_mlx5dv=yes])])
+AS_IF([test "$have_mlx5dv" = yes],
+      [AC_DEFINE([HAVE_MLX5DV], [1], [infiniband/mlx5dv.h is there])],
+      [test -n "$with_mlx5" && test "$with_mlx5" != no],
+      [AC_MSG_ERROR([infiniband/mlx5dv.h was not found. Install rdma-core's headers for mlx5, or drop --with-mlx5.])])
+AM_CONDITIONAL([HAVE_MLX5DV], [test "$have_mlx5dv" = yes])
 CPPFLAGS=$skiff_saved_CPPFLAGS
+
+AC_ARG_ENABLE([assertions],
+              [AS_HELP_STRING([--enable-assertions], [check the transports' invariants as they run])])
+AS_IF([test "$enable_assertions" = yes],
+      [AC_DEFINE([SKIFF_ASSERTIONS], [1], [invariants are checked])])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 SKIFF_WARNINGS="-Wall -Wextra"
@@ -49,4 +65,5 @@ AS_IF([test "$have_gtest" = no], [AC_MSG_WARN([Google Test is missing, and 'make
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
 
+AC_MSG_NOTICE([direct posting on ConnectX (mlx5dv.h): $have_mlx5dv])
 AC_MSG_NOTICE([the plugin will load into UCX 1.22.x built without --enable-stats, and no other])

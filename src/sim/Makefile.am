@@ -31,9 +31,38 @@ src_sim_libskiffsim_la_SOURCES = \
 	src/sim/process.c \
 	src/sim/profile.h \
 	src/sim/qp.c \
+	src/sim/reads.c \
 	src/sim/recv.c \
 	src/sim/send.c \
 	src/sim/sim.h \
 	src/sim/unsupported.c
 src_sim_libskiffsim_la_CPPFLAGS = $(AM_CPPFLAGS) $(VERBS_CPPFLAGS)
 src_sim_libskiffsim_la_LDFLAGS = -module -avoid-version -Wl,-Bsymbolic-functions
+
+if HAVE_MLX5DV
+src_sim_libskiffsim_la_SOURCES += \
+	src/sim/mlx5/cqe.c \
+	src/sim/mlx5/doorbell.c \
+	src/sim/mlx5/mlx5.h \
+	src/sim/mlx5/objects.c \
+	src/sim/mlx5/receive.c \
+	src/sim/mlx5/thread.c \
+	src/sim/mlx5/wqe.c
+else
+src_sim_libskiffsim_la_SOURCES += src/sim/mlx5/absent.c
+endif
+
+# What sysfs has for a ConnectX-5: its PCI id, two levels above the verbs device.
+sim_sysfs = src/sim/mlx5/connectx
+connectxdir = $(pkglibdir)/connectx
+connectx_DATA = $(sim_sysfs)/vendor $(sim_sysfs)/device
+connectx_verbsdir = $(connectxdir)/infiniband
+connectx_verbs_DATA = $(sim_sysfs)/infiniband/sim
+CLEANFILES += $(connectx_DATA) $(connectx_verbs_DATA)
+
+$(sim_sysfs)/vendor:
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && echo 0x15b3 >$@
+$(sim_sysfs)/device:
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && echo 0x1017 >$@
+$(sim_sysfs)/infiniband/sim:
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && : >$@

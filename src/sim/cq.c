@@ -21,6 +21,7 @@ struct sim_completion {
     };
     bool is_send; /* an error leaves the opcode undefined */
     bool is_staged;
+    bool solicited;
     atomic_uint number; /* written last: its place in the queue, counted from 1 */
 };
 
@@ -33,13 +34,10 @@ struct sim_shared_queue *sim_queue_create(enum sim_kind kind, void *local, uint3
                                           size_t entry_size)
 {
     union sim_slot *slot = sim_slot_alloc(kind, local);
-    uint32_t size = 1;
+    uint32_t size = sim_power_of_two(capacity);
 
     if (slot == NULL) {
         return NULL;
-    }
-    while (size < capacity) {
-        size *= 2;
     }
     slot->queue.entries = sim_pages_alloc(size * entry_size);
     if (slot->queue.entries == 0) {
@@ -92,6 +90,7 @@ struct ibv_cq *ibv_create_cq(struct ibv_context *context, int cqe, void *cq_cont
     cq->ibv.cq_context = cq_context;
     cq->ibv.handle = cq->shared->head.index;
     cq->ibv.cqe = cqe;
+    cq->cqe_size = 64;
     if (channel != NULL) {
         __atomic_fetch_add(&channel->refcnt, 1, __ATOMIC_RELAXED);
     }
@@ -105,6 +104,7 @@ int ibv_destroy_cq(struct ibv_cq *ibv_cq)
     if (cq->users != 0) {
         return sim_rule(EBUSY, "a completion queue must outlive its queue pairs");
     }
+    sim_mlx5_release_cq(cq);
     sim_pages_free(cq->shared->staging, SIM_STAGING_SIZE);
     sim_queue_destroy(cq->shared);
     sim_events_purge(sim_pipe_of(ibv_cq->context->async_fd));
@@ -158,6 +158,7 @@ static void cq_append(struct sim_shared_queue *cq, const struct ibv_wc *wc, uint
                                     .byte_len = UINT32_MAX};
         solicited = true;
     }
+    entry->solicited = solicited;
     atomic_store_explicit(&entry->number, count + 1, memory_order_release);
     atomic_store_explicit(&cq->remote_count, count + 1, memory_order_relaxed);
 
@@ -256,12 +257,43 @@ static struct sim_completion *cq_peek(const struct sim_shared_queue *cq)
     return atomic_load_explicit(&entry->number, memory_order_acquire) == count + 1 ? entry : NULL;
 }
 
+static void entry_take(struct sim_cq *cq, const struct sim_completion *entry, struct ibv_wc *wc)
+{
+    struct sim_shared_qp *qp = &sim_slot(SIM_QP, entry->wc.qp_num)->qp;
+
+    if (entry->is_send && qp->qp_num == entry->wc.qp_num &&
+        (int32_t)(entry->retires - qp->retired) > 0) {
+        atomic_store_explicit(&qp->retired, entry->retires, memory_order_relaxed);
+    }
+    if (entry->is_staged) {
+        message_unstage(cq->shared, entry->staged_at);
+    }
+    sim_count(entry->is_send ? SIM_COUNT_SEND_COMPLETIONS : SIM_COUNT_RECV_COMPLETIONS, 1);
+    *wc = entry->wc;
+    atomic_store_explicit(&cq->shared->owner_count, entry->number, memory_order_release);
+}
+
+/* For a direct CQ, which has only one reader. */
+bool sim_cq_take(struct sim_cq *cq, struct ibv_wc *wc, bool *solicited)
+{
+    const struct sim_completion *entry = cq_peek(cq->shared);
+
+    if (entry != NULL) {
+        *solicited = entry->solicited;
+        entry_take(cq, entry, wc);
+    }
+    return entry != NULL;
+}
+
 int sim_poll_cq(struct ibv_cq *ibv_cq, int count, struct ibv_wc *wc)
 {
     struct sim_cq *cq = (struct sim_cq *)ibv_cq;
     struct sim_completion *entry;
     int polled = 0;
 
+    if (cq->direct != NULL) {
+        return sim_rule(-EINVAL, "verbs must not poll a CQ that mlx5dv has given out");
+    }
     if (atomic_load_explicit(&sim_engine_busy, memory_order_relaxed)) {
         sim_engine_assist();
     }
@@ -274,18 +306,7 @@ int sim_poll_cq(struct ibv_cq *ibv_cq, int count, struct ibv_wc *wc)
 
     sim_lock(&cq->lock);
     while (polled < count && (entry = cq_peek(cq->shared)) != NULL) {
-        struct sim_shared_qp *qp = &sim_slot(SIM_QP, entry->wc.qp_num)->qp;
-
-        if (entry->is_send && qp->qp_num == entry->wc.qp_num &&
-            (int32_t)(entry->retires - qp->retired) > 0) {
-            atomic_store_explicit(&qp->retired, entry->retires, memory_order_relaxed);
-        }
-        if (entry->is_staged) {
-            message_unstage(cq->shared, entry->staged_at);
-        }
-        sim_count(entry->is_send ? SIM_COUNT_SEND_COMPLETIONS : SIM_COUNT_RECV_COMPLETIONS, 1);
-        wc[polled++] = entry->wc;
-        atomic_store_explicit(&cq->shared->owner_count, entry->number, memory_order_release);
+        entry_take(cq, entry, &wc[polled++]);
     }
     sim_unlock(&cq->lock);
     return polled;
@@ -296,7 +317,9 @@ int sim_req_notify_cq(struct ibv_cq *ibv_cq, int solicited_only)
 {
     struct sim_shared_queue *cq = ((struct sim_cq *)ibv_cq)->shared;
 
-    if (ibv_cq->channel != NULL) {
+    if (((struct sim_cq *)ibv_cq)->direct != NULL) {
+        sim_mlx5_arm_by_verbs((struct sim_cq *)ibv_cq, solicited_only);
+    } else if (ibv_cq->channel != NULL) {
         sim_lock(&cq->lock);
         cq->armed = solicited_only && cq->armed != SIM_ARMED ? SIM_ARMED_SOLICITED : SIM_ARMED;
         sim_unlock(&cq->lock);

@@ -27,6 +27,9 @@ int sim_local_check(const struct sim_qp *qp, const struct sim_request *request)
                         limit, request->length);
     }
     for (int i = 0; (wr->send_flags & IBV_SEND_INLINE) == 0 && i < wr->num_sge; i++) {
+        if ((request->inline_parts & 1U << i) != 0) {
+            continue;
+        }
         if (wr->sg_list[i].length == 0) {
             return sim_rule(IBV_WC_LOC_LEN_ERR,
                             "a part must not be empty: some adapters read length 0 as 2 GiB");
@@ -354,12 +357,16 @@ static int deliver_reliably(struct sim_qp *qp, struct sim_shared_qp *peer,
 
 int sim_deliver(struct sim_qp *qp, const struct sim_request *request)
 {
-    struct sim_shared_qp *peer = &sim_slot(SIM_QP, qp->attr.dest_qp_num)->qp;
     int status = request->departed ? IBV_WC_SUCCESS : sim_local_check(qp, request);
 
-    if (status != IBV_WC_SUCCESS) {
-        return status;
-    }
+    return status == IBV_WC_SUCCESS ? sim_deliver_checked(qp, request) : status;
+}
+
+int sim_deliver_checked(struct sim_qp *qp, const struct sim_request *request)
+{
+    struct sim_shared_qp *peer = &sim_slot(SIM_QP, qp->attr.dest_qp_num)->qp;
+    int status;
+
     if (qp->ibv.qp_type == IBV_QPT_UD) {
         sim_datagram_send(qp, request);
         return IBV_WC_SUCCESS;

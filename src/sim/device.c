@@ -5,9 +5,13 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #define SIM_GUID 0x0200000000000001ULL /* of the first; locally administered */
+
+#define SIM_MELLANOX_OUI 0x02c9
+#define SIM_CONNECTX_5   4119
 
 /* Vendors' libraries take the extended layout for granted, whatever the device offers. */
 struct sim_context {
@@ -30,6 +34,7 @@ static void devices_init(void)
             .transport_type = sim_profile()->iwarp ? IBV_TRANSPORT_IWARP : IBV_TRANSPORT_IB,
             .name = SIM_DEVICE_NAME,
             .dev_name = SIM_DEVICE_NAME};
+        memcpy(device->ibdev_path, sim_fabric->sysfs_path, sizeof(sim_fabric->sysfs_path));
         device->name[sizeof(SIM_DEVICE_NAME) - 1] = (char)('0' + i);
         device->dev_name[sizeof(SIM_DEVICE_NAME) - 1] = (char)('0' + i);
     }
@@ -133,6 +138,8 @@ int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *device
         .fw_ver = PACKAGE_VERSION,
         .node_guid = ibv_get_device_guid(context->device),
         .sys_image_guid = ibv_get_device_guid(context->device),
+        .vendor_id = profile->mlx5 ? SIM_MELLANOX_OUI : 0,
+        .vendor_part_id = profile->mlx5 ? SIM_CONNECTX_5 : 0,
         .max_mr_size = UINT64_MAX,
         .page_size_cap = (uint64_t)getpagesize(),
         .max_qp = SIM_MAX_OBJECTS - 2,

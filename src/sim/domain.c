@@ -70,6 +70,7 @@ int sim_dealloc_td(struct ibv_td *td)
     if (((struct sim_td *)td)->users != 0) {
         return sim_rule(EBUSY, "a thread domain must outlive its parent domains");
     }
+    sim_mlx5_release_td((struct sim_td *)td);
     free(td);
     return 0;
 }

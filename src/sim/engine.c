@@ -5,9 +5,7 @@
 #include "sim.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #define SIM_TICK_USEC  100
@@ -36,7 +34,8 @@ static void engine_step(uint64_t now)
     for (struct sim_qp *qp = LIST_FIRST(&engine.qps); qp != NULL; qp = next) {
         next = LIST_NEXT(qp, engine_link);
         sim_lock(&qp->lock);
-        if (!sim_sq_advance(qp, now)) {
+        sim_sq_advance(qp, now);
+        if (!sim_sq_has_work(qp)) {
             engine_unlink(qp);
         }
         sim_unlock(&qp->lock);
@@ -58,31 +57,12 @@ static void *engine_main(void *unused)
     return NULL;
 }
 
-static void engine_start(void)
-{
-    sigset_t all;
-    sigset_t saved;
-    pthread_t thread;
-    int error;
-
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &saved);
-    error = pthread_create(&thread, NULL, engine_main, NULL);
-    pthread_sigmask(SIG_SETMASK, &saved, NULL);
-    if (error != 0) {
-        sim_say("cannot start the device's thread: %s. Queued requests run only on a poll",
-                strerror(error));
-    } else {
-        pthread_detach(thread);
-    }
-    engine.started = true;
-}
-
 void sim_engine_add(struct sim_qp *qp)
 {
     pthread_mutex_lock(&engine.lock);
     if (!engine.started) {
-        engine_start();
+        sim_thread_start(engine_main);
+        engine.started = true;
     }
     if (!qp->on_engine) {
         LIST_INSERT_HEAD(&engine.qps, qp, engine_link);
@@ -107,6 +87,14 @@ void sim_engine_assist(void)
 {
     pthread_mutex_lock(&engine.lock);
     engine_step(sim_now());
+    pthread_mutex_unlock(&engine.lock);
+}
+
+/* Ends all that waits only for time to pass. */
+void sim_engine_hurry(void)
+{
+    pthread_mutex_lock(&engine.lock);
+    engine_step(UINT64_MAX);
     pthread_mutex_unlock(&engine.lock);
 }
 

@@ -167,6 +167,7 @@ int ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *eve
     if (object == NULL) {
         return -1;
     }
+    sim_mlx5_step(); /* the CQEs that came before the event are there before it is */
     event->event_type = type;
     if (type == IBV_EVENT_CQ_ERR) {
         event->element.cq = object;

@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sched.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -139,7 +138,7 @@ void sim_lock_contended(sim_lock_t *lock)
             continue;
         }
         if (holder != 0 && sim_proc_is_alive(holder)) {
-            sched_yield();
+            syscall(SYS_sched_yield); /* not sched_yield(), which the library stands in for */
         } else if (atomic_compare_exchange_strong(lock, &holder, sim_self)) {
             return;
         }

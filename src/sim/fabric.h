@@ -41,6 +41,9 @@ enum sim_counter {
     SIM_COUNT_RNR_WAITS,
     SIM_COUNT_THREAD_DOMAIN_QPS,
     SIM_COUNT_RELAXED_REGIONS,
+    SIM_COUNT_DOORBELLS,
+    SIM_COUNT_BLOCKS,
+    SIM_COUNT_SEND_QUEUE_BYTES,
     SIM_COUNT_LAST
 };
 
@@ -108,6 +111,12 @@ struct sim_shared_mr {
     uint64_t shared; /* where its first byte lies in the fabric; 0 if its pages are private */
 };
 
+enum sim_arming {
+    SIM_DISARMED,
+    SIM_ARMED_SOLICITED,
+    SIM_ARMED
+};
+
 /* The shared half of a completion queue or a receive queue. */
 struct sim_shared_queue {
     struct sim_object head;
@@ -126,11 +135,7 @@ struct sim_shared_queue {
     uint32_t polled_cache;
     uint32_t staged; /* bytes ever put into the staging area */
     uint32_t unstaged_cache;
-    enum {
-        SIM_DISARMED,
-        SIM_ARMED_SOLICITED,
-        SIM_ARMED
-    } armed;
+    enum sim_arming armed;
 
     SIM_OWN_LINE atomic_uint owner_count;
     atomic_uint unstaged;
@@ -149,6 +154,7 @@ struct sim_options {
     unsigned port_count;
     bool counters;
     bool no_ip;
+    bool no_blueflame;
     double loss; /* shares of datagrams, from 0 to 1 */
     double duplicate;
     double reorder;
@@ -166,6 +172,7 @@ struct sim_group {
 struct sim_fabric {
     uint64_t layout; /* sizeof(struct sim_fabric), against a library from another build */
     pid_t launcher;
+    char sysfs_path[64]; /* of the verbs device; empty if it has none */
     struct sim_options options;
     atomic_bool link_down;
     atomic_uint next_cm_port;

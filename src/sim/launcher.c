@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <error.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <libgen.h>
 #include <limits.h>
@@ -34,43 +35,77 @@ static const char *const counter_names[SIM_COUNT_LAST] = {
     [SIM_COUNT_RNR_WAITS] = "rnr_waits",
     [SIM_COUNT_THREAD_DOMAIN_QPS] = "thread_domain_qps",
     [SIM_COUNT_RELAXED_REGIONS] = "relaxed_regions",
+    [SIM_COUNT_DOORBELLS] = "doorbells",
+    [SIM_COUNT_BLOCKS] = "wqe_blocks",
+    [SIM_COUNT_SEND_QUEUE_BYTES] = "send_queue_bytes",
 };
 
-/* The library lies beside an uninstalled launcher, and otherwise where it was installed. */
-static const char *library_path(void)
+/* Finds one of the device's files: below an uninstalled launcher, or where it was installed. */
+static char *file_path(const char *build_folder, const char *name)
 {
-    static char beside[PATH_MAX + sizeof("/.libs/" SIM_LIBRARY)];
-    const char *path = SIM_LIBRARY_DIR "/" SIM_LIBRARY;
     char self[PATH_MAX];
+    char *path;
 
-    if (realpath("/proc/self/exe", self) != NULL) {
-        snprintf(beside, sizeof(beside), "%s/.libs/" SIM_LIBRARY, dirname(self));
-        path = access(beside, R_OK) == 0 ? beside : path;
+    if (realpath("/proc/self/exe", self) != NULL &&
+        asprintf(&path, "%s/%s/%s", dirname(self), build_folder, name) >= 0) {
+        if (access(path, R_OK) == 0) {
+            return path;
+        }
+        free(path);
     }
-    if (access(path, R_OK) != 0) {
-        error(SIM_EXIT_FAILED, errno, "run 'make install' again: cannot read %s", path);
-    }
-    if (strpbrk(path, " :") != NULL) {
-        error(SIM_EXIT_FAILED, 0, "LD_PRELOAD cannot name '%s': use a path without ' ' or ':'",
-              path);
+    if (asprintf(&path, SIM_LIBRARY_DIR "/%s", name) < 0 || access(path, R_OK) != 0) {
+        error(SIM_EXIT_FAILED, errno, "run 'make install' again: cannot read %s/%s",
+              SIM_LIBRARY_DIR, name);
     }
     return path;
+}
+
+/* UCX takes a device for a ConnectX by the PCI id in its sysfs folder. */
+static void offer_sysfs(void)
+{
+    char *path = file_path("mlx5", "connectx");
+    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    if (fd < 0) {
+        error(SIM_EXIT_FAILED, errno, "run 'make install' again: cannot open %s", path);
+    }
+    snprintf(sim_fabric->sysfs_path, sizeof(sim_fabric->sysfs_path),
+             "/proc/%d/fd/%d/infiniband/sim", getpid(), fd);
+    free(path);
 }
 
 static void set_environment(void)
 {
     const char *others = getenv("LD_PRELOAD");
+    char *library = file_path(".libs", SIM_LIBRARY);
     char *preload;
     char fabric[64];
+
+    if (strpbrk(library, " :") != NULL) {
+        error(SIM_EXIT_FAILED, 0, "LD_PRELOAD cannot name '%s': use a path without ' ' or ':'",
+              library);
+    }
 
     /* By path, not by descriptor: launchers close the descriptors that they inherit. */
     snprintf(fabric, sizeof(fabric), "/proc/%d/fd/%d", getpid(), sim_fabric_fd);
     if (asprintf(&preload, "%s%s%s", others != NULL ? others : "", others != NULL ? ":" : "",
-                 library_path()) < 0 ||
+                 library) < 0 ||
         setenv("LD_PRELOAD", preload, 1) != 0 || setenv(SIM_FABRIC_ENV, fabric, 1) != 0) {
         error(SIM_EXIT_FAILED, errno, "cannot set the environment");
     }
     free(preload);
+    free(library);
+}
+
+/*
+ * Without DEVX there are no indirect keys. UCX 1.22's rc_mlx5 still adds such a key's offset to the
+ * address of every atomic and fenced put, which then lands up to 2 KiB off, unless it is told.
+ */
+static void deny_indirect_keys(void)
+{
+    if (setenv("UCX_IB_INDIRECT_ATOMIC", "n", 0) != 0) {
+        error(SIM_EXIT_FAILED, errno, "cannot set the environment");
+    }
 }
 
 static pid_t start(char **command, const sigset_t *mask)
@@ -149,6 +184,10 @@ int main(int argc, char **argv)
               status == EFBIG ? 'f' : 'v', SIM_FABRIC_SIZE >> 30);
     }
     set_environment();
+    if (command.options.profile.mlx5) {
+        offer_sysfs();
+        deny_indirect_keys();
+    }
 
     sigemptyset(&signals);
     for (size_t i = 0; i < sizeof(awaited) / sizeof(awaited[0]); i++) {

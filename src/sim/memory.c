@@ -155,9 +155,16 @@ enum ibv_fork_status ibv_is_fork_initialized(void)
     return IBV_FORK_UNNEEDED;
 }
 
+const struct sim_shared_mr *sim_mr_of_rkey(uint32_t rkey)
+{
+    const struct sim_shared_mr *mr = &sim_slot(SIM_MR, rkey >> SIM_KEY_SHIFT)->mr;
+
+    return sim_mr_is_live(mr, rkey) ? mr : NULL;
+}
+
 bool sim_lkey_is_live(uint32_t lkey)
 {
-    return sim_mr_is_live(&sim_slot(SIM_MR, lkey >> SIM_KEY_SHIFT)->mr, lkey ^ SIM_KEY_LOCAL);
+    return sim_mr_of_rkey(lkey ^ SIM_KEY_LOCAL) != NULL;
 }
 
 bool sim_mr_is_live(const struct sim_shared_mr *mr, uint32_t rkey)
@@ -189,31 +196,42 @@ const struct sim_shared_mr *sim_mr_find(enum sim_key kind, uint32_t pd, const st
     return NULL;
 }
 
-/* Stores in ascending order, as a device that promises order must. memcpy() does not. */
+/* Makes the widest store of up to a word that the target is aligned for, and returns its size. */
+static inline size_t copy_piece(char *to, const char *from, size_t size)
+{
+    typedef uint32_t half_word __attribute__((aligned(1), may_alias));
+    typedef uint64_t word __attribute__((aligned(1), may_alias));
+
+    if (size >= sizeof(word) && (uintptr_t)to % sizeof(word) == 0) {
+        *(volatile word *)to = *(const word *)from;
+        return sizeof(word);
+    }
+    if (size >= sizeof(half_word) && (uintptr_t)to % sizeof(half_word) == 0) {
+        *(volatile half_word *)to = *(const half_word *)from;
+        return sizeof(half_word);
+    }
+    *(volatile char *)to = *from;
+    return 1;
+}
+
+/*
+ * Stores in ascending order, as a device that promises order must, and memcpy() does not. Every
+ * store is aligned, since one that straddled cache lines could show its second half first.
+ */
 static void copy_ascending(char *to, const char *from, size_t size)
 {
     typedef char block __attribute__((vector_size(16), aligned(1), may_alias));
-    typedef uint64_t word __attribute__((aligned(1), may_alias));
     size_t done = 0;
 
-    /* A store that straddles cache lines could show its second half first, so align the target. */
-    for (; done < size && (uintptr_t)(to + done) % sizeof(word) != 0; done++) {
-        *(volatile char *)(to + done) = from[done];
-    }
-    if (size - done >= sizeof(word) && (uintptr_t)(to + done) % sizeof(block) != 0) {
-        *(volatile word *)(to + done) = *(const word *)(from + done);
-        done += sizeof(word);
+    while (done < size && (uintptr_t)(to + done) % sizeof(block) != 0) {
+        done += copy_piece(to + done, from + done, size - done);
     }
 #pragma GCC unroll 4
     for (; size - done >= sizeof(block); done += sizeof(block)) {
         *(volatile block *)(to + done) = *(const block *)(from + done);
     }
-    if (size - done >= sizeof(word)) {
-        *(volatile word *)(to + done) = *(const word *)(from + done);
-        done += sizeof(word);
-    }
-    for (; done < size; done++) {
-        *(volatile char *)(to + done) = from[done];
+    while (done < size) {
+        done += copy_piece(to + done, from + done, size - done);
     }
 }
 

@@ -17,7 +17,22 @@
 static const struct sim_profile profiles[] = {
     {.name = "ib", .promises_order = true, .thread_domains = true, .mtu = IBV_MTU_4096, SIM_AMPLE},
     {.name = "roce", .ethernet = true, .mtu = IBV_MTU_1024, SIM_AMPLE},
-    {.name = "unordered", .late = true, .thread_domains = true, .mtu = IBV_MTU_4096, SIM_AMPLE},
+    {.name = "connectx",
+     .mlx5 = true,
+     .slow_reads = true,
+     .thread_domains = true,
+     .mtu = IBV_MTU_4096,
+     .max = {.sge = SIM_MAX_SGE,
+             .inline_data = 512,
+             .wr = 32767,
+             .cqe = 1 << 20,
+             .message = 1U << 30}},
+    {.name = "unordered",
+     .late = true,
+     .slow_reads = true,
+     .thread_domains = true,
+     .mtu = IBV_MTU_4096,
+     SIM_AMPLE},
     {.name = "minimal",
      .no_srq = true,
      .no_rnr_retry = true,
@@ -39,11 +54,14 @@ static const char usage[] =
     "\n"
     "  --profile NAME        ib (default): InfiniBand, and it promises placement order\n"
     "                        roce: Ethernet with GIDs, and no promise of order\n"
+    "                        connectx: InfiniBand with mlx5's queues, and no promise of order\n"
     "                        unordered: reads sources late, places writes in any order\n"
     "                        minimal: no SRQ, inline data or wait for a receive; small limits\n"
     "                        iwarp: RC through RDMA-CM only; a send completes before it arrives\n"
     "  --device PORTS        a device with these ports, each an MTU or down, as in 4096,down\n"
     "                        Repeat it for more devices\n"
+    "  --in-order            promise placement order, on any profile but unordered\n"
+    "  --no-blueflame        give connectx plain doorbells, as in many virtual machines\n"
     "  --counters            print the verb counts of each process when it ends\n"
     "  --loss PERCENT        drop this share of datagrams\n"
     "  --duplicate PERCENT   deliver this share of datagrams twice\n"
@@ -57,13 +75,19 @@ static const char usage[] =
 
 static struct sim_profile parse_profile(const char *name)
 {
+#ifndef HAVE_MLX5DV
+    if (strcmp(name, "connectx") == 0) {
+        error(SIM_EXIT_USAGE, 0,
+              "the connectx profile needs mlx5dv.h: install rdma-core's, and build Skiff again");
+    }
+#endif
     for (size_t i = 0; i < sizeof(profiles) / sizeof(profiles[0]); i++) {
         if (strcmp(name, profiles[i].name) == 0) {
             return profiles[i];
         }
     }
-    error(SIM_EXIT_USAGE, 0, "there is no profile '%s': use ib, roce, unordered, minimal or iwarp",
-          name);
+    error(SIM_EXIT_USAGE, 0,
+          "there is no profile '%s': use ib, roce, connectx, unordered, minimal or iwarp", name);
     return profiles[0];
 }
 
@@ -154,6 +178,12 @@ static void parse_option(struct sim_command *command, int option)
     case 'n':
         options->no_ip = true;
         break;
+    case 'b':
+        options->no_blueflame = true;
+        break;
+    case 'o':
+        command->in_order = true;
+        break;
     case 's':
         options->seed = parse_seed(optarg);
         break;
@@ -179,6 +209,8 @@ struct sim_command sim_command_parse(int argc, char **argv)
                                           {"reorder", required_argument, NULL, 'r'},
                                           {"mcast-loss", required_argument, NULL, 'm'},
                                           {"no-ip", no_argument, NULL, 'n'},
+                                          {"no-blueflame", no_argument, NULL, 'b'},
+                                          {"in-order", no_argument, NULL, 'o'},
                                           {"seed", required_argument, NULL, 's'},
                                           {"help", no_argument, NULL, 'h'},
                                           {"version", no_argument, NULL, 'v'},
@@ -195,6 +227,10 @@ struct sim_command sim_command_parse(int argc, char **argv)
     if (command.link == SIM_LINK_UNCHANGED && optind == argc) {
         error(SIM_EXIT_USAGE, 0, "name a command to run, as in 'skiff-sim ibv_devinfo'");
     }
+    if (command.in_order && command.options.profile.late) {
+        error(SIM_EXIT_USAGE, 0, "the unordered profile cannot promise order: drop --in-order");
+    }
+    command.options.profile.promises_order |= command.in_order;
     if (command.options.port_count == 0) {
         command.options.ports[command.options.port_count++] =
             (struct sim_port){.number = 1, .mtu = command.options.profile.mtu};

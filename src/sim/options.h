@@ -13,6 +13,7 @@ enum sim_link {
 struct sim_command {
     struct sim_options options;
     enum sim_link link;
+    bool in_order;
     char **words; /* what to run, unless the link is to change */
 };
 

@@ -2,6 +2,7 @@
 #include "sim.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,6 +18,7 @@ static void forget_parent(void)
 {
     sim_memlock_forget();
     sim_engine_forget();
+    sim_mlx5_forget();
     sim_self = 0;
 }
 
@@ -70,6 +72,26 @@ uint32_t sim_random(uint32_t bound)
 bool sim_chance(double share)
 {
     return share > 0 && sim_random(UINT32_MAX) < share * UINT32_MAX;
+}
+
+/* The thread takes none of the program's signals. */
+void sim_thread_start(void *(*run)(void *))
+{
+    sigset_t all;
+    sigset_t saved;
+    pthread_t thread;
+    int error;
+
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &saved);
+    error = pthread_create(&thread, NULL, run, NULL);
+    pthread_sigmask(SIG_SETMASK, &saved, NULL);
+    if (error != 0) {
+        sim_say("cannot start the device's thread, so requests may stall: %s. Raise 'ulimit -u'",
+                strerror(error));
+    } else {
+        pthread_detach(thread);
+    }
 }
 
 void sim_say(const char *format, ...)

@@ -28,6 +28,8 @@ struct sim_profile {
     bool iwarp;
     bool promises_order; /* what ibv_query_qp_data_in_order() answers */
     bool late;           /* runs requests late, and places writes later still, in any order */
+    bool slow_reads;     /* a later request overtakes a read, unless it has a fence */
+    bool mlx5;           /* offers the queues of mlx5dv */
     bool thread_domains;
     bool no_srq;
     bool no_rnr_retry; /* a message that finds no receive ends the connection */

@@ -64,7 +64,36 @@ static void qp_add_users(struct ibv_qp *qp, int change)
     }
 }
 
-struct ibv_qp *ibv_create_qp(struct ibv_pd *ibv_pd, struct ibv_qp_init_attr *init)
+/* The size that rdma-core's mlx5 provider gives a send queue: room for the largest WQE in each
+ * slot. */
+static unsigned send_queue_blocks(const struct ibv_qp_init_attr *init, uint64_t operations)
+{
+    const struct ibv_qp_cap *cap = &init->cap;
+    unsigned inlined = cap->max_inline_data != 0 ? (4 + cap->max_inline_data + 15) / 16 * 16 : 0;
+    unsigned gathered = cap->max_send_sge * 16;
+    unsigned headers = 16;
+
+    if (init->qp_type == IBV_QPT_UD) {
+        headers = 64;
+    } else if ((operations & (IBV_QP_EX_WITH_BIND_MW | IBV_QP_EX_WITH_LOCAL_INV)) != 0) {
+        headers = 192;
+    } else if ((operations &
+                (IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP | IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD)) != 0) {
+        headers = 48;
+    } else if ((operations & ~(IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM)) != 0) {
+        headers = 32;
+    }
+    return sim_power_of_two(cap->max_send_wr *
+                            ((headers + (inlined > gathered ? inlined : gathered) + 63) / 64));
+}
+
+struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init_attr)
+{
+    return sim_qp_create(pd, qp_init_attr, SIM_ANY_OPERATION);
+}
+
+struct ibv_qp *sim_qp_create(struct ibv_pd *ibv_pd, struct ibv_qp_init_attr *init,
+                             uint64_t operations)
 {
     struct sim_pd *pd = sim_pd_base(ibv_pd);
     int error = creation_check(init);
@@ -76,6 +105,9 @@ struct ibv_qp *ibv_create_qp(struct ibv_pd *ibv_pd, struct ibv_qp_init_attr *ini
         return NULL;
     }
     if (init->srq == NULL) {
+        if (sim_profile()->mlx5 && init->cap.max_recv_wr < sim_profile()->max.wr / 2) {
+            init->cap.max_recv_wr = sim_power_of_two(init->cap.max_recv_wr);
+        }
         error = sim_rq_create(&qp->rq, init->cap.max_recv_wr, init->cap.max_recv_sge);
         if (error != 0) {
             sim_slot_free(&slot->head);
@@ -94,7 +126,12 @@ struct ibv_qp *ibv_create_qp(struct ibv_pd *ibv_pd, struct ibv_qp_init_attr *ini
     qp->ibv.qp_num = slot->head.generation % 256 * SIM_MAX_OBJECTS + slot->head.index;
     qp->attr.cap = init->cap;
     qp->signal_all = init->sq_sig_all;
+    if (sim_profile()->mlx5) {
+        qp->scatters = init->qp_type == IBV_QPT_RC;
+        qp->blocks = send_queue_blocks(init, operations);
+    }
     STAILQ_INIT(&qp->queued);
+    STAILQ_INIT(&qp->open);
     TAILQ_INIT(&qp->held);
     TAILQ_INIT(&qp->delayed);
 
@@ -252,6 +289,12 @@ int ibv_modify_qp(struct ibv_qp *ibv_qp, struct ibv_qp_attr *attr, int attr_mask
         return error;
     }
 
+    if (to == IBV_QPS_RESET) {
+        sim_mlx5_reset_qp(qp);
+    } else if (to == IBV_QPS_RTS && qp->shared->state == IBV_QPS_RTR &&
+               ibv_qp->qp_type == IBV_QPT_RC) {
+        sim_count(SIM_COUNT_SEND_QUEUE_BYTES, qp->blocks * 64UL);
+    }
     sim_lock(&qp->lock);
     if (to == IBV_QPS_RESET) {
         sim_sq_discard(qp);
@@ -301,6 +344,7 @@ int ibv_destroy_qp(struct ibv_qp *ibv_qp)
         return sim_rule(EBUSY,
                         "a queue pair must leave its multicast groups before it is destroyed");
     }
+    sim_mlx5_release_qp(qp);
     sim_engine_remove(qp);
     sim_lock(&qp->lock);
     sim_sq_discard(qp);

@@ -18,7 +18,7 @@ int sim_rq_create(struct sim_rq *rq, uint32_t max_wr, uint32_t max_sge)
     return rq->shared != NULL ? 0 : ENOMEM;
 }
 
-static int rq_append(struct sim_rq *rq, const struct ibv_recv_wr *wr)
+int sim_rq_append(struct sim_rq *rq, const struct ibv_recv_wr *wr)
 {
     struct sim_shared_queue *queue = rq->shared;
     uint32_t count = atomic_load_explicit(&queue->owner_count, memory_order_relaxed);
@@ -51,9 +51,13 @@ static int rq_post(struct sim_rq *rq, struct ibv_recv_wr *wr, struct ibv_recv_wr
 {
     int error = 0;
 
+    if (rq->direct != NULL) {
+        *bad_wr = wr;
+        return sim_rule(EINVAL, "verbs must not post to a receive queue that mlx5dv has given out");
+    }
     sim_count(SIM_COUNT_RECV_POSTS, 1);
     sim_lock(&rq->lock);
-    while (wr != NULL && (error = rq_append(rq, wr)) == 0) {
+    while (wr != NULL && (error = sim_rq_append(rq, wr)) == 0) {
         wr = wr->next;
     }
     sim_unlock(&rq->lock);
@@ -95,6 +99,17 @@ void sim_rq_flush(const struct sim_shared_qp *qp)
     }
 }
 
+/* After a post: either whoever fails the QP sees the new receive, or this sees the failure. */
+void sim_rq_flush_if_failed(struct sim_qp *qp)
+{
+    atomic_thread_fence(memory_order_seq_cst);
+    if (qp->shared->state == IBV_QPS_ERR) {
+        sim_lock(&qp->shared->lock);
+        sim_rq_flush(qp->shared);
+        sim_unlock(&qp->shared->lock);
+    }
+}
+
 int sim_post_recv(struct ibv_qp *ibv_qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
     struct sim_qp *qp = (struct sim_qp *)ibv_qp;
@@ -106,13 +121,7 @@ int sim_post_recv(struct ibv_qp *ibv_qp, struct ibv_recv_wr *wr, struct ibv_recv
                         ibv_qp->srq != NULL ? "has no SRQ" : "has left the RESET state");
     }
     error = rq_post(&qp->rq, wr, bad_wr);
-    atomic_thread_fence(
-        memory_order_seq_cst); /* whoever fails it sees the receive, or we see that */
-    if (qp->shared->state == IBV_QPS_ERR) {
-        sim_lock(&qp->shared->lock);
-        sim_rq_flush(qp->shared);
-        sim_unlock(&qp->shared->lock);
-    }
+    sim_rq_flush_if_failed(qp);
     return error;
 }
 
@@ -124,12 +133,17 @@ int sim_post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv_re
 struct ibv_srq *ibv_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *srq_init_attr)
 {
     struct sim_srq *srq = sim_profile()->no_srq ? sim_refuse(EOPNOTSUPP) : calloc(1, sizeof(*srq));
+    struct ibv_srq_attr *attr = &srq_init_attr->attr;
     int error;
 
     if (srq == NULL) {
         return NULL;
     }
-    error = sim_rq_create(&srq->rq, srq_init_attr->attr.max_wr, srq_init_attr->attr.max_sge);
+    if (sim_profile()->mlx5 && attr->max_wr <= sim_profile()->max.wr) {
+        /* There an SRQ is a list with a spare WQE at its tail, and a power of two in all. */
+        attr->max_wr = sim_power_of_two(attr->max_wr + 1) - 1;
+    }
+    error = sim_rq_create(&srq->rq, attr->max_wr, attr->max_sge);
     if (error != 0) {
         free(srq);
         return sim_refuse(error);
@@ -157,6 +171,7 @@ int ibv_destroy_srq(struct ibv_srq *ibv_srq)
     if (srq->users != 0) {
         return sim_rule(EBUSY, "a shared receive queue must outlive its queue pairs");
     }
+    sim_mlx5_release_srq(srq);
     sim_queue_destroy(srq->rq.shared);
     ((struct sim_pd *)ibv_srq->pd)->users--;
     free(srq);

@@ -72,6 +72,9 @@ static int request_check(const struct sim_qp *qp, struct sim_request *request)
     int state = atomic_load_explicit(&qp->shared->state, memory_order_relaxed);
     uint64_t length = 0;
 
+    if (qp->direct != NULL || ((struct sim_cq *)qp->ibv.send_cq)->direct != NULL) {
+        return sim_rule(EINVAL, "verbs must not post to a QP or CQ that mlx5dv has given out");
+    }
     if (state != IBV_QPS_RTS && state != IBV_QPS_ERR) {
         return sim_rule(EINVAL, "a send needs a queue pair in state RTS, and 0x%x is not",
                         qp->ibv.qp_num);
@@ -101,7 +104,7 @@ static int request_check(const struct sim_qp *qp, struct sim_request *request)
     return opcode_check(qp, wr);
 }
 
-static void request_complete(struct sim_qp *qp, const struct sim_request *request, int status)
+void sim_request_complete(struct sim_qp *qp, const struct sim_request *request, int status)
 {
     const struct ibv_send_wr *wr = request->wr;
 
@@ -116,26 +119,58 @@ static void request_complete(struct sim_qp *qp, const struct sim_request *reques
     }
 }
 
-/* Returns false if the request has to wait. */
-static bool request_run(struct sim_qp *qp, const struct sim_request *request)
+void sim_request_fail(struct sim_qp *qp, const struct sim_request *request, int status)
 {
-    int status = atomic_load_explicit(&qp->shared->state, memory_order_relaxed) == IBV_QPS_ERR
-                     ? IBV_WC_WR_FLUSH_ERR
-                     : sim_deliver(qp, request);
+    sim_reads_end(qp, UINT64_MAX);
+    if (!request->departed) {
+        sim_request_complete(qp, request, status);
+    }
+    sim_lock(&qp->shared->lock);
+    sim_qp_fail(qp->shared);
+    sim_unlock(&qp->shared->lock);
+}
+
+static int request_start(struct sim_qp *qp, const struct sim_request *request)
+{
+    if (atomic_load_explicit(&qp->shared->state, memory_order_relaxed) == IBV_QPS_ERR) {
+        return IBV_WC_WR_FLUSH_ERR;
+    }
+    if ((request->wr->send_flags & IBV_SEND_FENCE) != 0) {
+        sim_reads_end(qp, UINT64_MAX);
+    }
+    if (request->is_nop) {
+        return IBV_WC_SUCCESS;
+    }
+    return request->wr->opcode == IBV_WR_RDMA_READ && sim_profile()->slow_reads
+               ? sim_read_start(qp, request)
+               : sim_deliver(qp, request);
+}
+
+bool sim_request_run(struct sim_qp *qp, const struct sim_request *request)
+{
+    int status = request_start(qp, request);
 
     if (status == SIM_RETRY) {
         return false;
     }
     qp->give_up_at = 0;
-    if (!request->departed) {
-        request_complete(qp, request, status);
-    }
-    if (status != IBV_WC_SUCCESS) {
-        sim_lock(&qp->shared->lock);
-        sim_qp_fail(qp->shared);
-        sim_unlock(&qp->shared->lock);
+    if (status != IBV_WC_SUCCESS && status != SIM_OPEN) {
+        sim_request_fail(qp, request, status);
+    } else if (status == IBV_WC_SUCCESS && !request->departed &&
+               !sim_reads_hold_completion(qp, request)) {
+        sim_request_complete(qp, request, status);
     }
     return true;
+}
+
+void sim_request_count(const struct sim_request *request)
+{
+    const struct ibv_send_wr *wr = request->wr;
+
+    sim_count(operations[wr->opcode].counter, !request->is_nop);
+    sim_count(SIM_COUNT_INLINE,
+              (wr->send_flags & IBV_SEND_INLINE) != 0 || request->inline_parts != 0);
+    sim_count(SIM_COUNT_BYTES, request->length);
 }
 
 static bool queued_copy_data(struct sim_queued *queued)
@@ -170,7 +205,9 @@ static int request_queue(struct sim_qp *qp, const struct sim_request *request)
     if (queued == NULL) {
         return ENOMEM;
     }
-    queued->request = (struct sim_request){&queued->wr, request->length, request->number, departs};
+    queued->request = *request;
+    queued->request.wr = &queued->wr;
+    queued->request.departed = departs;
     queued->wr = *wr;
     queued->wr.sg_list = queued->sge;
     queued->due = runs_late() ? sim_now() + SIM_UNSIGNALLED_DELAY : 0;
@@ -182,7 +219,7 @@ static int request_queue(struct sim_qp *qp, const struct sim_request *request)
         return ENOMEM;
     }
     if (departs) {
-        request_complete(qp, request, IBV_WC_SUCCESS);
+        sim_request_complete(qp, request, IBV_WC_SUCCESS);
     }
     if (qp->ibv.qp_type == IBV_QPT_UD) {
         ((struct sim_ah *)wr->wr.ud.ah)->users++;
@@ -212,14 +249,13 @@ static int request_post(struct sim_qp *qp, const struct ibv_send_wr *wr)
     struct sim_request request = {.wr = wr, .number = qp->posted + 1};
     int error = request_check(qp, &request);
 
-    if (error == 0 && (runs_late() || !STAILQ_EMPTY(&qp->queued) || !request_run(qp, &request))) {
+    if (error == 0 &&
+        (runs_late() || !STAILQ_EMPTY(&qp->queued) || !sim_request_run(qp, &request))) {
         error = request_queue(qp, &request);
     }
     if (error == 0) {
         qp->posted++;
-        sim_count(operations[wr->opcode].counter, 1);
-        sim_count(SIM_COUNT_INLINE, (wr->send_flags & IBV_SEND_INLINE) != 0);
-        sim_count(SIM_COUNT_BYTES, request.length);
+        sim_request_count(&request);
     }
     return error;
 }
@@ -245,7 +281,7 @@ int sim_post_send(struct ibv_qp *ibv_qp, struct ibv_send_wr *wr, struct ibv_send
     while (wr != NULL && (error = request_post(qp, wr)) == 0) {
         wr = wr->next;
     }
-    waits = !STAILQ_EMPTY(&qp->queued) || !TAILQ_EMPTY(&qp->delayed);
+    waits = sim_sq_has_work(qp);
     sim_unlock(&qp->lock);
 
     if (td != NULL) {
@@ -260,18 +296,25 @@ int sim_post_send(struct ibv_qp *ibv_qp, struct ibv_send_wr *wr, struct ibv_send
     return error;
 }
 
-/* Runs what is due. Returns whether work remains. */
-bool sim_sq_advance(struct sim_qp *qp, uint64_t now)
+bool sim_sq_has_work(const struct sim_qp *qp)
+{
+    return !STAILQ_EMPTY(&qp->queued) || !STAILQ_EMPTY(&qp->open) || qp->held_count != 0 ||
+           !TAILQ_EMPTY(&qp->delayed);
+}
+
+/* Runs what is due. */
+void sim_sq_advance(struct sim_qp *qp, uint64_t now)
 {
     struct sim_queued *queued;
 
     while ((queued = STAILQ_FIRST(&qp->queued)) != NULL &&
-           (qp->queued_signalled != 0 || queued->due <= now) && request_run(qp, &queued->request)) {
+           (qp->queued_signalled != 0 || queued->due <= now) &&
+           sim_request_run(qp, &queued->request)) {
         request_dequeue(qp);
     }
+    sim_reads_end(qp, now);
     sim_held_advance(qp, now);
     sim_datagrams_advance(qp, now);
-    return !STAILQ_EMPTY(&qp->queued) || qp->held_count != 0 || !TAILQ_EMPTY(&qp->delayed);
 }
 
 /* Requests that have not run are lost. Writes that have run are on their way, and land. */
@@ -280,6 +323,7 @@ void sim_sq_discard(struct sim_qp *qp)
     while (!STAILQ_EMPTY(&qp->queued)) {
         request_dequeue(qp);
     }
+    sim_reads_discard(qp);
     sim_held_advance(qp, UINT64_MAX);
     sim_datagrams_advance(qp, UINT64_MAX);
     qp->give_up_at = 0;

@@ -29,6 +29,7 @@ struct sim_td {
     struct ibv_td ibv;
     atomic_uint users;
     atomic_bool posting;
+    struct sim_doorbell *doorbell; /* once a direct QP has used it */
 };
 
 struct sim_pd {
@@ -44,6 +45,7 @@ struct sim_ah {
     struct ibv_ah ibv;
     struct ibv_ah_attr attr;
     atomic_uint users; /* queued requests */
+    uint64_t address_vector[6];
 };
 
 struct sim_cq {
@@ -51,6 +53,9 @@ struct sim_cq {
     struct sim_shared_queue *shared;
     sim_lock_t lock;
     atomic_uint users;
+    unsigned cqe_size;
+    bool ignores_overrun;
+    struct sim_direct_cq *direct; /* see mlx5/mlx5.h */
 };
 
 struct sim_rq {
@@ -58,6 +63,7 @@ struct sim_rq {
     sim_lock_t lock;
     uint32_t max_sge;
     uint32_t taken_cache;
+    struct sim_direct_rq *direct;
 };
 
 struct sim_srq {
@@ -72,6 +78,9 @@ struct sim_qp {
     struct ibv_qp_attr attr;
     struct sim_rq rq; /* unused with an SRQ */
     bool signal_all;
+    bool scatters;   /* short messages into their CQEs, once it is direct */
+    unsigned blocks; /* of 64 bytes, that an mlx5 provider would give its send queue */
+    struct sim_direct_qp *direct;
     unsigned groups; /* that it is attached to; under their lock */
     LIST_ENTRY(sim_qp) pd_link;
 
@@ -82,6 +91,7 @@ struct sim_qp {
     unsigned queued_signalled; /* of those */
     unsigned held_count;
     STAILQ_HEAD(, sim_queued) queued;
+    STAILQ_HEAD(, sim_open_request) open;
     TAILQ_HEAD(, sim_held) held;
     TAILQ_HEAD(, sim_delayed) delayed;
 
@@ -93,8 +103,10 @@ struct sim_qp {
 struct sim_request {
     const struct ibv_send_wr *wr;
     uint32_t length;
-    uint32_t number; /* of requests posted, up to and with this one */
-    bool departed;   /* it has completed already, as on iWARP, and its data is a copy */
+    uint32_t number;       /* of requests posted, or of blocks, up to and with this one */
+    uint32_t inline_parts; /* a bit for each part that needs no key */
+    bool departed;         /* it has completed already, as on iWARP, and its data is a copy */
+    bool is_nop;
 };
 
 /* A posted receive, as it lies in a receive queue. */
@@ -105,14 +117,18 @@ struct sim_receive {
     struct ibv_sge sge[];
 };
 
-/* An outcome beside those of enum ibv_wc_status: the request must be tried again later. */
-#define SIM_RETRY (-1)
+/* Outcomes beside those of enum ibv_wc_status. */
+#define SIM_RETRY (-1) /* the request must be tried again later */
+#define SIM_OPEN  (-2) /* it has started, and will complete later */
+
+#define SIM_ANY_OPERATION UINT64_MAX
 
 /* process.c */
 int sim_join(void);
 uint64_t sim_now(void);
 uint32_t sim_random(uint32_t bound);
 bool sim_chance(double share);
+void sim_thread_start(void *(*run)(void *));
 void sim_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Prints the rule that was broken. Its value is result. */
@@ -127,6 +143,12 @@ static inline void *sim_refuse(int error)
 static inline const struct sim_profile *sim_profile(void)
 {
     return &sim_fabric->options.profile;
+}
+
+/* The least that is not below value. */
+static inline uint32_t sim_power_of_two(uint32_t value)
+{
+    return value <= 1 ? 1 : 2U << (31 - __builtin_clz(value - 1));
 }
 
 /* device.c */
@@ -183,6 +205,7 @@ enum sim_key {
 /* Returns the region, or NULL after naming the rule that the access breaks. */
 const struct sim_shared_mr *sim_mr_find(enum sim_key kind, uint32_t pd, const struct ibv_sge *range,
                                         unsigned access);
+const struct sim_shared_mr *sim_mr_of_rkey(uint32_t rkey); /* or NULL */
 bool sim_lkey_is_live(uint32_t lkey);
 bool sim_mr_is_live(const struct sim_shared_mr *mr, uint32_t rkey);
 bool sim_mr_write(const struct sim_shared_mr *mr, uint64_t address, const void *data, size_t size);
@@ -209,6 +232,7 @@ void sim_cq_push(uint32_t index, const struct ibv_wc *wc, uint32_t retires, bool
 /* Pushes a receive's completion with its message. Returns false, and does neither, if it cannot. */
 bool sim_cq_push_message(uint32_t index, const struct ibv_wc *wc, const struct ibv_sge *buffer,
                          const uint8_t *grh, const struct sim_request *request);
+bool sim_cq_take(struct sim_cq *cq, struct ibv_wc *wc, bool *solicited);
 int sim_poll_cq(struct ibv_cq *cq, int count, struct ibv_wc *wc);
 int sim_req_notify_cq(struct ibv_cq *cq, int solicited_only);
 
@@ -222,21 +246,45 @@ int sim_rq_create(struct sim_rq *rq, uint32_t max_wr, uint32_t max_sge);
 /* Takes the next receive of qp, whose lock the caller holds. sge has room for SIM_MAX_SGE. */
 bool sim_rq_take(const struct sim_shared_qp *qp, uint64_t *wr_id, struct ibv_sge *sge,
                  int *num_sge);
+int sim_rq_append(struct sim_rq *rq, const struct ibv_recv_wr *wr);
 void sim_rq_flush(const struct sim_shared_qp *qp);
+void sim_rq_flush_if_failed(struct sim_qp *qp);
 int sim_post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr);
 int sim_post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr);
 
-/* qp.c. The caller holds the queue pair's shared lock. */
+static inline const struct sim_rq *sim_qp_rq(const struct sim_qp *qp)
+{
+    return qp->ibv.srq != NULL ? &((struct sim_srq *)qp->ibv.srq)->rq : &qp->rq;
+}
+
+/* qp.c. operations is a mask of enum ibv_qp_create_send_ops_flags. */
+struct ibv_qp *sim_qp_create(struct ibv_pd *pd, struct ibv_qp_init_attr *init, uint64_t operations);
+/* The caller holds the queue pair's shared lock. */
 void sim_qp_fail(struct sim_shared_qp *qp);
 
-/* send.c. The caller of the last two holds the queue pair's local lock. */
+/* send.c. The caller of all but the first holds the queue pair's local lock. */
 int sim_post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr);
-bool sim_sq_advance(struct sim_qp *qp, uint64_t now);
+/* Returns false if the request has to wait. */
+bool sim_request_run(struct sim_qp *qp, const struct sim_request *request);
+void sim_request_complete(struct sim_qp *qp, const struct sim_request *request, int status);
+void sim_request_fail(struct sim_qp *qp, const struct sim_request *request, int status);
+void sim_request_count(const struct sim_request *request);
+bool sim_sq_has_work(const struct sim_qp *qp);
+void sim_sq_advance(struct sim_qp *qp, uint64_t now);
 void sim_sq_discard(struct sim_qp *qp);
 
-/* deliver.c. These two return an enum ibv_wc_status, or SIM_RETRY. */
+/* reads.c. The caller holds the queue pair's local lock. */
+int sim_read_start(struct sim_qp *qp, const struct sim_request *request);
+/* Returns false if no read is open, and the request may complete at once. */
+bool sim_reads_hold_completion(struct sim_qp *qp, const struct sim_request *request);
+void sim_reads_end(struct sim_qp *qp, uint64_t now);
+void sim_reads_discard(struct sim_qp *qp);
+
+/* deliver.c. These three return an enum ibv_wc_status, or SIM_RETRY. */
 int sim_local_check(const struct sim_qp *qp, const struct sim_request *request);
 int sim_deliver(struct sim_qp *qp, const struct sim_request *request);
+/* For a request that has passed the local check. */
+int sim_deliver_checked(struct sim_qp *qp, const struct sim_request *request);
 bool sim_can_receive(const struct sim_shared_qp *peer, uint32_t qp_num, int type);
 /* Uses up one of the peer's receives. Returns its status, or SIM_RETRY if none is posted. */
 int sim_receive(const struct sim_qp *qp, struct sim_shared_qp *peer,
@@ -260,6 +308,17 @@ extern atomic_bool sim_engine_busy;
 void sim_engine_add(struct sim_qp *qp);
 void sim_engine_remove(struct sim_qp *qp);
 void sim_engine_assist(void);
+void sim_engine_hurry(void);
 void sim_engine_forget(void);
+
+/* mlx5/. Each does nothing for an object that is not direct. The caller holds no lock. */
+void sim_mlx5_step(void);
+void sim_mlx5_arm_by_verbs(struct sim_cq *cq, bool solicited_only);
+void sim_mlx5_reset_qp(struct sim_qp *qp);
+void sim_mlx5_release_qp(struct sim_qp *qp);
+void sim_mlx5_release_srq(struct sim_srq *srq);
+void sim_mlx5_release_cq(struct sim_cq *cq);
+void sim_mlx5_release_td(struct sim_td *td);
+void sim_mlx5_forget(void);
 
 #endif
