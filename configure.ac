@@ -45,6 +45,12 @@ AS_IF([test "$have_mlx5dv" = yes],
 AM_CONDITIONAL([HAVE_MLX5DV], [test "$have_mlx5dv" = yes])
 CPPFLAGS=$skiff_saved_CPPFLAGS
 
+AC_ARG_ENABLE([avx2], [AS_HELP_STRING([--disable-avx2], [leave out skiff_rc's data path for AVX2])])
+AS_IF([test "$host_cpu" != x86_64], [enable_avx2=no])
+AS_IF([test "$enable_avx2" != no],
+      [AC_DEFINE([HAVE_AVX2_VARIANT], [1], [the data path is also compiled for AVX2])])
+AM_CONDITIONAL([HAVE_AVX2_VARIANT], [test "$enable_avx2" != no])
+
 AC_ARG_ENABLE([assertions],
               [AS_HELP_STRING([--enable-assertions], [check the transports' invariants as they run])])
 AS_IF([test "$enable_assertions" = yes],

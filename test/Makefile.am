@@ -42,6 +42,7 @@ test_bin_unit_SOURCES = $(test_common) \
 	src/uct/ud/window.c \
 	test/mpi/test_loop.cc \
 	test/mpi/test_relay.cc \
+	test/uct/rc/record.h \
 	test/uct/rc/test_handshake.cc \
 	test/uct/rc/test_ring.cc \
 	test/uct/ud/test_window.cc
@@ -94,7 +95,7 @@ test_bin_faults_SOURCES = \
 	test/faults/test_resources.cc
 test_bin_faults_CPPFLAGS = $(test_libtestuct_la_CPPFLAGS)
 test_bin_faults_LDADD = $(test_uct_libs) -lucp
-test_bin_faults_LDFLAGS = -no-install
+test_bin_faults_LDFLAGS = -no-install -export-dynamic
 
 test_bin_across_SOURCES = test/mpi/main.cc test/mpi/test_across.cc
 test_bin_across_CPPFLAGS = -I$(top_srcdir)/src/mpi $(test_libtestuct_la_CPPFLAGS)

@@ -27,9 +27,11 @@ src_uct_libuct_skiff_la_SOURCES = \
 	src/uct/mc/settings.h \
 	src/uct/mc/transfer.c \
 	src/uct/mc/wire.h \
+	src/uct/mlx5/mlx5.h \
 	src/uct/plugin.c \
 	src/uct/rc/am.c \
 	src/uct/rc/bounce.c \
+	src/uct/rc/checksum.h \
 	src/uct/rc/close.c \
 	src/uct/rc/cm.c \
 	src/uct/rc/cm.h \
@@ -39,19 +41,27 @@ src_uct_libuct_skiff_la_SOURCES = \
 	src/uct/rc/complete.c \
 	src/uct/rc/conn.c \
 	src/uct/rc/conn.h \
+	src/uct/rc/data_path.h \
 	src/uct/rc/ep.c \
 	src/uct/rc/ep.h \
 	src/uct/rc/event.c \
 	src/uct/rc/event.h \
+	src/uct/rc/fabric.h \
+	src/uct/rc/fabric_ib.c \
+	src/uct/rc/fabric_iwarp.c \
 	src/uct/rc/flush.c \
 	src/uct/rc/handshake.c \
 	src/uct/rc/handshake.h \
 	src/uct/rc/iface.c \
 	src/uct/rc/iface.h \
 	src/uct/rc/post.h \
+	src/uct/rc/progress.c \
 	src/uct/rc/qp.c \
 	src/uct/rc/qp.h \
+	src/uct/rc/queues.c \
 	src/uct/rc/ring.h \
+	src/uct/rc/ring_pool.c \
+	src/uct/rc/ring_pool.h \
 	src/uct/rc/rings.c \
 	src/uct/rc/rings.h \
 	src/uct/rc/rma.c \
@@ -61,6 +71,7 @@ src_uct_libuct_skiff_la_SOURCES = \
 	src/uct/rc/settings.h \
 	src/uct/rc/tx.c \
 	src/uct/rc/tx.h \
+	src/uct/rc/tx_state.h \
 	src/uct/rc/watch.c \
 	src/uct/rc/watch.h \
 	src/uct/rc/wire.h \
@@ -89,6 +100,7 @@ src_uct_libuct_skiff_la_SOURCES = \
 	src/uct/ud/window.h \
 	src/uct/ud/wire.h \
 	src/uct/verbs/address.h \
+	src/uct/verbs/barriers.h \
 	src/uct/verbs/base.h \
 	src/uct/verbs/buffers.c \
 	src/uct/verbs/buffers.h \
@@ -97,6 +109,8 @@ src_uct_libuct_skiff_la_SOURCES = \
 	src/uct/verbs/cq.h \
 	src/uct/verbs/datagram.c \
 	src/uct/verbs/datagram.h \
+	src/uct/verbs/dispatch.c \
+	src/uct/verbs/dispatch.h \
 	src/uct/verbs/error.c \
 	src/uct/verbs/error.h \
 	src/uct/verbs/estimate.c \
@@ -120,9 +134,32 @@ src_uct_libuct_skiff_la_SOURCES = \
 	src/uct/verbs/totals.h \
 	src/uct/verbs/udqp.c \
 	src/uct/verbs/udqp.h \
+	src/uct/verbs/vector.h \
 	src/uct/verbs/wakeup.c \
 	src/uct/verbs/wakeup.h
 src_uct_libuct_skiff_la_CPPFLAGS = $(AM_CPPFLAGS) $(VERBS_CPPFLAGS) $(UCX_CPPFLAGS)
 src_uct_libuct_skiff_la_CFLAGS = $(AM_CFLAGS) -fno-plt
 src_uct_libuct_skiff_la_LIBADD = $(VERBS_LIBS) $(UCX_LIBS)
 src_uct_libuct_skiff_la_LDFLAGS = -version-info 0:0:0 -Wl,-z,nodelete
+
+if HAVE_MLX5DV
+src_uct_libuct_skiff_la_SOURCES += \
+	src/uct/mlx5/cq.c \
+	src/uct/mlx5/provider.c \
+	src/uct/mlx5/provider.h \
+	src/uct/mlx5/selftest.c \
+	src/uct/mlx5/sq.c \
+	src/uct/mlx5/srq.c \
+	src/uct/mlx5/wqe.h
+else
+src_uct_libuct_skiff_la_SOURCES += src/uct/mlx5/absent.c
+endif
+
+# The data path again, for processors with AVX2.
+if HAVE_AVX2_VARIANT
+noinst_LTLIBRARIES = src/uct/libavx2.la
+src_uct_libavx2_la_SOURCES = src/uct/rc/am.c src/uct/rc/progress.c
+src_uct_libavx2_la_CPPFLAGS = $(src_uct_libuct_skiff_la_CPPFLAGS) -DSKIFF_FOR_AVX2
+src_uct_libavx2_la_CFLAGS = $(src_uct_libuct_skiff_la_CFLAGS) -mavx2
+src_uct_libuct_skiff_la_LIBADD += src/uct/libavx2.la
+endif

@@ -36,6 +36,7 @@ typedef struct skiff_counters {
     uint64_t ring_too_long;
     uint64_t ring_behind_put;    /* a write could have overtaken the put */
     uint64_t rdmacm_connections; /* those of connections that RDMA-CM has made */
+    uint64_t direct_connections; /* those that post to mlx5's queues without the verbs library */
 } skiff_counters_t;
 
 /*
@@ -48,6 +49,16 @@ skiff_iface_counters(uct_iface_h iface, skiff_counters_t *counters, size_t size)
 /* The same for the sum over the interfaces of a transport, such as "skiff_rc", that are closed. */
 __attribute__((visibility("default"))) ucs_status_t
 skiff_closed_counters(const char *transport, skiff_counters_t *counters, size_t size);
+
+/* The paths that a skiff_rc interface has chosen. */
+typedef struct {
+    int rdmacm;            /* it connects through RDMA-CM, and not over UD */
+    int fast_path;         /* it grants rings */
+    int ordered;           /* the last ring that it has granted needs no checksum */
+    const char *why_verbs; /* NULL if it posts directly. It lasts as long as the interface. */
+} skiff_rc_paths_t;
+
+__attribute__((visibility("default"))) skiff_rc_paths_t skiff_rc_iface_paths(uct_iface_h iface);
 
 /* Values for UCX_RCACHE_MAX_REGIONS and UCX_RCACHE_MAX_SIZE. SIZE_MAX is no limit. */
 typedef struct {

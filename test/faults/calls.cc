@@ -3,6 +3,10 @@
 #include <gtest/gtest.h>
 #include <rdma/rdma_cma.h>
 
+#ifdef HAVE_MLX5DV
+#include <infiniband/mlx5dv.h>
+#endif
+
 #include <atomic>
 #include <dlfcn.h>
 #include <filesystem>
@@ -11,6 +15,8 @@
 
 #undef ibv_query_port
 #undef ibv_reg_mr
+
+Doorbell broken_doorbell = Doorbell::NONE;
 
 namespace
 {
@@ -147,6 +153,28 @@ ASK(rdma_accept, -1, (rdma_cm_id *id, rdma_conn_param *param), id, param)
 ASK(rdma_establish, -1, (rdma_cm_id *id), id)
 ASK(rdma_join_multicast, -1, (rdma_cm_id *id, sockaddr *address, void *arg), id, address, arg)
 // clang-format on
+
+#ifdef HAVE_MLX5DV
+// clang-format off
+CREATE(ibv_cq_ex, mlx5dv_create_cq, (ibv_context *a, ibv_cq_init_attr_ex *b, mlx5dv_cq_init_attr *c), a, b, c)
+CREATE(ibv_qp, mlx5dv_create_qp, (ibv_context *a, ibv_qp_init_attr_ex *b, mlx5dv_qp_init_attr *c), a, b, c)
+// clang-format on
+
+extern "C" __attribute__((visibility("default"))) int mlx5dv_init_obj(mlx5dv_obj *obj,
+                                                                      uint64_t obj_type)
+{
+    alignas(512) static char nowhere[512];
+    int error = forward<int>("mlx5dv_init_obj", ENOMEM, 0, obj, obj_type);
+
+    if (error == 0 && obj_type == MLX5DV_OBJ_QP && broken_doorbell == Doorbell::OF_QPS) {
+        obj->qp.out->bf.reg = nowhere;
+        obj->qp.out->dbrec = reinterpret_cast<__be32 *>(nowhere);
+    } else if (error == 0 && obj_type == MLX5DV_OBJ_CQ && broken_doorbell == Doorbell::OF_CQS) {
+        obj->cq.out->cq_uar = nowhere;
+    }
+    return error;
+}
+#endif
 
 #pragma GCC visibility push(default)
 

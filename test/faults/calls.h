@@ -11,7 +11,15 @@ void fail_call(long number, int error_of_post = ENOMEM);
 // Its name, once it has come.
 std::string failed_call();
 
-// RDMA reads, since the process began.
+// Which doorbells of the mlx5 queues that are given out from now on lead nowhere.
+enum class Doorbell {
+    NONE,
+    OF_QPS,
+    OF_CQS
+};
+extern Doorbell broken_doorbell;
+
+// RDMA reads that have been posted through verbs, since the process began.
 long reads_posted();
 
 // The length of the first buffer of the last one.

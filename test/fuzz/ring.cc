@@ -1,10 +1,7 @@
 // A connected peer that writes anything to its ring, and sends anything beside it. Under skiff-sim.
 #include "input.h"
 #include "uct/rc/raw_peer.h"
-
-extern "C" {
-#include "uct/rc/ring.h"
-}
+#include "uct/rc/record.h"
 
 #include <utility>
 
@@ -77,17 +74,13 @@ public:
 private:
     bool write_record(skiff_rc_header_t header, const Bytes &payload)
     {
-        std::vector<uint64_t> record(
-            skiff_ring_record_size(std::max<size_t>(header.length, LONGEST)) / 8 + 2);
-        size_t offset = skiff_ring_offset(&ring_, position_);
-        auto *bytes = reinterpret_cast<uint8_t *>(record.data());
+        size_t offset =
+            skiff_ring_offset(&ring_, position_) + skiff_ring_write_offset(ring_.ordered);
 
-        std::copy(payload.begin(), payload.end(), bytes + 8UL * ring_.lead);
-        skiff_ring_seal(&ring_, record.data(), header);
         position_ = skiff_ring_advance(&ring_, position_, payload.size());
         peer_.seq++;
         return peer_.write(grant_.address + offset, grant_.rkey,
-                           {bytes, bytes + skiff_ring_record_size(payload.size())});
+                           frame_record(ring_.ordered, header, payload));
     }
 
     Node &node_;

@@ -104,6 +104,8 @@ static void append_counts(ucs_string_buffer_t *text, const struct counts *counts
 
     LINE("queue pairs:", false, {rc->connections - rc->rdmacm_connections, "connected over UD"},
          {rc->rdmacm_connections, "connected through RDMA-CM"});
+    LINE("posting:", false, {rc->direct_connections, "queue pairs directly (mlx5)"},
+         {rc->connections - rc->direct_connections, "queue pairs through verbs"});
     LINE("messages:", true, {rc->ring_sent, "ring"}, {rc->send_sent, "send/receive"},
          {rc->puts + rc->gets, "RDMA"}, {counts->ud.send_sent, "UD"},
          {counts->mc.send_sent, "multicast"});

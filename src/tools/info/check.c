@@ -118,7 +118,7 @@ static void report_address(const info_port_t *port)
     info_json_string("netdev", port->netdev);
 }
 
-static void report_ring(const info_probe_t *probe)
+static void report_paths(const info_probe_t *probe)
 {
     if (!probe->ring) {
         info_line("    Ring", "off (see UCX_SKIFF_RC_FAST_PATH), so placement order plays no part");
@@ -128,9 +128,17 @@ static void report_ring(const info_probe_t *probe)
                                  : "promises no placement order, so each record has a checksum");
     }
     info_line("    Connects", "by %s", probe->connect);
+    if (probe->direct) {
+        info_line("    Posts",
+                  "directly to mlx5's queues; a loopback exchange has proved that path");
+    } else {
+        info_line("    Posts", "through verbs, since %s", probe->why_verbs.text);
+    }
     info_json_bool("ring", probe->ring);
     info_json_string("placement", !probe->ring ? NULL : probe->ordered ? "ordered" : "unordered");
     info_json_string("connect", probe->connect);
+    info_json_string("posting", probe->direct ? "direct" : "verbs");
+    info_json_string("posting_reason", probe->why_verbs.text);
 }
 
 static void report_transport(const info_port_t *port, const char *transport, verdict_t *verdict)
@@ -148,7 +156,7 @@ static void report_transport(const info_port_t *port, const char *transport, ver
     info_json_string("reason", probe.reason.text);
     info_json_bool("allowed", allowed);
     if (probe.connect != NULL) {
-        report_ring(&probe);
+        report_paths(&probe);
     }
     info_json_close('}');
     verdict->working += probe.works;

@@ -60,9 +60,11 @@ const char *info_port_state(const info_port_t *port);
 typedef struct {
     bool works;
     info_text_t reason;  /* if not */
-    const char *connect; /* these three are skiff_rc's, and NULL or false for the others */
+    const char *connect; /* all from here on is skiff_rc's, and NULL or false for the others */
     bool ring;
     bool ordered;
+    bool direct;
+    info_text_t why_verbs;
 } info_probe_t;
 
 info_probe_t info_probe(const info_port_t *port, const char *transport);

@@ -1,8 +1,9 @@
 /* Tries a transport for real: opens it, connects it to itself or joins a group, and sends. */
 #include "info.h"
 
-#include "uct/rc/ep.h"
+#include "uct/skiff.h"
 
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -78,9 +79,7 @@ static ucs_status_t probe_open(probe_t *probe, uct_iface_h *iface_p)
         return status;
     }
     if (probe_is(probe, "skiff_rc")) { /* a ring at once, however long a job would wait for one */
-        skiff_rc_config_t *settings = ucs_derived_of(config, skiff_rc_config_t);
-
-        settings->ring_threshold = ucs_min(settings->ring_threshold, 1U);
+        uct_config_modify(config, "SKIFF_RC_RING_THRESH", "1");
     }
     status = uct_iface_open(md, probe->worker, &params, config, &iface);
     uct_config_release(config);
@@ -124,12 +123,35 @@ static ucs_status_t probe_join(probe_t *probe)
     return status;
 }
 
+/* UCX has loaded the plugin, and keeps its symbols out of the global scope. */
+static void *plugin_function(const probe_t *probe, const char *name)
+{
+    Dl_info plugin;
+
+    dladdr((void *)probe->ifaces[0]->ops.iface_close, &plugin);
+    return dlsym(dlopen(plugin.dli_fname, RTLD_LAZY | RTLD_NOLOAD), name);
+}
+
+static skiff_rc_paths_t probe_paths(const probe_t *probe)
+{
+    __typeof__(skiff_rc_iface_paths) *paths = plugin_function(probe, "skiff_rc_iface_paths");
+
+    return paths(probe->ifaces[0]);
+}
+
+static bool probe_has_used_ring(const probe_t *probe)
+{
+    __typeof__(skiff_iface_counters) *count = plugin_function(probe, "skiff_iface_counters");
+    skiff_counters_t counters;
+
+    return count(probe->ifaces[0], &counters, sizeof(counters)) == UCS_OK &&
+           counters.ring_received != 0;
+}
+
 static bool probe_is_done(const probe_t *probe)
 {
-    const skiff_rc_iface_t *iface = skiff_rc_iface(probe->ifaces[0]);
-
-    if (probe_is(probe, "skiff_rc") && iface->config.fast_path) {
-        return iface->counters.ring_received != 0 || probe->received >= INFO_RING_TRIES;
+    if (probe_is(probe, "skiff_rc") && probe_paths(probe).fast_path) {
+        return probe_has_used_ring(probe) || probe->received >= INFO_RING_TRIES;
     }
     return probe->received != 0;
 }
@@ -191,12 +213,13 @@ static void probe_cleanup(probe_t *probe)
 /* A device promises placement order only for a queue pair that is connected, as this one is. */
 static void describe_connection(const probe_t *probe, info_probe_t *result)
 {
-    const skiff_rc_iface_t *iface = skiff_rc_iface(probe->ifaces[0]);
+    skiff_rc_paths_t paths = probe_paths(probe);
 
-    result->connect = iface->config.connect == SKIFF_RC_CONNECT_RDMACM ? "rdmacm" : "ud";
-    result->ring = iface->counters.ring_received != 0;
-    result->ordered =
-        result->ring && skiff_ring_is_ordered(&skiff_rc_ep(probe->eps[0])->conn->tx.ring);
+    result->connect = paths.rdmacm ? "rdmacm" : "ud";
+    result->ring = probe_has_used_ring(probe);
+    result->ordered = paths.ordered;
+    result->direct = paths.why_verbs == NULL;
+    result->why_verbs = info_format("%s", result->direct ? "" : paths.why_verbs);
 }
 
 info_probe_t info_probe(const info_port_t *port, const char *transport)
@@ -222,9 +245,9 @@ info_probe_t info_probe(const info_port_t *port, const char *transport)
         describe_connection(&probe, &result);
     }
     remedy = probe_is(&probe, "skiff_mc")
-                 ? info_format("Mend that, or leave skiff_mc out of UCX_TLS: broadcasts then go "
+                 ? info_format("Correct that, or remove skiff_mc from UCX_TLS: broadcasts then go "
                                "down a tree.")
-                 : info_format("Mend that, or leave %s out of UCX_TLS, or %s out of "
+                 : info_format("Correct that, or remove %s from UCX_TLS, or %s from "
                                "UCX_NET_DEVICES.",
                                transport, port->super.name);
     info_problem(port->super.name, (result.works ? info_log_find("") : result.reason).text,

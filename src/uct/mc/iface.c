@@ -1,6 +1,8 @@
 /* Opening, describing and closing an interface, and the tables through which UCT calls it. */
 #include "iface.h"
 
+#include "uct/verbs/flushes.h"
+
 #include "uct/verbs/memlock.h"
 
 #include <inttypes.h>
@@ -85,7 +87,7 @@ static void iface_close(uct_iface_h uct_iface)
                  counters->mc_joins, counters->foreign_dropped);
     }
     uct_base_iface_progress_disable(uct_iface, UCT_PROGRESS_SEND | UCT_PROGRESS_RECV);
-    skiff_mc_end_flushes(iface, UCS_ERR_CANCELED);
+    skiff_flushes_fail(&iface->flushes, UCS_ERR_CANCELED);
     while (!ucs_list_is_empty(&iface->eps)) {
         uct_ep_destroy(&ucs_list_head(&iface->eps, skiff_mc_ep_t, link)->super);
     }
@@ -134,6 +136,7 @@ static ucs_status_t iface_open(uct_md_h md, uct_worker_h worker, const uct_iface
     iface->config = settings;
     iface->range = range;
     skiff_pending_init(&iface->pending);
+    ucs_list_head_init(&iface->scheduled);
     ucs_list_head_init(&iface->flushes);
     ucs_list_head_init(&iface->eps);
     ucs_list_head_init(&iface->members);

@@ -6,8 +6,8 @@
 #define SKIFF_MC_IFACE_H
 
 #include "member.h"
+#include "uct/verbs/dispatch.h"
 #include "uct/verbs/iface.h"
-#include "uct/verbs/pending.h"
 #include "uct/verbs/udqp.h"
 #include "wire.h"
 
@@ -27,7 +27,8 @@ typedef struct {
     skiff_iface_t super;
     skiff_udqp_t udqp;
     skiff_send_pool_t buffers;
-    skiff_pending_t pending;
+    skiff_pending_t pending;   /* of all its endpoints */
+    ucs_list_link_t scheduled; /* has that queue while it has requests */
     ucs_list_link_t flushes;
     uint64_t completed; /* sends */
     bool broken;
@@ -80,8 +81,5 @@ unsigned skiff_mc_iface_progress(uct_iface_h iface);
 
 /* Waits until the device has sent all, and leaves the completions for progress. */
 void skiff_mc_await_sends(skiff_mc_iface_t *iface);
-
-/* Ends the flushes that are done, or all of them with an error that is given. */
-void skiff_mc_end_flushes(skiff_mc_iface_t *iface, ucs_status_t error);
 
 #endif

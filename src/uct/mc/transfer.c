@@ -117,6 +117,7 @@ ucs_status_t skiff_mc_ep_pending_add(uct_ep_h ep, uct_pending_req_t *request, un
         return UCS_ERR_BUSY;
     }
     skiff_pending_add(&iface->pending, ep, request);
+    skiff_dispatch_schedule(&iface->scheduled, &iface->pending);
     return UCS_OK;
 }
 
@@ -151,12 +152,14 @@ ucs_status_t skiff_mc_ep_flush(uct_ep_h ep, unsigned flags, uct_completion_t *co
                : skiff_mc_iface_flush(ep->iface, flags, comp);
 }
 
-void skiff_mc_end_flushes(skiff_mc_iface_t *iface, ucs_status_t error)
+static ucs_status_t flush_status(void *owner, uint64_t sends)
 {
-    while (!ucs_list_is_empty(&iface->flushes) &&
-           (error != UCS_OK || skiff_flushes_first_mark(&iface->flushes) <= iface->completed)) {
-        skiff_flushes_end_first(&iface->flushes, error);
+    const skiff_mc_iface_t *iface = owner;
+
+    if (iface->broken) {
+        return UCS_ERR_IO_ERROR;
     }
+    return sends <= iface->completed ? UCS_OK : UCS_INPROGRESS;
 }
 
 void skiff_mc_await_sends(skiff_mc_iface_t *iface)
@@ -221,15 +224,23 @@ static void complete(skiff_mc_iface_t *iface, const struct ibv_wc *wc)
     }
 }
 
+static bool pending_begin_turn(skiff_pending_t *queue, unsigned *count)
+{
+    (void)count;
+    return ucs_container_of(queue, skiff_mc_iface_t, pending)->buffers.available != 0;
+}
+
+static bool pending_has_work(skiff_pending_t *queue)
+{
+    return !skiff_pending_is_empty(queue);
+}
+
 static UCS_F_NOINLINE void waiters_resume(skiff_mc_iface_t *iface)
 {
-    ucs_status_t status = UCS_OK;
+    static const skiff_dispatch_ops_t ops = {pending_begin_turn, pending_has_work, NULL};
 
-    while ((status == UCS_OK || status == UCS_INPROGRESS) && iface->buffers.available != 0 &&
-           !skiff_pending_is_empty(&iface->pending)) {
-        status = skiff_pending_run(&iface->pending);
-    }
-    skiff_mc_end_flushes(iface, iface->broken ? UCS_ERR_IO_ERROR : UCS_OK);
+    skiff_dispatch(&iface->scheduled, &ops);
+    skiff_flushes_progress(&iface->flushes, flush_status, iface);
 }
 
 unsigned skiff_mc_iface_progress(uct_iface_h uct_iface)
@@ -245,8 +256,7 @@ unsigned skiff_mc_iface_progress(uct_iface_h uct_iface)
 
         complete(iface, &wc);
     }
-    if (ucs_unlikely(!skiff_pending_is_empty(&iface->pending) ||
-                     !ucs_list_is_empty(&iface->flushes))) {
+    if (ucs_unlikely(iface->pending.scheduled || !ucs_list_is_empty(&iface->flushes))) {
         waiters_resume(iface);
     }
     return count;

@@ -1,221 +1,303 @@
-/* Sending active messages: the quick paths, into the ring or by send, and the general path. */
+/*
+ * Sending active messages. One goes into the peer's ring if it can, and otherwise by send/receive.
+ * A short one on a connection that is clear is built inline. Any other goes through a send buffer.
+ */
+#include "data_path.h"
 #include "ep.h"
 #include "post.h"
 
 _Static_assert(UCT_AM_ID_MAX == SKIFF_RC_AM_IDS, "the wire has a type for each id");
 
-static UCS_F_ALWAYS_INLINE ucs_status_t am_begin(skiff_rc_ep_t *ep, uint8_t id, size_t length)
+/* What am_short() is given. The message is the header and then the payload. */
+typedef struct {
+    uint64_t header;
+    const char *payload;
+    size_t length;
+} short_message_t;
+
+static UCS_F_NOINLINE ucs_status_t begin_with_checks(skiff_rc_ep_t *ep, uint8_t id, size_t length)
 {
     size_t limit = skiff_rc_iface(ep->super.iface)->config.segment_size;
     ucs_status_t status;
 
-    if (ucs_unlikely(id >= UCT_AM_ID_MAX)) {
+    if (id >= UCT_AM_ID_MAX) {
         return skiff_refuse("an active message's id", id, UCT_AM_ID_MAX - 1);
     }
-    if (ucs_unlikely(length > limit)) {
+    if (length > limit) {
         return skiff_refuse("an active message's length", length, limit);
     }
 
     /* It needs a credit even with a ring: what is packed later may not fit there. */
     status = skiff_rc_ep_begin(ep);
-    if (ucs_unlikely(status == UCS_OK && !skiff_rc_tx_has_credit(ep->conn))) {
+    if (status == UCS_OK && !skiff_rc_tx_has_credit(ep->conn)) {
         skiff_rc_conn_schedule(ep->conn); /* to be probed, even if the caller only retries */
         return UCS_ERR_NO_RESOURCE;
     }
     return status;
 }
 
-/* A write may become visible before an earlier one, such as a put. A receive's completion may not.
- */
-static bool suits_ring(const skiff_rc_tx_t *tx, size_t length)
+/* With UCS_OK, the connection has slots, a send buffer and a credit. */
+static UCS_F_ALWAYS_INLINE ucs_status_t begin(skiff_rc_ep_t *ep, uint8_t id, size_t length)
 {
-    return tx->ring_address != 0 && length <= tx->ring.max_length && !tx->put_before_send;
+    const skiff_rc_conn_t *conn = ep->usable_conn;
+
+    if (ucs_likely(skiff_rc_tx_is_clear(conn) && skiff_rc_tx_has_credit(conn) &&
+                   !skiff_rc_tx_buffers_are_scarce(conn->iface) && id < UCT_AM_ID_MAX &&
+                   length <= conn->iface->config.segment_size)) {
+        return UCS_OK;
+    }
+    return begin_with_checks(ep, id, length);
 }
 
-/* Counts a message that goes by send/receive, and why. */
+/* A write may become visible before an earlier one, such as a put. A send may not. */
+static UCS_F_ALWAYS_INLINE bool suits_ring(const skiff_rc_tx_t *tx, size_t length)
+{
+    return length <= tx->ring.ring.max_length && tx->ring.first != 0 &&
+           (tx->conditions & SKIFF_RC_AFTER_PUT) == 0;
+}
+
+/* Takes room in the ring, if the message may go there. *address is where its write starts. */
+static UCS_F_ALWAYS_INLINE bool reserve(skiff_rc_conn_t *conn, size_t length, uint64_t *address)
+{
+    skiff_ring_writer_t *ring = &conn->tx.ring;
+
+    return suits_ring(&conn->tx, length) &&
+           (skiff_ring_try_reserve(ring, length, address) ||
+            skiff_ring_reserve(ring, length, conn->rx.last.ring_ack, address));
+}
+
+/* Spends a credit on a message that goes by send/receive, and counts why it does. */
 static UCS_F_ALWAYS_INLINE void count_send(skiff_rc_conn_t *conn, size_t length)
 {
-    skiff_rc_iface_t *iface = conn->iface;
-    skiff_counters_t *counters = &iface->counters;
+    skiff_counters_t *counters = &conn->iface->counters;
     skiff_rc_tx_t *tx = &conn->tx;
 
-    tx->sends++;
-    counters->send_sent++;
-    if (skiff_rc_tx_shuns_rings(conn)) {
-        counters->ring_off++;
-    } else if (length >
-               (tx->ring_address != 0 ? tx->ring.max_length : skiff_rc_iface_ring_max(iface))) {
+    skiff_assert(skiff_rc_tx_has_credit(conn));
+    tx->flow.sends++;
+    if (length > tx->ring.ring.max_length) {
         counters->ring_too_long++;
-    } else if (tx->ring_address == 0) {
-        counters->ring_absent++;
-    } else if (tx->put_before_send) {
+    } else if (tx->ring.first == 0) {
+        ++*tx->poster.no_ring_counter;
+    } else if ((tx->conditions & SKIFF_RC_AFTER_PUT) != 0) {
         counters->ring_behind_put++;
     } else {
         counters->ring_full++;
     }
 }
 
-static UCS_F_ALWAYS_INLINE ucs_status_t am_post(skiff_rc_conn_t *conn, uint8_t id,
-                                                skiff_rc_buffer_t *buffer, size_t length)
+/* Posts a send buffer whose payload has been framed as a ring record. */
+static UCS_F_ALWAYS_INLINE ucs_status_t write_buffer(skiff_rc_conn_t *conn,
+                                                     skiff_rc_buffer_t *buffer, size_t length,
+                                                     uint64_t address)
 {
-    skiff_rc_tx_t *tx = &conn->tx;
-    uint16_t next = skiff_ring_advance(&tx->ring, tx->ring_position, length);
     struct ibv_send_wr wr;
-    uint64_t *record;
 
-    if (!suits_ring(tx, length) || !skiff_ring_has_room(&tx->ring, next, conn->rx.last.ring_ack)) {
-        count_send(conn, length);
-        return skiff_rc_post_send(conn, SKIFF_RC_KIND_AM, SKIFF_RC_AM + id, buffer, length);
-    }
-    record = skiff_rc_buffer_lead(buffer, tx->ring.lead);
-    skiff_rc_wr_init(&wr, IBV_WR_RDMA_WRITE,
-                     tx->ring_address + skiff_ring_offset(&tx->ring, tx->ring_position),
-                     tx->quick_wr.wr.rdma.rkey);
-    skiff_ring_seal(&tx->ring, record, skiff_rc_tx_header(conn, SKIFF_RC_AM + id, length));
-    tx->ring_position = next;
+    skiff_rc_wr_init(&wr, IBV_WR_RDMA_WRITE, address, conn->tx.poster.ring_rkey);
     conn->iface->counters.ring_sent++;
-    return skiff_rc_post_buffer(conn, &wr, SKIFF_RC_KIND_AM, buffer, record,
-                                skiff_ring_record_size(length));
+    return skiff_rc_post_buffer(conn, &wr, SKIFF_RC_KIND_AM, false, buffer,
+                                buffer->payload - skiff_ring_lead(conn->tx.ring.ring.ordered),
+                                length + SKIFF_RING_OVERHEAD);
 }
 
-/* Sends the payload of a send buffer: through the ring if it may, else by send. */
-static ucs_status_t am_finish(skiff_rc_conn_t *conn, uint8_t id, skiff_rc_buffer_t *buffer,
-                              size_t length)
+static UCS_F_ALWAYS_INLINE ucs_status_t send_buffer(skiff_rc_conn_t *conn, uint8_t id,
+                                                    skiff_rc_buffer_t *buffer, size_t length)
 {
-    ucs_status_t status = am_post(conn, id, buffer, length);
+    struct ibv_send_wr wr;
+    ucs_status_t status;
+    char *message;
 
-    /* The next message is probably like this one. */
-    if (length <= conn->iface->tx.max_inline) {
-        skiff_rc_tx_quicken(conn);
-    }
+    count_send(conn, length);
+    message = skiff_rc_frame_send(conn, SKIFF_RC_AM + id, buffer, length);
+    skiff_rc_wr_init(&wr, IBV_WR_SEND, 0, 0);
+    status = skiff_rc_post_buffer(conn, &wr, SKIFF_RC_KIND_AM, false, buffer, message,
+                                  sizeof(skiff_rc_header_t) + length);
+    conn->tx.order.last_send = conn->tx.sq.posted;
     return status;
 }
 
-static UCS_F_NOINLINE ucs_status_t am_short_general(uct_ep_h uct_ep, uint8_t id, uint64_t header,
-                                                    const void *payload, unsigned length)
+/* Sends the payload that a send buffer has been filled with. */
+static ucs_status_t finish(skiff_rc_conn_t *conn, uint8_t id, skiff_rc_buffer_t *buffer,
+                           size_t length)
+{
+    uint64_t address;
+
+    if (!reserve(conn, length, &address)) {
+        return send_buffer(conn, id, buffer, length);
+    }
+    skiff_ring_seal(conn->tx.ring.ring.ordered, buffer->payload,
+                    skiff_rc_tx_header(conn, SKIFF_RC_AM + id, length));
+    return write_buffer(conn, buffer, length, address);
+}
+
+/* A long record with a checksum is added up as it is copied, which saves a pass over it. */
+static UCS_F_ALWAYS_INLINE ucs_status_t write_summed(skiff_rc_conn_t *conn, uint8_t id,
+                                                     skiff_rc_buffer_t *buffer,
+                                                     short_message_t message, uint64_t address)
+{
+    size_t total = sizeof(message.header) + message.length;
+    skiff_pair_t sum = skiff_copy_and_sum_long(buffer->payload + sizeof(message.header),
+                                               message.payload, message.length);
+    uint64_t wire = skiff_rc_tx_header(conn, SKIFF_RC_AM + id, total).word;
+
+    skiff_ring_frame(false, buffer->payload, wire, total,
+                     skiff_sum_total(sum + skiff_sum_pair((skiff_pair_t){wire, message.header})));
+    return write_buffer(conn, buffer, total, address);
+}
+
+static UCS_F_NOINLINE ucs_status_t short_buffered(uct_ep_h uct_ep, uint8_t id, uint64_t header,
+                                                  const void *payload, unsigned length)
 {
     skiff_rc_ep_t *ep = skiff_rc_ep(uct_ep);
-    ucs_status_t status = am_begin(ep, id, sizeof(header) + length);
+    size_t total = sizeof(header) + length;
+    ucs_status_t status = begin(ep, id, total);
+    skiff_rc_conn_t *conn = ep->conn;
     skiff_rc_buffer_t *buffer;
+    uint64_t address;
 
     if (status != UCS_OK) {
         return status;
     }
-    buffer = skiff_send_pool_get(&ep->conn->iface->tx.buffers);
-    memcpy(buffer->payload, &header, sizeof(header));
+    buffer = skiff_send_pool_get(&conn->iface->tx.buffers);
+    *(skiff_word_t *)buffer->payload = header;
+    if (total > SKIFF_RING_ONE_UNIT && !conn->tx.ring.ring.ordered &&
+        reserve(conn, total, &address)) {
+        return write_summed(conn, id, buffer, (short_message_t){header, payload, length}, address);
+    }
     if (length != 0) {
         memcpy(buffer->payload + sizeof(header), payload, length);
     }
-    return am_finish(ep->conn, id, buffer, sizeof(header) + length);
+    return finish(conn, id, buffer, total);
 }
 
-static UCS_F_ALWAYS_INLINE ucs_status_t quick_post(skiff_rc_conn_t *conn)
+/* Copies a message that is short enough to be inline, and returns the sum of its payload's bytes.
+ */
+static UCS_F_ALWAYS_INLINE skiff_pair_t copy_inline(char *to, short_message_t message,
+                                                    bool one_word)
 {
-    int error = ibv_post_send(conn->qp, &conn->tx.quick_wr, &conn->tx.refused);
+    skiff_word_t *words = (skiff_word_t *)to;
 
-    return ucs_likely(error == 0) ? UCS_OK : skiff_rc_tx_refused(conn, SKIFF_RC_KIND_QUICK, error);
-}
-
-/* Without a ring: one inline send from a prepared request. */
-static UCS_F_ALWAYS_INLINE ucs_status_t quick_send(uct_ep_h uct_ep, uint8_t id, uint64_t header,
-                                                   const void *payload, unsigned length)
-{
-    skiff_rc_conn_t *conn = skiff_rc_ep(uct_ep)->quick_conn;
-    skiff_rc_iface_t *iface = conn->iface;
-    skiff_rc_tx_t *tx = &conn->tx;
-    size_t total = sizeof(header) + length;
-
-    if (ucs_unlikely(tx->quick_sends == 0 || skiff_rc_tx_room_is_scarce(iface) ||
-                     id >= UCT_AM_ID_MAX)) {
-        return am_short_general(uct_ep, id, header, payload, length);
+    words[0] = message.header;
+    if (!one_word) {
+        return skiff_copy_and_sum((char *)&words[1], message.payload, message.length);
     }
-
-    iface->tx.room--;
-    iface->counters.send_sent++;
-    ++*tx->quick_reason;
-    tx->quick_sends--;
-    tx->posted++;
-    tx->sends++;
-    tx->quick_sge.length = sizeof(skiff_rc_header_t) + total;
-    iface->tx.stage[0] = skiff_rc_tx_header(conn, SKIFF_RC_AM + id, total).word;
-    iface->tx.stage[1] = header;
-    skiff_copy_short((char *)&iface->tx.stage[2], payload, length);
-    return quick_post(conn);
+    words[1] = skiff_load_short(message.payload, message.length);
+    return skiff_sum_pair((skiff_pair_t){words[1], 0});
 }
 
-static UCS_F_ALWAYS_INLINE void quick_pack(bool ordered, uint64_t *record, uint64_t wire,
-                                           uint64_t header, const void *payload, size_t length)
+static UCS_F_ALWAYS_INLINE void frame_inline(bool ordered, char *record, uint64_t wire,
+                                             short_message_t message, bool one_word)
 {
-    uint64_t *body = record + (ordered ? 1 : 2);
+    char *body = record + skiff_ring_lead(ordered);
+    skiff_pair_t sum = copy_inline(body, message, one_word);
 
-    body[0] = header;
-    skiff_copy_short((char *)&body[1], payload, length);
-    skiff_ring_frame(ordered, record, wire, sizeof(header) + length);
+    skiff_ring_frame(ordered, body, wire, sizeof(message.header) + message.length,
+                     skiff_sum_total(sum + skiff_sum_pair((skiff_pair_t){wire, message.header})));
 }
 
-/* The fast path: one inline write from a prepared request. skiff_rc_tx_quicken() did the checks. */
-static UCS_F_ALWAYS_INLINE ucs_status_t quick_write(uct_ep_h uct_ep, uint8_t id, uint64_t header,
-                                                    const void *payload, unsigned length)
+static UCS_F_ALWAYS_INLINE ucs_status_t write_inline(skiff_rc_conn_t *conn, skiff_rc_inline_t how,
+                                                     uint8_t id, short_message_t message,
+                                                     uint64_t address)
 {
-    skiff_rc_conn_t *conn = skiff_rc_ep(uct_ep)->quick_conn;
-    skiff_rc_tx_t *tx = &conn->tx;
-    size_t total = sizeof(header) + length;
-    size_t units = skiff_ring_record_units(total);
-    uint64_t *record;
+    size_t total = sizeof(message.header) + message.length;
+    skiff_rc_draft_t draft;
     uint64_t wire;
 
-    if (ucs_unlikely(id >= UCT_AM_ID_MAX || tx->ring_position + units > tx->quick_end)) {
-        return am_short_general(uct_ep, id, header, payload, length);
-    }
-
-    tx->quick--;
-    tx->quick_wr.wr.rdma.remote_addr =
-        tx->quick_origin + (size_t)tx->ring_position * SKIFF_RING_UNIT;
-    tx->ring_position += units;
-    tx->quick_sge.length = skiff_ring_record_size(total);
-    record = (uint64_t *)(uintptr_t)tx->quick_sge.addr;
+    conn->iface->counters.ring_sent++;
+    draft = skiff_rc_inline_open(conn, how, total + SKIFF_RING_OVERHEAD, address);
     wire = skiff_rc_tx_header(conn, SKIFF_RC_AM + id, total).word;
-    if (skiff_ring_is_ordered(&tx->ring)) {
-        quick_pack(true, record, wire, header, payload, length);
+    if (conn->tx.ring.ring.ordered) {
+        frame_inline(true, draft.data, wire, message, how.one_block);
     } else {
-        quick_pack(false, record, wire, header, payload, length);
+        frame_inline(false, draft.data, wire, message, how.one_block);
     }
-    return quick_post(conn);
+    return skiff_rc_inline_post(conn, how, draft, total + SKIFF_RING_OVERHEAD);
 }
 
-/* The length is within quick_max, or no quick message is allowed. */
-static UCS_F_ALWAYS_INLINE ucs_status_t am_short_quick(uct_ep_h uct_ep, uint8_t id, uint64_t header,
-                                                       const void *payload, unsigned length)
+static UCS_F_ALWAYS_INLINE ucs_status_t send_inline(skiff_rc_conn_t *conn, skiff_rc_inline_t how,
+                                                    uint8_t id, short_message_t message)
 {
-    return ucs_likely(skiff_rc_ep(uct_ep)->quick_conn->tx.quick != 0)
-               ? quick_write(uct_ep, id, header, payload, length)
-               : quick_send(uct_ep, id, header, payload, length);
+    size_t total = sizeof(message.header) + message.length;
+    uint64_t wire = skiff_rc_tx_header(conn, SKIFF_RC_AM + id, total).word;
+    skiff_rc_draft_t draft = skiff_rc_inline_open(conn, how, sizeof(wire) + total, 0);
+
+    conn->tx.flow.sends++;
+    ++*conn->tx.poster.no_ring_counter;
+    *(skiff_word_t *)draft.data = wire;
+    copy_inline(draft.data + sizeof(wire), message, how.one_block);
+    return skiff_rc_inline_post(conn, how, draft, sizeof(wire) + total);
 }
 
-static UCS_F_NOINLINE ucs_status_t am_short_units(uct_ep_h uct_ep, uint8_t id, uint64_t header,
-                                                  const void *payload, unsigned length)
+/* The fast path. A payload of one word makes a record of one unit, and a WQE of one block. */
+static UCS_F_ALWAYS_INLINE ucs_status_t short_inline(uct_ep_h ep, uint8_t id,
+                                                     short_message_t message, bool direct,
+                                                     bool one_word)
 {
-    return am_short_quick(uct_ep, id, header, payload, length);
-}
+    skiff_rc_conn_t *conn = skiff_rc_ep(ep)->usable_conn;
+    size_t total = sizeof(message.header) + message.length;
+    uint64_t address;
 
-/* The copy for a record of one unit needs no loop, and so has fewer registers to save. */
-ucs_status_t skiff_rc_ep_am_short(uct_ep_h uct_ep, uint8_t id, uint64_t header, const void *payload,
-                                  unsigned length)
-{
-    if (ucs_likely(length <= SKIFF_RING_ONE_UNIT - sizeof(header))) {
-        return am_short_quick(uct_ep, id, header, payload, length);
+    if (ucs_unlikely(!skiff_rc_tx_is_clear(conn) || id >= UCT_AM_ID_MAX ||
+                     (!one_word && total > conn->tx.poster.max_length))) {
+        return short_buffered(ep, id, message.header, message.payload, message.length);
     }
-    return length <= skiff_rc_ep(uct_ep)->quick_conn->tx.quick_max
-               ? am_short_units(uct_ep, id, header, payload, length)
-               : am_short_general(uct_ep, id, header, payload, length);
+
+    /* Or the compiler keeps all that was tested in registers, which it then has to save. */
+    ucs_compiler_fence();
+    if (skiff_ring_try_reserve(&conn->tx.ring, one_word ? SKIFF_RING_ONE_UNIT : total, &address)) {
+        return write_inline(conn, (skiff_rc_inline_t){direct, true, one_word}, id, message,
+                            address);
+    }
+    if (conn->tx.ring.first == 0 && skiff_rc_tx_has_credit(conn)) {
+        return send_inline(conn, (skiff_rc_inline_t){direct, false, one_word}, id, message);
+    }
+    return short_buffered(ep, id, message.header, message.payload, message.length);
 }
 
-static UCS_F_NOINLINE ucs_status_t am_short_gather(uct_ep_h uct_ep, uint8_t id,
-                                                   const uct_iov_t *iov, size_t iovcnt)
+/* Each case has a function of its own, so that it saves only the registers that it needs. */
+static UCS_F_NOINLINE ucs_status_t word_by_verbs(uct_ep_h ep, uint8_t id, uint64_t header,
+                                                 const void *payload, unsigned length)
+{
+    return short_inline(ep, id, (short_message_t){header, payload, length}, false, true);
+}
+
+static UCS_F_NOINLINE ucs_status_t word_direct(uct_ep_h ep, uint8_t id, uint64_t header,
+                                               const void *payload, unsigned length)
+{
+    return short_inline(ep, id, (short_message_t){header, payload, length}, true, true);
+}
+
+static UCS_F_NOINLINE ucs_status_t more_by_verbs(uct_ep_h ep, uint8_t id, uint64_t header,
+                                                 const void *payload, unsigned length)
+{
+    return short_inline(ep, id, (short_message_t){header, payload, length}, false, false);
+}
+
+static UCS_F_NOINLINE ucs_status_t more_direct(uct_ep_h ep, uint8_t id, uint64_t header,
+                                               const void *payload, unsigned length)
+{
+    return short_inline(ep, id, (short_message_t){header, payload, length}, true, false);
+}
+
+static ucs_status_t am_short_by_verbs(uct_ep_h ep, uint8_t id, uint64_t header, const void *payload,
+                                      unsigned length)
+{
+    return length <= sizeof(uint64_t) ? word_by_verbs(ep, id, header, payload, length)
+                                      : more_by_verbs(ep, id, header, payload, length);
+}
+
+static ucs_status_t am_short_direct(uct_ep_h ep, uint8_t id, uint64_t header, const void *payload,
+                                    unsigned length)
+{
+    return length <= sizeof(uint64_t) ? word_direct(ep, id, header, payload, length)
+                                      : more_direct(ep, id, header, payload, length);
+}
+
+static UCS_F_NOINLINE ucs_status_t short_gathered(uct_ep_h uct_ep, uint8_t id, const uct_iov_t *iov,
+                                                  size_t iovcnt)
 {
     skiff_rc_ep_t *ep = skiff_rc_ep(uct_ep);
     size_t length = skiff_iov_total(iov, iovcnt);
-    ucs_status_t status = am_begin(ep, id, length);
+    ucs_status_t status = begin(ep, id, length);
     skiff_rc_buffer_t *buffer;
 
     if (status != UCS_OK) {
@@ -223,30 +305,27 @@ static UCS_F_NOINLINE ucs_status_t am_short_gather(uct_ep_h uct_ep, uint8_t id,
     }
     buffer = skiff_send_pool_get(&ep->conn->iface->tx.buffers);
     skiff_iov_copy(buffer->payload, iov, iovcnt);
-    return am_finish(ep->conn, id, buffer, length);
+    return finish(ep->conn, id, buffer, length);
 }
 
-/* UCP's active messages come as a word of header and a payload, which the quick paths can send. */
-ucs_status_t skiff_rc_ep_am_short_iov(uct_ep_h uct_ep, uint8_t id, const uct_iov_t *iov,
-                                      size_t iovcnt)
+/* UCP's active messages come as a word of header and a payload, which is what am_short() takes. */
+static ucs_status_t am_short_iov(uct_ep_h ep, uint8_t id, const uct_iov_t *iov, size_t iovcnt)
 {
-    uint64_t header;
-
-    if (iovcnt != 2 || skiff_iov_length(&iov[0]) != sizeof(header) ||
+    if (iovcnt != 2 || skiff_iov_length(&iov[0]) != sizeof(uint64_t) ||
         skiff_iov_length(&iov[1]) > UINT_MAX) {
-        return am_short_gather(uct_ep, id, iov, iovcnt);
+        return short_gathered(ep, id, iov, iovcnt);
     }
-    memcpy(&header, iov[0].buffer, sizeof(header));
-    return skiff_rc_ep_am_short(uct_ep, id, header, iov[1].buffer, skiff_iov_length(&iov[1]));
+    return uct_ep_am_short(ep, id, *(const skiff_word_t *)iov[0].buffer, iov[1].buffer,
+                           skiff_iov_length(&iov[1]));
 }
 
-ssize_t skiff_rc_ep_am_bcopy(uct_ep_h uct_ep, uint8_t id, uct_pack_callback_t pack, void *arg,
-                             unsigned flags)
+static ssize_t am_bcopy(uct_ep_h uct_ep, uint8_t id, uct_pack_callback_t pack, void *arg,
+                        unsigned flags)
 {
     skiff_rc_ep_t *ep = skiff_rc_ep(uct_ep);
-    ucs_status_t status = am_begin(ep, id, 0);
-    size_t length;
+    ucs_status_t status = begin(ep, id, 0);
     skiff_rc_buffer_t *buffer;
+    size_t length;
 
     (void)flags;
     if (status != UCS_OK) {
@@ -254,28 +333,52 @@ ssize_t skiff_rc_ep_am_bcopy(uct_ep_h uct_ep, uint8_t id, uct_pack_callback_t pa
     }
     buffer = skiff_send_pool_get(&ep->conn->iface->tx.buffers);
     length = pack(buffer->payload, arg);
-    status = am_finish(ep->conn, id, buffer, length);
+    status = finish(ep->conn, id, buffer, length);
     return status == UCS_OK ? (ssize_t)length : status;
 }
 
-ucs_status_t skiff_rc_ep_am_zcopy(uct_ep_h uct_ep, uint8_t id, const void *header,
-                                  unsigned header_length, const uct_iov_t *iov, size_t iovcnt,
-                                  unsigned flags, uct_completion_t *comp)
+/* Sends the header from a send buffer, and the rest from where wr's further parts point. */
+static ucs_status_t send_zero_copy(skiff_rc_ep_t *ep, uint8_t id, const uct_iov_t *header,
+                                   size_t length, struct ibv_send_wr *wr, uct_completion_t *comp)
 {
+    skiff_rc_conn_t *conn = ep->conn;
+    skiff_rc_op_t *op = skiff_rc_op_create(conn->iface, &ep->super, comp);
+    skiff_rc_buffer_t *buffer;
+    ucs_status_t status;
+
+    if (op == NULL) {
+        return UCS_ERR_NO_MEMORY;
+    }
+    op->zero_copy = true;
+    op->buffer = buffer = skiff_send_pool_get(&conn->iface->tx.buffers);
+    skiff_iov_copy(buffer->payload, header, 1);
+    count_send(conn, length);
+    wr->sg_list[0] =
+        (struct ibv_sge){(uintptr_t)skiff_rc_frame_send(conn, SKIFF_RC_AM + id, buffer, length),
+                         sizeof(skiff_rc_header_t) + header->length, conn->iface->tx.sge.lkey};
+    status = skiff_rc_tx_post(conn, wr, SKIFF_RC_KIND_AM, op);
+    conn->tx.order.last_send = conn->tx.sq.posted;
+    return status == UCS_OK ? UCS_INPROGRESS : status;
+}
+
+static ucs_status_t am_zcopy(uct_ep_h uct_ep, uint8_t id, const void *header,
+                             unsigned header_length, const uct_iov_t *iov, size_t iovcnt,
+                             unsigned flags, uct_completion_t *comp)
+{
+    const uct_iov_t first = {.buffer = (void *)header, .length = header_length, .count = 1};
+    size_t length = header_length + skiff_iov_total(iov, iovcnt);
     skiff_rc_iface_t *iface = skiff_rc_iface(uct_ep->iface);
     skiff_rc_ep_t *ep = skiff_rc_ep(uct_ep);
     struct ibv_sge sge[SKIFF_RC_MAX_SGE];
     struct ibv_send_wr wr = {.sg_list = sge, .opcode = IBV_WR_SEND};
-    skiff_rc_header_t *wire;
+    skiff_rc_buffer_t *buffer;
     ucs_status_t status;
-    skiff_rc_op_t *op;
-    size_t length = skiff_iov_total(iov, iovcnt);
 
     (void)flags;
     if (iovcnt > SKIFF_RC_MAX_AM_IOV) {
         return skiff_refuse("the number of buffers", iovcnt, SKIFF_RC_MAX_AM_IOV);
     }
-    status = am_begin(ep, id, header_length + length);
+    status = begin(ep, id, length);
     if (status != UCS_OK) {
         return status;
     }
@@ -284,29 +387,22 @@ ucs_status_t skiff_rc_ep_am_zcopy(uct_ep_h uct_ep, uint8_t id, const void *heade
      * UCP turns to zero-copy from a few hundred bytes, but the ring saves more than the copy costs.
      * A message is also copied if the device cannot gather it.
      */
-    if (suits_ring(&ep->conn->tx, header_length + length) || iovcnt >= iface->tx.max_sge ||
-        (wr.num_sge = 1 + skiff_rc_ep_gather(&sge[1], iov, iovcnt, false)) == 0) {
-        const uct_iov_t first = {.buffer = (void *)header, .length = header_length, .count = 1};
-        skiff_rc_buffer_t *buffer = skiff_send_pool_get(&iface->tx.buffers);
+    if (!suits_ring(&ep->conn->tx, length) && iovcnt < iface->tx.max_sge) {
+        wr.num_sge = 1 + skiff_rc_ep_gather(&sge[1], iov, iovcnt, false);
+    }
+    if (wr.num_sge != 0) {
+        return send_zero_copy(ep, id, &first, length, &wr, comp);
+    }
+    buffer = skiff_send_pool_get(&iface->tx.buffers);
+    skiff_iov_copy(buffer->payload, &first, 1);
+    skiff_iov_copy(buffer->payload + header_length, iov, iovcnt);
+    return finish(ep->conn, id, buffer, length);
+}
 
-        skiff_iov_copy(buffer->payload, &first, 1);
-        skiff_iov_copy(buffer->payload + header_length, iov, iovcnt);
-        return am_finish(ep->conn, id, buffer, header_length + length);
-    }
-    op = skiff_rc_op_create(iface, uct_ep, comp);
-    if (op == NULL) {
-        return UCS_ERR_NO_MEMORY;
-    }
-
-    op->zero_copy = true;
-    wire = op->buffer = skiff_send_pool_get(&iface->tx.buffers);
-    *wire = skiff_rc_tx_header(ep->conn, SKIFF_RC_AM + id, header_length + length);
-    if (header_length != 0) {
-        memcpy(wire + 1, header, header_length);
-    }
-    sge[0] = (struct ibv_sge){(uintptr_t)wire, sizeof(*wire) + header_length,
-                              iface->tx.buffers.mr->lkey};
-    count_send(ep->conn, header_length + length);
-    status = skiff_rc_tx_post(ep->conn, &wr, SKIFF_RC_KIND_AM, op);
-    return status == UCS_OK ? UCS_INPROGRESS : status;
+void SKIFF_VARIANT(skiff_rc_set_am_ops)(uct_iface_ops_t *ops, bool direct)
+{
+    ops->ep_am_short = direct ? am_short_direct : am_short_by_verbs;
+    ops->ep_am_short_iov = am_short_iov;
+    ops->ep_am_bcopy = am_bcopy;
+    ops->ep_am_zcopy = am_zcopy;
 }

@@ -71,6 +71,6 @@ ucs_status_t skiff_rc_ep_bounce(skiff_rc_ep_t *ep, const struct ibv_send_wr *wr,
     }
     skiff_pending_defer(&ep->conn->tx.pending, &bounce->super);
     skiff_rc_conn_schedule(ep->conn);
-    ep->conn->iface->kicked = true;
+    ep->conn->iface->retry_due = true;
     return UCS_INPROGRESS;
 }

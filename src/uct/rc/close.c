@@ -8,7 +8,10 @@
 #include <sched.h>
 #include <stdlib.h>
 
-/* Its number may be given out again, and must then bring no completion of the old one. */
+/*
+ * A QP's number may be given out again, and must then bring no completion of the old QP. Not every
+ * provider cleans the CQ, and mlx5's does not once the CQ is driven directly.
+ */
 static void conn_purge_completions(skiff_rc_iface_t *iface, uint32_t qp_num)
 {
     skiff_cq_t *cq = &iface->cq;
@@ -19,9 +22,8 @@ static void conn_purge_completions(skiff_rc_iface_t *iface, uint32_t qp_num)
     for (const struct ibv_wc *wc = &cq->backlog[cq->first]; wc < &cq->backlog[cq->last]; wc++) {
         if (wc->qp_num != qp_num) {
             cq->backlog[kept++] = *wc;
-        } else if (wc->wr_id % SKIFF_RC_KINDS == SKIFF_RC_KIND_RECV &&
-                   iface->receives.srq != NULL) {
-            skiff_recv_pool_put(&iface->receives, wc->wr_id);
+        } else if (skiff_rc_is_receive(wc->wr_id) && iface->receives.srq != NULL) {
+            skiff_rc_srq_repost(iface, wc->wr_id);
         }
     }
     cq->last = kept;
@@ -49,8 +51,8 @@ static void conn_destroy_qp(skiff_rc_conn_t *conn)
 static bool conn_has_drained(skiff_rc_conn_t *conn, uint64_t now)
 {
     const skiff_qp_events_t *events = conn->qp->qp_context;
-    bool quiet = conn->iface->iwarp || ((conn->qp->srq == NULL || events->left_srq) &&
-                                        !skiff_rc_tx_awaits(conn, conn->tx.signalled));
+    bool quiet = !conn->iface->fabric->reports_losses ||
+                 ((conn->qp->srq == NULL || events->left_srq) && !skiff_rc_tx_expects_cqe(conn));
 
     return (quiet || skiff_deadline_has_passed(&conn->deadline, now)) &&
            !skiff_rc_rx_ring_has_record(conn) && !skiff_cq_holds(&conn->iface->cq, conn->qp);
@@ -58,8 +60,8 @@ static bool conn_has_drained(skiff_rc_conn_t *conn, uint64_t now)
 
 static void conn_remove(skiff_rc_conn_t *conn)
 {
-    if (conn->waiting) {
-        ucs_list_del(&conn->waiting_link);
+    if (conn->tx.pending.scheduled) {
+        ucs_list_del(&conn->tx.pending.link);
     }
     ucs_list_del(&conn->iface_link);
     free(conn);
@@ -74,7 +76,7 @@ void skiff_rc_conns_reap(skiff_rc_iface_t *iface, uint64_t now)
         if (conn->qp != NULL && conn_has_drained(conn, now)) {
             conn_destroy_qp(conn);
         }
-        if (conn->qp == NULL && ucs_list_is_empty(&conn->eps) && !conn->waiting) {
+        if (conn->qp == NULL && ucs_list_is_empty(&conn->eps) && !conn->tx.pending.scheduled) {
             conn_remove(conn);
         }
     }
@@ -90,26 +92,25 @@ static ucs_status_t discard_message(void *arg, void *data, size_t length, unsign
 }
 
 /*
- * Returns whether there is more to wait for. On iWARP a read proves that the messages have arrived
- * before the goodbye lets the peer hang up, and another that the goodbye has.
+ * Returns whether there is more to wait for. Where only a read shows that a message has arrived,
+ * one precedes the close message, which lets the peer hang up, and another follows it.
  */
-static bool conn_take_leave(skiff_rc_conn_t *conn)
+static bool conn_send_close(skiff_rc_conn_t *conn)
 {
-    skiff_rc_tx_t *tx = &conn->tx;
+    const skiff_rc_tx_t *tx = &conn->tx;
 
     if (conn->state != SKIFF_RC_CONN_READY) {
         return false;
     }
-    skiff_rc_tx_settle(conn);
     if (!skiff_rc_tx_is_unconfirmed(conn)) {
         skiff_rc_tx_owe(conn, SKIFF_RC_CLOSE);
     }
-    if (conn->iface->iwarp &&
-        (tx->closed ? tx->last_read != tx->posted : skiff_rc_tx_needs_read(conn))) {
+    if (skiff_rc_tx_needs_read_for(conn,
+                                   tx->flow.closed ? tx->sq.posted : skiff_rc_tx_last_user(conn))) {
         skiff_rc_tx_try_probe(conn);
         return true;
     }
-    return !tx->closed || skiff_rc_tx_awaits(conn, tx->signalled);
+    return !tx->flow.closed || skiff_rc_tx_expects_cqe(conn);
 }
 
 /* So that the goodbyes count all that has arrived. A peer that floods us does not hold this up. */
@@ -117,7 +118,7 @@ static void iface_drain(skiff_rc_iface_t *iface)
 {
     size_t most_unread = iface->config.ring_size / SKIFF_RING_UNIT + iface->config.cq_size;
 
-    while (most_unread != 0 && skiff_rc_iface_progress(&iface->super.super.super) != 0) {
+    while (most_unread != 0 && uct_iface_progress(&iface->super.super.super) != 0) {
         most_unread--;
     }
 }
@@ -137,12 +138,12 @@ static void conns_linger(skiff_rc_iface_t *iface)
     iface->config.fast_path = false;
     iface_drain(iface);
     do {
-        if (skiff_rc_iface_progress(&iface->super.super.super) == 0) {
+        if (uct_iface_progress(&iface->super.super.super) == 0) {
             sched_yield();
         }
         sending = false;
         ucs_list_for_each_safe (conn, next, &iface->conns, iface_link) {
-            sending |= conn_take_leave(conn);
+            sending |= conn_send_close(conn);
         }
     } while (sending && !skiff_deadline_has_passed(&deadline, skiff_now()));
 
@@ -173,7 +174,7 @@ void skiff_rc_conns_close(skiff_rc_iface_t *iface)
     }
     conns_linger(iface);
 
-    iface->rings.heir = NULL;
+    iface->rings.next_owner = NULL;
     ucs_list_splice_tail(&iface->failed, &iface->conns);
     ucs_list_for_each_safe (conn, next, &iface->failed, iface_link) {
         skiff_rc_cm_forget(conn);

@@ -170,19 +170,15 @@ enum skiff_rc_refusal skiff_rc_cm_objection(const skiff_rc_cm_t *cm, const skiff
 
 static void cm_give_up(skiff_rc_conn_t *conn)
 {
-    double timeout = conn->iface->config.connect_timeout;
+    char cause[80] = "it has ended, the link to it is down";
 
     if (conn->link.error != 0) {
-        skiff_rc_cm_fail(conn, UCS_ERR_ENDPOINT_TIMEOUT,
-                         "no answer within UCX_SKIFF_RC_CONNECT_TIMEOUT (%g s): it cannot be "
-                         "reached (%s), or " SKIFF_STOPPED_PEER,
-                         timeout, strerror(conn->link.error));
-    } else {
-        skiff_rc_cm_fail(conn, UCS_ERR_ENDPOINT_TIMEOUT,
-                         "no answer within UCX_SKIFF_RC_CONNECT_TIMEOUT (%g s): it has ended, the "
-                         "link to it is down, or " SKIFF_STOPPED_PEER,
-                         timeout);
+        snprintf(cause, sizeof(cause), "it cannot be reached (%s)", strerror(conn->link.error));
     }
+    skiff_rc_cm_fail(
+        conn, UCS_ERR_ENDPOINT_TIMEOUT,
+        "no answer within UCX_SKIFF_RC_CONNECT_TIMEOUT (%g s): %s, or " SKIFF_STOPPED_PEER,
+        conn->iface->config.connect_timeout, cause);
 }
 
 static void cm_tick(skiff_rc_cm_t *cm)

@@ -157,7 +157,7 @@ static void call_request(skiff_rc_call_t *call)
         skiff_rc_qp_param(conn->iface, call->qp, own->reads, &call->request, sizeof(call->request));
 
     /* Software iWARP returns only once TCP has connected, or has tried for two minutes. */
-    if (conn->iface->iwarp) {
+    if (conn->iface->super.port.md->iwarp) {
         error = pthread_create(&call->dialler, NULL, call_dial, call);
         call->unsettled = call->has_dialler = error == 0;
     } else {
@@ -175,7 +175,7 @@ static ucs_status_t conn_introduce(skiff_rc_conn_t *conn)
     const struct ibv_mr *hello = conn->iface->cm.rdmacm.hello;
     struct ibv_sge sge = {(uintptr_t)hello->addr, sizeof(skiff_rc_hello_t), hello->lkey};
     struct ibv_send_wr wr = {
-        .wr_id = SKIFF_RC_KIND_CONTROL, .sg_list = &sge, .num_sge = 1, .opcode = IBV_WR_SEND};
+        .wr_id = skiff_rc_wr_id(0), .sg_list = &sge, .num_sge = 1, .opcode = IBV_WR_SEND};
     struct ibv_send_wr *bad;
     int error = ibv_post_send(conn->qp, &wr, &bad);
 
@@ -353,7 +353,7 @@ static void request_take(skiff_rc_iface_t *iface, const struct rdma_cm_event *ev
                      ? conn_accept(conn, event->id, &request)
                      : skiff_call_failed(UCS_LOG_LEVEL_ERROR, errno, "accept a connection");
         if (status == UCS_OK) {
-            conn->link.call->unsettled = iface->iwarp;
+            conn->link.call->unsettled = iface->super.port.md->iwarp;
             return;
         }
         id_refuse(&iface->cm, event->id, &request, SKIFF_RC_REFUSED_RESOURCES);

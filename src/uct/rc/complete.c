@@ -1,28 +1,16 @@
 /* The end of a request: its completion, or the loss of its connection or endpoint. */
-#include "qp.h"
 #include "tx.h"
 #include "uct/verbs/error.h"
 
 #include <sched.h>
 
-/* Ends the operations up to a request. One that is not signalled ends with the next that is. */
-static void retire(skiff_rc_conn_t *conn, uint32_t number)
+static void retire_ops(skiff_rc_conn_t *conn)
 {
-    skiff_rc_iface_t *iface = conn->iface;
-    skiff_rc_tx_t *tx = &conn->tx;
-    skiff_rc_buffer_t *buffer;
+    ucs_list_link_t *ops = &conn->tx.held.ops;
 
-    iface->tx.room += number - tx->completed;
-    tx->completed = number;
-    while ((buffer = STAILQ_FIRST(&tx->held)) != NULL &&
-           !skiff_rc_tx_awaits(conn, buffer->number)) {
-        STAILQ_REMOVE_HEAD(&tx->held, link);
-        tx->buffers--;
-        skiff_send_pool_put(&iface->tx.buffers, buffer);
-    }
-    while (!ucs_list_is_empty(&tx->ops)) {
-        skiff_rc_op_t *op = ucs_list_head(&tx->ops, skiff_rc_op_t, link);
-        ucs_status_t status = tx->broken ? conn->status : UCS_OK;
+    while (!ucs_list_is_empty(ops)) {
+        skiff_rc_op_t *op = ucs_list_head(ops, skiff_rc_op_t, link);
+        ucs_status_t status = conn->ops_fail ? conn->status : UCS_OK;
         uct_completion_t *comp = op->comp;
 
         if (skiff_rc_tx_awaits(conn, op->number)) {
@@ -39,103 +27,93 @@ static void retire(skiff_rc_conn_t *conn, uint32_t number)
     }
 }
 
-static UCS_F_NOINLINE void complete_with_error(skiff_rc_conn_t *conn, const struct ibv_wc *wc)
+/* Ends the requests up to this one. One that is not signalled ends with the next that is. */
+static void retire(skiff_rc_conn_t *conn, uint64_t number)
 {
-    enum skiff_rc_kind kind = wc->wr_id % SKIFF_RC_KINDS;
+    skiff_rc_iface_tx_t *shared = &conn->iface->tx;
+    skiff_rc_tx_t *tx = &conn->tx;
+    skiff_rc_buffer_t *buffer;
 
-    /* That is how software iWARP says that TCP was reset. */
-    enum ibv_wc_status cause =
-        conn->iface->iwarp && wc->status == IBV_WC_LOC_QP_OP_ERR ? IBV_WC_WR_FLUSH_ERR : wc->status;
-
-    skiff_rc_conn_fail(conn, skiff_wc_status(cause), "%s: %s", ibv_wc_status_str(wc->status),
-                       skiff_wc_advice(cause));
-
-    /* A goodbye has settled which messages were lost, and the flush of any other is no loss. */
-    if (!conn->iface->iwarp &&
-        (kind == SKIFF_RC_KIND_RMA || (kind != SKIFF_RC_KIND_CONTROL && !conn->peer_closed))) {
-        conn->tx.broken = true;
-        skiff_rc_conn_lose(conn);
+    shared->spare_slots += (int)(number - tx->sq.completed);
+    tx->sq.completed = number;
+    if (number >= tx->order.last_read) {
+        tx->conditions &= ~SKIFF_RC_READING;
     }
+    while ((buffer = STAILQ_FIRST(&tx->held.buffers)) != NULL && buffer->number <= number) {
+        STAILQ_REMOVE_HEAD(&tx->held.buffers, link);
+        tx->held.buffer_count--;
+        skiff_send_pool_put(&shared->buffers, buffer);
+    }
+    skiff_rc_tx_check(conn);
+    retire_ops(conn);
 }
 
-/* Returns the number up to which all requests are now known to be over. */
-static UCS_F_NOINLINE uint32_t complete_on_iwarp(skiff_rc_conn_t *conn, const struct ibv_wc *wc,
-                                                 uint32_t number)
+void skiff_rc_tx_fail(skiff_rc_conn_t *conn, enum ibv_wc_status status, enum ibv_wc_status cause)
 {
-    skiff_rc_tx_t *tx = &conn->tx;
+    skiff_rc_conn_fail(conn, skiff_wc_status(cause), "%s: %s", ibv_wc_status_str(status),
+                       skiff_wc_advice(cause));
+}
 
-    if (conn->state == SKIFF_RC_CONN_FAILED) { /* the device has let go, and the rest must wait */
-        if (skiff_rc_tx_awaits(conn, number) &&
-            (!tx->overtaken || (int32_t)(number - tx->overtaker) > 0)) {
-            tx->overtaker = number;
-            tx->overtaken = true;
-        }
-        tx->reads = 0;
-        return tx->completed;
-    }
-    tx->silence = 0;
-    if (wc->opcode != IBV_WC_RDMA_READ) {
-        tx->overtaker = number;
-        tx->overtaken = tx->reads != 0;
-        return tx->overtaken ? tx->completed : number;
-    }
-    tx->confirmed = number;
-    tx->rma_unconfirmed &= (int32_t)(tx->last_rma - number) > 0;
-    tx->overtaken &= (int32_t)(tx->overtaker - number) > 0;
-    if (--tx->reads != 0) {
-        return number;
-    }
-    tx->read_limit = skiff_rc_qp_depth(conn->iface, conn->hello.reads);
-    number = tx->overtaken ? tx->overtaker : number;
-    tx->overtaken = false;
-    return number;
+static uint64_t request_number(const skiff_rc_conn_t *conn, const struct ibv_wc *wc)
+{
+    const skiff_rc_tx_t *tx = &conn->tx;
+
+    return conn->iface->direct
+               ? skiff_mlx5_sq_completed(&tx->poster.mlx5, tx->sq.completed, wc->wr_id)
+               : wc->wr_id / 2;
 }
 
 void skiff_rc_tx_complete(skiff_rc_conn_t *conn, const struct ibv_wc *wc)
 {
-    uint32_t number = (uint32_t)(wc->wr_id / SKIFF_RC_KINDS);
+    uint64_t number = request_number(conn, wc);
+    skiff_rc_sq_t *sq = &conn->tx.sq;
 
-    if (ucs_unlikely(wc->status != IBV_WC_SUCCESS)) {
-        complete_with_error(conn, wc);
+    /* A provider may flush a request although it has refused it. */
+    if (ucs_unlikely(number > sq->posted)) {
+        skiff_rc_tx_fail(conn, wc->status, wc->status);
+        return;
     }
-    if (conn->iface->iwarp) {
-        number = complete_on_iwarp(conn, wc, number);
-    }
-    if (wc->wr_id != SKIFF_RC_KIND_QUICK && skiff_rc_tx_awaits(conn, number)) {
+    sq->reported = ucs_max(sq->reported, number);
+    number = conn->iface->fabric->complete(conn, wc, number);
+    if (skiff_rc_tx_awaits(conn, number)) {
         retire(conn, number);
     }
 }
 
 /* Decides whether what the device has said nothing of is lost, and whether anyone is to be told. */
-static void judge_the_rest(skiff_rc_conn_t *conn)
+static void judge_unreported(skiff_rc_conn_t *conn)
 {
-    skiff_rc_tx_t *tx = &conn->tx;
-    bool lost = skiff_rc_tx_is_unconfirmed(conn) && !conn->peer_closed;
+    const skiff_rc_tx_t *tx = &conn->tx;
     const skiff_rc_op_t *op;
 
-    /* A goodbye has accounted for the messages. A put has arrived if a send behind it has been
-     * read. */
-    tx->broken |= tx->rma_unconfirmed && (tx->rma_before_am || tx->sends != conn->rx.last.send_ack);
-    ucs_list_for_each (op, &tx->ops, link) {
-        lost |= op->ep != NULL && (op->zero_copy || op->unpack != NULL || tx->broken);
+    /* A close message has accounted for the active messages. */
+    bool lost = skiff_rc_tx_is_unconfirmed(conn) && !conn->peer_closed;
+
+    /* A put has also arrived if the peer has acknowledged a send behind it. */
+    conn->ops_fail |=
+        tx->order.last_rma > tx->order.arrived &&
+        (tx->order.last_rma > tx->order.last_send || tx->flow.sends != conn->rx.last.send_ack);
+    ucs_list_for_each (op, &tx->held.ops, link) {
+        lost |= op->ep != NULL && (op->zero_copy || op->unpack != NULL || conn->ops_fail);
     }
     if (lost) {
-        tx->broken = true;
+        conn->ops_fail = true;
         skiff_rc_conn_lose(conn);
     }
 }
 
 void skiff_rc_tx_abandon(skiff_rc_conn_t *conn)
 {
-    skiff_rc_tx_settle(conn);
-    judge_the_rest(conn);
-    conn->iface->kicked = true; /* others may be waiting for its buffers */
-    conn->tx.signalled = conn->tx.posted;
-    retire(conn, conn->tx.posted);
+    skiff_rc_sq_t *sq = &conn->tx.sq;
+
+    judge_unreported(conn);
+    conn->iface->retry_due = true; /* others may be waiting for its buffers */
+    sq->signalled = sq->reported = sq->posted;
+    retire(conn, sq->posted);
 }
 
 /* Waits until the device has finished a request, and leaves the completion for progress. */
-static bool wait_for_device(skiff_rc_conn_t *conn, uint32_t number)
+static bool wait_for_device(skiff_rc_conn_t *conn, uint64_t number)
 {
     skiff_cq_t *cq = &conn->iface->cq;
     skiff_deadline_t deadline =
@@ -147,8 +125,8 @@ static bool wait_for_device(skiff_rc_conn_t *conn, uint32_t number)
         for (; cq->first + seen < cq->last; seen++) {
             const struct ibv_wc *wc = &cq->backlog[cq->first + seen];
 
-            if (wc->qp_num == conn->qp->qp_num && wc->wr_id % SKIFF_RC_KINDS >= SKIFF_RC_KIND_AM &&
-                wc->wr_id / SKIFF_RC_KINDS == number) {
+            if (wc->qp_num == conn->qp->qp_num && !skiff_rc_is_receive(wc->wr_id) &&
+                request_number(conn, wc) == number) {
                 return true;
             }
         }
@@ -157,14 +135,13 @@ static bool wait_for_device(skiff_rc_conn_t *conn, uint32_t number)
     return false;
 }
 
-/* The same for all requests up to it. */
-static bool wait_for_all(skiff_rc_conn_t *conn, uint32_t number)
+/* The same for all requests up to it. Reads are counted where later requests can pass them. */
+static bool wait_for_all(skiff_rc_conn_t *conn, uint64_t number)
 {
     const skiff_rc_tx_t *tx = &conn->tx;
 
-    return (tx->reads == 0 || wait_for_device(conn, tx->last_read)) &&
-           ((tx->overtaken && (int32_t)(tx->overtaker - number) >= 0) ||
-            wait_for_device(conn, number));
+    return (tx->order.reads == 0 || wait_for_device(conn, tx->order.last_read)) &&
+           (tx->sq.reported >= number || wait_for_device(conn, number));
 }
 
 static skiff_rc_op_t *last_op(skiff_rc_conn_t *conn, uct_ep_h ep, bool zero_copy)
@@ -172,7 +149,7 @@ static skiff_rc_op_t *last_op(skiff_rc_conn_t *conn, uct_ep_h ep, bool zero_copy
     skiff_rc_op_t *last = NULL;
     skiff_rc_op_t *op;
 
-    ucs_list_for_each (op, &conn->tx.ops, link) {
+    ucs_list_for_each (op, &conn->tx.held.ops, link) {
         last = op->ep == ep && (op->zero_copy || !zero_copy) ? op : last;
     }
     return last;
@@ -196,7 +173,7 @@ void skiff_rc_tx_disown(skiff_rc_conn_t *conn, uct_ep_h ep)
                            "flush it first");
     }
 
-    ucs_list_for_each (op, &conn->tx.ops, link) {
+    ucs_list_for_each (op, &conn->tx.held.ops, link) {
         uct_completion_t *comp = op->comp;
 
         if (op->ep == ep) {

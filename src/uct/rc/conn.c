@@ -5,6 +5,7 @@
 #include "qp.h"
 #include "rings.h"
 #include "tx.h"
+#include "uct/verbs/dispatch.h"
 
 #include <stdarg.h>
 #include <stdlib.h>
@@ -15,15 +16,14 @@ skiff_rc_conn_t *skiff_rc_conn_create(skiff_rc_iface_t *iface, const skiff_rc_pe
     skiff_rc_conn_t *conn = aligned_alloc(SKIFF_CACHE_LINE, size);
 
     if (conn != NULL) {
-        *conn = (skiff_rc_conn_t){.iface = iface, .peer = *peer, .rx.expected.type = SKIFF_RC_AM};
-        conn->tx.quick_sge.addr = (uintptr_t)iface->tx.stage;
-        conn->tx.quick_wr = (struct ibv_send_wr){.wr_id = SKIFF_RC_KIND_QUICK,
-                                                 .sg_list = &conn->tx.quick_sge,
-                                                 .num_sge = 1,
-                                                 .send_flags = IBV_SEND_INLINE};
-        STAILQ_INIT(&conn->tx.held);
+        *conn = (skiff_rc_conn_t){.iface = iface,
+                                  .peer = *peer,
+                                  .rx.expected.type = SKIFF_RC_AM,
+                                  .tx.conditions = SKIFF_RC_NOT_READY};
+        skiff_rc_config_ring(&iface->config, false, &conn->rx.reader.ring);
+        STAILQ_INIT(&conn->tx.held.buffers);
         ucs_list_head_init(&conn->eps);
-        ucs_list_head_init(&conn->tx.ops);
+        ucs_list_head_init(&conn->tx.held.ops);
         ucs_list_head_init(&conn->link.timer_link);
         skiff_pending_init(&conn->tx.pending);
     }
@@ -69,10 +69,10 @@ unsigned skiff_rc_conns_update(skiff_rc_iface_t *iface)
         if (conn->state == SKIFF_RC_CONN_NEW) {
             conn->state = SKIFF_RC_CONN_CONNECTING;
             ucs_list_add_tail(&iface->conns, &conn->iface_link);
-            iface->census_countdown -= iface->census_countdown != 0;
+            iface->sweep_countdown -= iface->sweep_countdown != 0;
         }
         if (news.status == UCS_ERR_EXCEEDS_LIMIT) {
-            iface->census_countdown = 0;
+            iface->sweep_countdown = 0;
         }
         if (news.has_qp && !conn->indexed) {
             conn_index(conn);
@@ -81,9 +81,9 @@ unsigned skiff_rc_conns_update(skiff_rc_iface_t *iface)
             skiff_rc_conn_fail(conn, news.status, "%s", conn->link.reason);
         } else if (news.established && conn->state == SKIFF_RC_CONN_CONNECTING) {
             conn->state = SKIFF_RC_CONN_READY;
-            conn->tx.read_limit = skiff_rc_qp_depth(iface, conn->hello.reads);
+            skiff_rc_tx_start(conn);
             iface->counters.connections++;
-            iface->kicked = true;
+            iface->retry_due = true;
         }
     }
     return count;
@@ -91,11 +91,9 @@ unsigned skiff_rc_conns_update(skiff_rc_iface_t *iface)
 
 void skiff_rc_conn_schedule(skiff_rc_conn_t *conn)
 {
-    if (!conn->waiting) {
-        conn->waiting = true;
-        conn->iface->cq_countdown = 1;
-        ucs_list_add_tail(&conn->iface->waiting, &conn->waiting_link);
-    }
+    skiff_rc_tx_set_condition(conn, SKIFF_RC_SCHEDULED);
+    conn->iface->cq_countdown = 1;
+    skiff_dispatch_schedule(&conn->iface->scheduled, &conn->tx.pending);
 }
 
 void skiff_rc_conn_fail(skiff_rc_conn_t *conn, ucs_status_t status, const char *format, ...)
@@ -112,7 +110,6 @@ void skiff_rc_conn_fail(skiff_rc_conn_t *conn, ucs_status_t status, const char *
     skiff_rc_cm_forget(conn);
     ucs_debug("skiff: %s: the connection to %s stops: %s", conn->iface->super.port.name,
               skiff_rc_conn_peer_name(conn).text, conn->reason);
-    skiff_rc_tx_settle(conn);
     skiff_rc_rings_forget(conn);
     if (conn->qp != NULL) {
         skiff_rc_qp_stop(conn->qp);
@@ -120,16 +117,17 @@ void skiff_rc_conn_fail(skiff_rc_conn_t *conn, ucs_status_t status, const char *
 
     /* A peer that has said goodbye fails the check that is under way, or else the next one. */
     if (conn->checked && !ucs_list_is_empty(&conn->eps) &&
-        (!conn->peer_closed || skiff_rc_tx_awaits(conn, conn->tx.signalled))) {
-        conn->tx.broken = conn->lost = true;
+        (!conn->peer_closed || skiff_rc_tx_expects_cqe(conn))) {
+        conn->ops_fail = conn->lost = true;
     }
     conn->deadline = skiff_deadline(skiff_now(), SKIFF_RC_DRAIN_TIME);
     conn->state = SKIFF_RC_CONN_FAILED;
+    skiff_rc_tx_set_condition(conn, SKIFF_RC_NOT_READY);
     conn->status = status;
     ucs_list_del(&conn->iface_link);
     ucs_list_add_tail(&conn->iface->failed, &conn->iface_link);
     skiff_rc_conn_schedule(conn);
-    conn->iface->kicked = true;
+    conn->iface->retry_due = true;
 }
 
 static void conn_log_loss(skiff_rc_conn_t *conn)
@@ -154,7 +152,7 @@ ucs_status_t skiff_rc_conn_lose(skiff_rc_conn_t *conn)
     conn->lost = true;
     conn_log_loss(conn);
     skiff_rc_conn_schedule(conn);
-    conn->iface->kicked = true;
+    conn->iface->retry_due = true;
     return conn->status;
 }
 
@@ -183,60 +181,49 @@ static unsigned conn_report(skiff_rc_conn_t *conn)
     return count;
 }
 
-/* Returns how many pending requests and error handlers ran. */
-static unsigned conn_dispatch(skiff_rc_conn_t *conn)
+static skiff_rc_conn_t *conn_of_queue(skiff_pending_t *queue)
 {
-    skiff_pending_t *pending = &conn->tx.pending;
-    unsigned count = 0;
+    return ucs_container_of(queue, skiff_rc_conn_t, tx.pending);
+}
 
-    skiff_rc_tx_settle(conn);
+/* On a failed connection each request runs, to learn of the error. */
+static bool conn_begin_turn(skiff_pending_t *queue, unsigned *count)
+{
+    skiff_rc_conn_t *conn = conn_of_queue(queue);
+
     if (conn->state == SKIFF_RC_CONN_FAILED) {
-        conn->lost |= skiff_pending_fail(pending, NULL, conn->status) != 0;
-        count += conn_report(conn);
-    } else {
-        skiff_rc_tx_send_owed(conn);
+        conn->lost |= skiff_pending_fail(queue, NULL, conn->status) != 0;
+        *count += conn_report(conn);
+        return true;
     }
+    skiff_rc_tx_send_owed(conn);
+    return skiff_rc_tx_has_room(conn);
+}
 
-    /* On a failed connection each request runs to learn of the error. */
-    while (!skiff_pending_is_empty(pending) &&
-           (conn->state == SKIFF_RC_CONN_FAILED || skiff_rc_tx_has_room(conn))) {
-        ucs_status_t status = skiff_pending_run(pending);
+static bool conn_has_work(skiff_pending_t *queue)
+{
+    skiff_rc_conn_t *conn = conn_of_queue(queue);
 
-        skiff_rc_tx_settle(conn);
-        if (UCS_STATUS_IS_ERR(status)) {
-            /* If it waits for something other than us, no event of ours will say when to retry. */
-            conn->iface->kicked |= skiff_rc_tx_can_send(conn);
-            break;
-        }
-        count++;
+    if (conn->state == SKIFF_RC_CONN_FAILED) {
+        return false;
     }
-
-    if (conn->state != SKIFF_RC_CONN_FAILED &&
-        (!skiff_pending_is_empty(pending) || conn->tx.owed != 0 ||
-         (conn->state == SKIFF_RC_CONN_READY && !skiff_rc_tx_has_credit(conn)))) {
-        skiff_rc_conn_schedule(conn);
+    if (!skiff_pending_is_empty(queue)) {
+        /* If the request waits for something other than us, no event will say when to retry. */
+        conn->iface->retry_due |= skiff_rc_tx_can_send(conn);
+        return true;
     }
-    return count;
+    return conn->tx.flow.owed != 0 ||
+           (conn->state == SKIFF_RC_CONN_READY && !skiff_rc_tx_has_credit(conn));
+}
+
+static void conn_unscheduled(skiff_pending_t *queue)
+{
+    conn_of_queue(queue)->tx.conditions &= ~SKIFF_RC_SCHEDULED;
 }
 
 unsigned skiff_rc_conns_dispatch(skiff_rc_iface_t *iface)
 {
-    UCS_LIST_HEAD(round);
-    unsigned count = 0;
+    static const skiff_dispatch_ops_t ops = {conn_begin_turn, conn_has_work, conn_unscheduled};
 
-    ucs_list_splice_tail(&round, &iface->waiting);
-    ucs_list_head_init(&iface->waiting);
-    while (!ucs_list_is_empty(&round)) {
-        skiff_rc_conn_t *conn = ucs_list_extract_head(&round, skiff_rc_conn_t, waiting_link);
-        unsigned ran;
-
-        conn->waiting = false;
-        ran = conn_dispatch(conn);
-        count += ran;
-        if (ran == 0 && conn->waiting) { /* first in line for the buffers that come back next */
-            ucs_list_del(&conn->waiting_link);
-            ucs_list_add_head(&iface->waiting, &conn->waiting_link);
-        }
-    }
-    return count;
+    return skiff_dispatch(&iface->scheduled, &ops);
 }

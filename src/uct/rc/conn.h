@@ -1,16 +1,18 @@
 /*
- * A connection: the one queue pair between two interfaces. All endpoints to that peer share it,
- * and it receives from the peer whether or not an endpoint leads there.
+ * A connection: the one QP between two interfaces. All endpoints to that peer share it, and it
+ * receives from the peer whether or not an endpoint leads there.
+ *
+ *   NEW ---> CONNECTING ---> READY ---> FAILED ---> (its QP drains, and it is freed)
+ *                 |                       ^
+ *                 +-----------------------+
+ *
+ * The background thread makes a connection NEW. Only the thread that progresses moves it on.
  */
 #ifndef SKIFF_RC_CONN_H
 #define SKIFF_RC_CONN_H
 
 #include "handshake.h"
-#include "ring.h"
-#include "uct/verbs/buffers.h"
-#include "uct/verbs/pending.h"
-
-#include <sys/queue.h>
+#include "tx_state.h"
 
 /* How long a failed QP may take to drain. A device that has itself failed completes nothing. */
 #define SKIFF_RC_DRAIN_TIME SKIFF_SEC
@@ -23,98 +25,36 @@ typedef struct {
     skiff_rc_listener_t listener; /* if we call it through RDMA-CM */
 } skiff_rc_peer_t;
 
-/*
- * The low bits of a wr_id say what the request was, since a failed completion has no opcode. The
- * rest is the request's number. A receive's wr_id is a buffer's address, whose low bits are 0.
- */
-enum skiff_rc_kind {
-    SKIFF_RC_KIND_RECV,
-    SKIFF_RC_KIND_QUICK, /* an active message that has no number: it is never signalled */
-    SKIFF_RC_KIND_AM,    /* its failure is a loss, unless the peer's goodbye says otherwise */
-    SKIFF_RC_KIND_RMA,
-    SKIFF_RC_KIND_CONTROL,
-    SKIFF_RC_KINDS = 8
-};
-
-/* The sending half. Work requests are numbered from 1 as they are posted; the numbers wrap. */
+/* The receiving end of a ring. The records from tx.flow.next.ring_ack to head await erasing. */
 typedef struct {
-    /*
-     * Small messages that may go to the ring with no check but those against quick_max and
-     * quick_end. They are counted as posted in advance; see skiff_rc_tx_settle().
-     */
-    unsigned quick;
-    unsigned quick_sends; /* without a ring, those that may go by send/receive */
-    unsigned quick_max;   /* of either: the length behind am_short's header, which is 8 or more */
-    size_t quick_end; /* the position that they may reach: within the ring's room, and this lap */
-    uint64_t quick_origin;  /* the address that position 0 has, seen from this lap */
-    skiff_rc_header_t next; /* the sequence number and the acknowledgements to send next */
-    skiff_rc_header_t last; /* as last sent */
-    skiff_ring_t ring;
-    uint16_t ring_position;
-    uint64_t ring_address; /* 0 without a ring */
-    struct ibv_sge quick_sge;
-    struct ibv_send_wr quick_wr;
-    struct ibv_send_wr *refused;
-    uint64_t *quick_reason; /* the counter that says why a quick send takes no ring */
+    char *head;                 /* where the next record will lie */
+    char *erase_limit;          /* head may go so far with no wrap, erasing or credit message */
+    char *idle_erase;           /* if head is so far, an idle poll erases what has been read */
+    skiff_ring_t ring;          /* the shape that a ring for this peer has, or would have */
+    struct skiff_rc_conn *next; /* in the interface's list of rings */
+    char *base;                 /* NULL without a ring */
+    struct skiff_rc_ring_memory *memory;
+    bool revoked;
+} skiff_rc_reader_t;
 
-    uint32_t posted;
-    uint32_t signalled; /* the last request that will make a completion */
-    uint32_t completed;
-    uint32_t last_read;
-    uint32_t last_control;
-    uint32_t last_user;    /* the user's last request before last_control */
-    uint32_t flush_target; /* what a flush of the interface waits for, once flush_wanted is clear */
-    bool flush_wanted;
-    uint64_t probe_at;     /* when to ask whether a peer that withholds credit still lives */
-    unsigned buffers;      /* held by its requests */
-    unsigned idle_buffers; /* of those, the ones behind the last signalled request */
-    unsigned owed;         /* control messages to send: a bit for each type */
-    unsigned fence_epoch;
-    uint16_t controls;    /* of the sequence numbers, those that control messages have taken */
-    uint8_t sends;        /* active messages by send/receive, against the peer's send_ack */
-    bool put_before_send; /* a put has no send behind it, so the ring must not be used */
-    bool put_before_read; /* a put has no read behind it, so it may not be visible yet */
-    bool fence_puts;      /* the next put must wait until earlier ones are visible */
-    bool fence_reads;     /* the next request must wait for earlier reads */
-    bool closed;          /* the goodbye has been sent */
-    bool broken;          /* one of the user's requests has failed, and so do all behind it */
+/* How much a peer sends, which decides whether it has a ring. Only short messages count. */
+typedef struct {
+    uint64_t in_period;
+    unsigned period;
+    unsigned since_ring; /* since it last had one, up to the threshold */
+    unsigned quiet_periods;
+} skiff_rc_traffic_t;
 
-    /* Counted only on iWARP; see tx.h. */
-    unsigned reads;      /* outstanding */
-    unsigned read_limit; /* nothing is posted while so many are */
-    uint32_t confirmed;  /* the last read that has completed */
-    uint32_t overtaker;  /* the last request that has completed while a read had not */
-    bool overtaken;
-    uint32_t last_rma;
-    bool rma_unconfirmed;
-    bool rma_before_am; /* no active message by send has followed it */
-    unsigned silence;   /* time-outs since the last completion */
-
-    ucs_list_link_t ops;
-    STAILQ_HEAD(, skiff_rc_buffer) held; /* by requests that have no operation */
-    skiff_pending_t pending;
-} skiff_rc_tx_t;
-
-/* The receiving half. The records from tx.next.ring_ack up to head are read, and not yet erased. */
+/* The receiving half. */
 typedef struct {
     skiff_rc_header_t expected; /* the next sequence number, as an active message would bear it */
     skiff_rc_header_t last;     /* holds the peer's latest acknowledgements */
-    skiff_ring_t ring;
-    uint64_t *head;       /* where the next record will lie */
-    uint64_t *calm_until; /* head may go so far with no wrap, erasing or credit message */
-    uint64_t *erase_from; /* if head is so far, an idle poll erases what has been read */
-    char *ring_base;      /* NULL without a ring */
-    struct skiff_rc_conn *next_holder;
-    uint64_t traffic; /* small messages in this period */
-    struct ibv_mr *ring_mr;
-    skiff_recv_pool_t *receives; /* NULL if it uses the shared queue */
-    unsigned period;
-    unsigned heard; /* small messages since it last had a ring, up to the threshold */
-    unsigned quiet_periods;
-    uint16_t controls; /* as in the sending half */
-    bool revoked;
-    bool awaits_hello; /* the peer has called through RDMA-CM, and that is its first message */
-    bool refused;      /* the peer has broken the protocol, and nothing more of it is taken */
+    skiff_rc_reader_t reader;
+    skiff_rc_traffic_t traffic;
+    skiff_recv_pool_t *receives; /* NULL if it uses the SRQ */
+    uint16_t controls;           /* as in the sending half */
+    bool awaits_hello;           /* the peer has connected through RDMA-CM, and sends that first */
+    bool refused;                /* the peer has broken the protocol, and is not heard any more */
 } skiff_rc_rx_t;
 
 /* What the background thread works on. All of it is under the connection manager's lock. */
@@ -143,20 +83,27 @@ typedef struct skiff_rc_conn {
         SKIFF_RC_CONN_FAILED
     } state;
     bool indexed; /* by the number of its queue pair */
-    bool waiting; /* on the interface's list of connections with work to retry */
-    ucs_list_link_t waiting_link;
     ucs_list_link_t iface_link;
     ucs_list_link_t eps;
+
+    /* A flush of the whole interface waits for this request, once wanted is clear. */
+    struct {
+        bool wanted;
+        uint64_t target;
+    } flush;
 
     /* A failure is reported only if it cost the user something: peers may leave at any time. */
     ucs_status_t status;
     bool lost;
-    bool checked; /* the user has asked whether the peer lives, so its death alone is a loss */
+    bool ops_fail; /* one of the user's requests has failed, and so do all behind it */
+    bool checked;  /* the user has asked whether the peer lives, so its death alone is a loss */
     bool logged;
     bool peer_closed;
     char reason[200];
-    skiff_deadline_t
-        deadline; /* for the hello while it connects, and for the drain once it fails */
+
+    /* For the hello while it connects, and for the drain once it has failed. */
+    skiff_deadline_t deadline;
+    unsigned silent_timeouts; /* since the last completion; counted on iWARP */
 
     skiff_rc_peer_t peer;
     skiff_rc_hello_t hello; /* the peer's; fixed once the queue pair is connected */

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-static skiff_rc_conn_t no_conn; /* only ever read */
+static skiff_rc_conn_t no_conn; /* it is only read, and never clear */
 
 /* It touches nothing of the interface's: UCP may call it from its background thread. */
 ucs_status_t skiff_rc_ep_create(const uct_ep_params_t *params, uct_ep_h *ep_p)
@@ -22,7 +22,7 @@ ucs_status_t skiff_rc_ep_create(const uct_ep_params_t *params, uct_ep_h *ep_p)
         return UCS_ERR_NO_MEMORY;
     }
     ep->super.iface = params->iface;
-    ep->quick_conn = &no_conn;
+    ep->usable_conn = &no_conn;
     ep->peer =
         (skiff_rc_peer_t){.port = *(const skiff_address_t *)params->dev_addr, .iface = *address};
     if (address->qp_num == SKIFF_RC_BY_RDMACM) {
@@ -35,7 +35,7 @@ ucs_status_t skiff_rc_ep_create(const uct_ep_params_t *params, uct_ep_h *ep_p)
 void skiff_rc_ep_cancel(skiff_rc_ep_t *ep)
 {
     ep->cancelled = true;
-    ep->quick_conn = &no_conn;
+    ep->usable_conn = &no_conn;
 }
 
 void skiff_rc_ep_destroy(uct_ep_h uct_ep)
@@ -45,7 +45,7 @@ void skiff_rc_ep_destroy(uct_ep_h uct_ep)
     if (ep->conn != NULL) {
         skiff_rc_ep_cancel(ep);
         skiff_pending_abandon(&ep->conn->tx.pending, uct_ep);
-        ep->conn->iface->kicked = true; /* for what waited behind its requests */
+        ep->conn->iface->retry_due = true; /* for what waited behind its requests */
         skiff_rc_tx_disown(ep->conn, uct_ep);
         ucs_list_del(&ep->conn_link);
     }
@@ -75,7 +75,7 @@ ucs_status_t skiff_rc_ep_attach(skiff_rc_ep_t *ep)
     if (status == UCS_OK) {
         skiff_rc_conns_update(iface);
         ucs_list_add_tail(&conn->eps, &ep->conn_link);
-        ep->conn = ep->quick_conn = conn;
+        ep->conn = ep->usable_conn = conn;
     }
     return status;
 }
@@ -125,7 +125,6 @@ ucs_status_t skiff_rc_ep_pending_add(uct_ep_h uct_ep, uct_pending_req_t *request
         return UCS_ERR_BUSY;
     }
     conn = ep->conn;
-    skiff_rc_tx_settle(conn);
     if (conn->state == SKIFF_RC_CONN_FAILED ||
         (skiff_rc_tx_can_send(conn) && !skiff_pending_blocks(&conn->tx.pending, uct_ep))) {
         return UCS_ERR_BUSY;
@@ -140,7 +139,7 @@ void skiff_rc_ep_pending_purge(uct_ep_h uct_ep, uct_pending_purge_callback_t cb,
     skiff_rc_conn_t *conn = skiff_rc_ep(uct_ep)->conn;
 
     if (conn != NULL) {
-        conn->iface->kicked = true; /* for what waited behind them */
+        conn->iface->retry_due = true; /* for what waited behind them */
         skiff_pending_purge(&conn->tx.pending, uct_ep, cb, arg);
     }
 }

@@ -6,9 +6,8 @@
 
 typedef struct {
     uct_ep_t super;
-    skiff_rc_conn_t
-        *quick_conn;       /* conn while that may be used; else one that allows no quick send */
-    skiff_rc_conn_t *conn; /* NULL before first use */
+    skiff_rc_conn_t *usable_conn; /* conn while that may be used; else one that is never clear */
+    skiff_rc_conn_t *conn;        /* NULL before first use */
     ucs_list_link_t conn_link;
     bool cancelled;
     bool has_put;  /* a cancelling flush must wait until its puts have landed */
@@ -29,7 +28,7 @@ int skiff_rc_ep_is_connected(uct_ep_h ep, const skiff_ucx_peer_params_t *params)
 /* Binds the endpoint to the connection to its peer, which it starts if need be. */
 ucs_status_t skiff_rc_ep_attach(skiff_rc_ep_t *ep);
 
-/* Opens every operation but a quick one. With UCS_OK, the connection is settled and has room. */
+/* The checks that open an operation. With UCS_OK, the connection has slots and a send buffer. */
 static UCS_F_ALWAYS_INLINE ucs_status_t skiff_rc_ep_begin(skiff_rc_ep_t *ep)
 {
     ucs_status_t status;
@@ -43,8 +42,7 @@ static UCS_F_ALWAYS_INLINE ucs_status_t skiff_rc_ep_begin(skiff_rc_ep_t *ep)
     }
 
     conn = ep->conn;
-    skiff_rc_tx_settle(conn);
-    if (ucs_unlikely(conn->tx.fence_epoch != conn->iface->tx.fence_epoch)) {
+    if (ucs_unlikely(conn->tx.order.fence_epoch != conn->iface->tx.fence_epoch)) {
         skiff_rc_conn_fence(conn);
     }
     if (ucs_unlikely(!skiff_rc_tx_has_room(conn) ||
@@ -68,16 +66,6 @@ bool skiff_rc_ep_report_next(skiff_rc_conn_t *conn);
 
 ucs_status_t skiff_rc_ep_pending_add(uct_ep_h ep, uct_pending_req_t *request, unsigned flags);
 void skiff_rc_ep_pending_purge(uct_ep_h ep, uct_pending_purge_callback_t cb, void *arg);
-
-/* am.c */
-ucs_status_t skiff_rc_ep_am_short(uct_ep_h ep, uint8_t id, uint64_t header, const void *payload,
-                                  unsigned length);
-ucs_status_t skiff_rc_ep_am_short_iov(uct_ep_h ep, uint8_t id, const uct_iov_t *iov, size_t iovcnt);
-ssize_t skiff_rc_ep_am_bcopy(uct_ep_h ep, uint8_t id, uct_pack_callback_t pack, void *arg,
-                             unsigned flags);
-ucs_status_t skiff_rc_ep_am_zcopy(uct_ep_h ep, uint8_t id, const void *header,
-                                  unsigned header_length, const uct_iov_t *iov, size_t iovcnt,
-                                  unsigned flags, uct_completion_t *comp);
 
 /* rma.c */
 size_t skiff_rc_rma_max_length(const skiff_rc_iface_t *iface);
@@ -105,8 +93,8 @@ ucs_status_t skiff_rc_ep_fence(uct_ep_h ep, unsigned flags);
 ucs_status_t skiff_rc_iface_flush(uct_iface_h iface, unsigned flags, uct_completion_t *comp);
 ucs_status_t skiff_rc_iface_fence(uct_iface_h iface, unsigned flags);
 
-/* Completes the flushes of the whole interface if they are done, or with an error that is given. */
-void skiff_rc_iface_end_flushes(skiff_rc_iface_t *iface, ucs_status_t error);
+/* Completes the flushes of the whole interface, if they are done. */
+void skiff_rc_iface_progress_flushes(skiff_rc_iface_t *iface);
 
 /* Makes all later operations on the endpoint fail. */
 void skiff_rc_ep_cancel(skiff_rc_ep_t *ep);

@@ -56,8 +56,8 @@ static bool rings_have_record(const skiff_rc_iface_t *iface)
 {
     bool landed = false;
 
-    for (const skiff_rc_conn_t *conn = iface->rings.holders; conn != NULL;
-         conn = conn->rx.next_holder) {
+    for (const skiff_rc_conn_t *conn = iface->rings.first; conn != NULL;
+         conn = conn->rx.reader.next) {
         landed |= skiff_rc_rx_ring_has_record(conn);
     }
     return landed;
@@ -73,11 +73,11 @@ ucs_status_t skiff_rc_iface_event_arm(uct_iface_h uct_iface, unsigned events)
     eventfd_read(iface->cm.news_fd, &news);
     skiff_rc_rings_suspend(iface);
     set_alarm(iface);
-    if (rings_have_record(iface) || iface->cm.has_news || iface->kicked) {
+    if (rings_have_record(iface) || iface->cm.has_news || iface->retry_due) {
         return UCS_ERR_BUSY;
     }
 
     /* A sleeper seldom looks at the clock, and must not keep the rings of peers that have left. */
-    iface->clock_countdown = 1;
+    iface->timers.countdown = 1;
     return skiff_cq_arm(&iface->cq);
 }

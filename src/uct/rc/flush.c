@@ -1,34 +1,44 @@
-/* Flush, fence and check. A flush ends when all before it is done here and, for puts, visible
- * there. */
+/* Flush, fence and check. A flush ends when all before it is done here, and visible at the peer. */
 #include "ep.h"
 #include "tx.h"
+#include "uct/verbs/flushes.h"
+
+/* On a failed connection, the probe's completion comes behind the errors of all that was lost. */
+static bool needs_probe(const skiff_rc_conn_t *conn)
+{
+    if (conn->state == SKIFF_RC_CONN_FAILED) {
+        return skiff_rc_tx_ends_unsignalled(conn) && conn->iface->fabric->reports_losses;
+    }
+    return skiff_rc_tx_ends_unsignalled(conn) || conn->tx.order.put_before_read ||
+           skiff_rc_tx_needs_read_for(conn, skiff_rc_tx_last_user(conn));
+}
 
 /* Sees to it that a completion will follow all that was posted. */
 static ucs_status_t conn_flush(skiff_rc_conn_t *conn)
 {
-    skiff_rc_tx_t *tx = &conn->tx;
-    bool failed = conn->state == SKIFF_RC_CONN_FAILED;
+    bool failed;
 
-    /* On a failed connection, too: the probe ends behind the errors of what was lost. */
-    skiff_rc_tx_settle(conn);
-    if (failed ? tx->posted != tx->signalled && !conn->iface->iwarp
-               : tx->posted != tx->signalled || skiff_rc_tx_needs_read(conn)) {
+    if (needs_probe(conn)) {
         if (skiff_rc_tx_has_slots(conn)) {
             skiff_rc_tx_probe(conn);
-        } else if (failed) {
+        } else if (conn->state == SKIFF_RC_CONN_FAILED) {
             skiff_rc_conn_lose(conn);
         } else {
             return UCS_ERR_NO_RESOURCE;
         }
     }
-    if (skiff_rc_tx_awaits(conn, tx->signalled) || skiff_rc_tx_awaits_verdict(conn)) {
+
+    /* Where no completion says what was lost, skiff_rc_tx_abandon() does once the QP is gone. */
+    failed = conn->state == SKIFF_RC_CONN_FAILED;
+    if (skiff_rc_tx_expects_cqe(conn) ||
+        (failed && conn->qp != NULL && !conn->iface->fabric->reports_losses)) {
         return UCS_INPROGRESS;
     }
-    return conn->lost || tx->broken ? skiff_rc_conn_lose(conn) : UCS_OK;
+    return conn->lost || conn->ops_fail ? skiff_rc_conn_lose(conn) : UCS_OK;
 }
 
 /* Has comp called when the request with this number has completed. */
-static ucs_status_t flush_enqueue(skiff_rc_ep_t *ep, uct_completion_t *comp, uint32_t number,
+static ucs_status_t flush_enqueue(skiff_rc_ep_t *ep, uct_completion_t *comp, uint64_t number,
                                   ucs_list_link_t *behind)
 {
     skiff_rc_op_t *op;
@@ -44,6 +54,14 @@ static ucs_status_t flush_enqueue(skiff_rc_ep_t *ep, uct_completion_t *comp, uin
     return UCS_INPROGRESS;
 }
 
+/* The same for the last request that is signalled. */
+static ucs_status_t flush_enqueue_last(skiff_rc_ep_t *ep, uct_completion_t *comp)
+{
+    skiff_rc_tx_t *tx = &ep->conn->tx;
+
+    return flush_enqueue(ep, comp, tx->sq.signalled, tx->held.ops.prev);
+}
+
 /*
  * The QP is shared, so nothing is withdrawn. The flush waits only for what touches the caller's
  * memory, here or at the peer: a put that found its target freed would fail the whole connection.
@@ -54,17 +72,16 @@ static ucs_status_t flush_cancelled(skiff_rc_ep_t *ep, uct_completion_t *comp)
     skiff_rc_tx_t *tx = &conn->tx;
     skiff_rc_op_t *last;
 
-    conn->iface->kicked |= skiff_pending_fail(&tx->pending, &ep->super, UCS_ERR_CANCELED) != 0;
-    skiff_rc_tx_settle(conn);
+    conn->iface->retry_due |= skiff_pending_fail(&tx->pending, &ep->super, UCS_ERR_CANCELED) != 0;
     if (ep->has_put && conn->state == SKIFF_RC_CONN_READY) {
-        if (tx->put_before_read) {
+        if (tx->order.put_before_read) {
             if (!skiff_rc_tx_has_slots(conn)) {
                 return UCS_ERR_NO_RESOURCE;
             }
             skiff_rc_tx_probe(conn);
         }
-        if (skiff_rc_tx_awaits(conn, tx->last_read)) {
-            return flush_enqueue(ep, comp, tx->signalled, tx->ops.prev);
+        if ((tx->conditions & SKIFF_RC_READING) != 0) {
+            return flush_enqueue_last(ep, comp);
         }
         ep->has_put = false;
     }
@@ -92,8 +109,7 @@ ucs_status_t skiff_rc_ep_flush(uct_ep_h uct_ep, unsigned flags, uct_completion_t
         return UCS_ERR_NO_RESOURCE;
     }
     status = conn_flush(conn);
-    return status == UCS_INPROGRESS ? flush_enqueue(ep, comp, conn->tx.signalled, conn->tx.ops.prev)
-                                    : status;
+    return status == UCS_INPROGRESS ? flush_enqueue_last(ep, comp) : status;
 }
 
 static ucs_status_t check_start(skiff_rc_ep_t *ep, uct_completion_t *comp)
@@ -106,14 +122,14 @@ static ucs_status_t check_start(skiff_rc_ep_t *ep, uct_completion_t *comp)
     }
 
     /* Keepalives go one at a time: on Soft-RoCE each new request puts the time-out off. */
-    if (status != UCS_OK || (comp == NULL && skiff_rc_tx_awaits(conn, conn->tx.signalled))) {
+    if (status != UCS_OK || (comp == NULL && skiff_rc_tx_expects_cqe(conn))) {
         return status;
     }
     status = skiff_rc_tx_probe(conn);
     if (status != UCS_OK || comp == NULL) {
         return status;
     }
-    return flush_enqueue(ep, comp, conn->tx.signalled, conn->tx.ops.prev);
+    return flush_enqueue_last(ep, comp);
 }
 
 static ucs_status_t check_step(skiff_deferred_t *check)
@@ -140,16 +156,14 @@ ucs_status_t skiff_rc_ep_check(uct_ep_h uct_ep, unsigned flags, uct_completion_t
 /* Failures are not the interface's: they go to the endpoints' error handlers. */
 static bool conn_is_flushed(skiff_rc_conn_t *conn, bool anew)
 {
-    skiff_rc_tx_t *tx = &conn->tx;
-
-    tx->flush_wanted |= anew;
-    if (tx->flush_wanted &&
-        (conn->state == SKIFF_RC_CONN_FAILED || skiff_pending_is_empty(&tx->pending)) &&
+    conn->flush.wanted |= anew;
+    if (conn->flush.wanted &&
+        (conn->state == SKIFF_RC_CONN_FAILED || skiff_pending_is_empty(&conn->tx.pending)) &&
         conn_flush(conn) != UCS_ERR_NO_RESOURCE) {
-        tx->flush_wanted = false;
-        tx->flush_target = tx->signalled;
+        conn->flush.wanted = false;
+        conn->flush.target = conn->tx.sq.signalled;
     }
-    return !tx->flush_wanted && !skiff_rc_tx_awaits(conn, tx->flush_target);
+    return !conn->flush.wanted && !skiff_rc_tx_awaits(conn, conn->flush.target);
 }
 
 /* Of what was posted when it was last asked anew, or by the time no request was pending. */
@@ -171,44 +185,34 @@ static bool iface_is_flushed(skiff_rc_iface_t *iface, bool anew)
 ucs_status_t skiff_rc_iface_flush(uct_iface_h uct_iface, unsigned flags, uct_completion_t *comp)
 {
     skiff_rc_iface_t *iface = skiff_rc_iface(uct_iface);
-    skiff_rc_op_t *op;
 
     (void)flags;
-    if (iface_is_flushed(iface, true)) {
-        return UCS_OK;
-    }
-    if (comp != NULL) {
-        op = skiff_rc_op_create(iface, NULL, comp);
-        if (op == NULL) {
-            return UCS_ERR_NO_MEMORY;
-        }
-        ucs_list_add_tail(&iface->tx.flushes, &op->link);
-    }
-    return UCS_INPROGRESS;
+    return iface_is_flushed(iface, true) ? UCS_OK : skiff_flushes_add(&iface->flushes, comp, 0);
 }
 
-void skiff_rc_iface_end_flushes(skiff_rc_iface_t *iface, ucs_status_t error)
+static ucs_status_t iface_flush_status(void *iface, uint64_t mark)
 {
-    while (!ucs_list_is_empty(&iface->tx.flushes) &&
-           (error != UCS_OK || iface_is_flushed(iface, false))) {
-        skiff_rc_op_t *op = ucs_list_extract_head(&iface->tx.flushes, skiff_rc_op_t, link);
-        uct_completion_t *comp = op->comp;
+    (void)mark; /* each connection keeps its own */
+    return iface_is_flushed(iface, false) ? UCS_OK : UCS_INPROGRESS;
+}
 
-        ucs_mpool_put(op);
-        skiff_complete(comp, error);
-    }
+void skiff_rc_iface_progress_flushes(skiff_rc_iface_t *iface)
+{
+    skiff_flushes_progress(&iface->flushes, iface_flush_status, iface);
 }
 
 /*
  * An active message needs no fence against puts, since the first one behind a put goes by send.
- * Nor does a quick send need one against reads: there is none while a read is outstanding.
+ * Nor does one on the fast path need a fence against reads: none is outstanding then.
  */
 void skiff_rc_conn_fence(skiff_rc_conn_t *conn)
 {
-    conn->tx.fence_epoch = conn->iface->tx.fence_epoch;
-    conn->tx.fence_puts |= conn->tx.put_before_read;
-    if (skiff_rc_tx_awaits(conn, conn->tx.last_read)) {
-        skiff_rc_tx_fence_reads(conn);
+    skiff_rc_order_t *order = &conn->tx.order;
+
+    order->fence_epoch = conn->iface->tx.fence_epoch;
+    order->fence_puts |= order->put_before_read;
+    if ((conn->tx.conditions & SKIFF_RC_READING) != 0) {
+        conn->iface->fabric->fence_reads(conn);
     }
 }
 

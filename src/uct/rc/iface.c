@@ -1,12 +1,13 @@
 /* Opening, describing and closing an interface, and the tables through which UCT calls it. */
 #include "iface.h"
 
+#include "data_path.h"
 #include "ep.h"
 #include "event.h"
 #include "qp.h"
-#include "rx.h"
 #include "tx.h"
 #include "uct/verbs/error.h"
+#include "uct/verbs/flushes.h"
 #include "uct/verbs/memlock.h"
 #include "watch.h"
 
@@ -60,7 +61,7 @@ static void iface_query_caps(const skiff_rc_iface_t *iface, uct_iface_attr_t *at
     attr->cap.put.align_mtu = mtu;
 
     attr->cap.get.max_bcopy = segment;
-    attr->cap.get.min_zcopy = iface->iwarp ? SKIFF_RC_MIN_IWARP_READ : 0;
+    attr->cap.get.min_zcopy = iface->fabric->min_read;
     attr->cap.get.max_zcopy = skiff_rc_rma_max_length(iface);
     attr->cap.get.max_iov = skiff_rc_get_max_iov(iface);
     attr->cap.get.opt_zcopy_align = SKIFF_CACHE_LINE;
@@ -128,10 +129,11 @@ static skiff_counters_t iface_counters(skiff_iface_t *base)
 {
     skiff_rc_iface_t *iface = ucs_derived_of(base, skiff_rc_iface_t);
     skiff_counters_t counters = iface->counters;
-    skiff_rc_conn_t *conn;
 
-    ucs_list_for_each (conn, &iface->conns, iface_link) {
-        counters.ring_sent -= conn->tx.quick;
+    counters.send_sent = counters.ring_off + counters.ring_absent + counters.ring_too_long +
+                         counters.ring_behind_put + counters.ring_full;
+    if (iface->direct) {
+        counters.direct_connections = counters.connections;
     }
     if (iface->config.connect == SKIFF_RC_CONNECT_RDMACM) {
         counters.rdmacm_connections = counters.connections;
@@ -145,12 +147,9 @@ static void iface_destroy(skiff_rc_iface_t *iface)
 {
     skiff_rc_events_cleanup(iface);
     skiff_rc_cm_cleanup(iface);
+    skiff_rc_ring_pool_cleanup(&iface->ring_pool);
     skiff_rc_qp_domain_cleanup(iface);
-    if (iface->receives.srq != NULL) {
-        ibv_destroy_srq(iface->receives.srq);
-    }
-    skiff_region_destroy(iface->receives.mr);
-    skiff_cq_cleanup(&iface->cq);
+    skiff_rc_queues_close(iface);
     skiff_rc_tx_cleanup(iface);
     kh_destroy_inplace(skiff_rc_qps, &iface->by_qp);
     skiff_iface_free(&iface->super);
@@ -172,11 +171,12 @@ static void iface_close(uct_iface_h uct_iface)
     }
     uct_base_iface_progress_disable(uct_iface, UCT_PROGRESS_SEND | UCT_PROGRESS_RECV);
     skiff_rc_cm_stop(&iface->cm);
-    skiff_rc_iface_end_flushes(iface, UCS_ERR_CANCELED);
+    skiff_flushes_fail(&iface->flushes, UCS_ERR_CANCELED);
     skiff_rc_conns_close(iface);
     iface_destroy(iface);
 }
 
+/* choose_data_path() adds the active messages and progress. */
 static const skiff_transport_ops_t transport_ops = {
     .uct =
         {
@@ -185,10 +185,6 @@ static const skiff_transport_ops_t transport_ops = {
             .ep_put_zcopy = skiff_rc_ep_put_zcopy,
             .ep_get_bcopy = skiff_rc_ep_get_bcopy,
             .ep_get_zcopy = skiff_rc_ep_get_zcopy,
-            .ep_am_short = skiff_rc_ep_am_short,
-            .ep_am_short_iov = skiff_rc_ep_am_short_iov,
-            .ep_am_bcopy = skiff_rc_ep_am_bcopy,
-            .ep_am_zcopy = skiff_rc_ep_am_zcopy,
             .ep_pending_add = skiff_rc_ep_pending_add,
             .ep_pending_purge = skiff_rc_ep_pending_purge,
             .ep_flush = skiff_rc_ep_flush,
@@ -198,7 +194,6 @@ static const skiff_transport_ops_t transport_ops = {
             .ep_destroy = skiff_rc_ep_destroy,
             .iface_flush = skiff_rc_iface_flush,
             .iface_fence = skiff_rc_iface_fence,
-            .iface_progress = skiff_rc_iface_progress,
             .iface_event_fd_get = skiff_rc_iface_event_fd_get,
             .iface_event_arm = skiff_rc_iface_event_arm,
             .iface_close = iface_close,
@@ -211,48 +206,80 @@ static const skiff_transport_ops_t transport_ops = {
     .size = sizeof(skiff_rc_iface_t),
 };
 
-static ucs_status_t iface_open_receives(skiff_rc_iface_t *iface)
+skiff_rc_paths_t skiff_rc_iface_paths(uct_iface_h uct_iface)
 {
-    struct ibv_srq_init_attr init = {.attr = {.max_wr = iface->config.rx_queue_len, .max_sge = 1}};
+    const skiff_rc_iface_t *iface = skiff_rc_iface(uct_iface);
+    const skiff_rc_conn_t *conn = iface->rings.first;
 
-    if (iface->config.own_receives != 0) {
-        return UCS_OK;
+    return (skiff_rc_paths_t){.rdmacm = iface->config.connect == SKIFF_RC_CONNECT_RDMACM,
+                              .fast_path = iface->config.fast_path,
+                              .ordered = conn != NULL && conn->rx.reader.ring.ordered,
+                              .why_verbs = iface->direct ? NULL : iface->mlx5.obstacle};
+}
+
+static void choose_data_path(skiff_rc_iface_t *iface)
+{
+    uct_iface_ops_t *ops = &iface->super.super.super.ops;
+
+#ifdef HAVE_AVX2_VARIANT
+    if (__builtin_cpu_supports("avx2")) {
+        skiff_rc_set_am_ops_avx2(ops, iface->direct);
+        ops->iface_progress = skiff_rc_progress_avx2;
+        return;
     }
-    iface->receives.srq = ibv_create_srq(iface->super.port.md->pd, &init);
-    if (iface->receives.srq == NULL) {
-        return skiff_call_failed(UCS_LOG_LEVEL_ERROR, errno,
-                                 "create a shared receive queue of %lu on %s",
-                                 iface->config.rx_queue_len, iface->super.port.name);
+#endif
+    skiff_rc_set_am_ops(ops, iface->direct);
+    ops->iface_progress = skiff_rc_progress;
+}
+
+static size_t locked_memory(const skiff_rc_config_t *config)
+{
+    size_t receives = config->own_receives != 0 ? config->own_receives : config->rx_queue_len;
+    size_t size = (config->tx_buffers + receives) * config->segment_size;
+
+    if (config->connect == SKIFF_RC_CONNECT_UD) {
+        size += SKIFF_DATAGRAM_RECEIVES * SKIFF_UDQP_ANY_MTU;
     }
-    return skiff_recv_pool_init(&iface->receives, iface->super.port.md, iface->config.rx_queue_len,
-                                0, skiff_rc_config_receive_size(&iface->config));
+    return size;
+}
+
+static ucs_status_t iface_open_resources(skiff_rc_iface_t *iface)
+{
+    const skiff_rc_config_t *config = &iface->config;
+    ucs_status_t status = skiff_rc_qp_domain_init(iface);
+
+    skiff_memlock_expect(locked_memory(config));
+    if (status == UCS_OK) {
+        status = skiff_rc_queues_open(iface);
+    }
+    if (status == UCS_OK) {
+        status = skiff_rc_tx_init(iface);
+    }
+    if (status == UCS_OK) {
+        status = skiff_rc_cm_start(iface);
+    }
+    return status;
 }
 
 static ucs_status_t iface_start(skiff_rc_iface_t *iface)
 {
-    skiff_md_t *md = iface->super.port.md;
-    const skiff_rc_config_t *config = &iface->config;
-    ucs_status_t status = skiff_rc_config_check(&iface->config, &iface->super.port);
+    ucs_status_t status =
+        skiff_rc_config_check(&iface->config, &iface->super.port, iface->mlx5.is_device);
 
     if (status != UCS_OK) {
         return status;
     }
-    skiff_memlock_expect((config->tx_buffers + (config->own_receives != 0 ? config->own_receives
-                                                                          : config->rx_queue_len)) *
-                             config->segment_size +
-                         (config->connect == SKIFF_RC_CONNECT_UD
-                              ? SKIFF_DATAGRAM_RECEIVES * SKIFF_UDQP_ANY_MTU
-                              : 0));
-    if ((status = skiff_rc_qp_domain_init(iface)) != UCS_OK ||
-        (status = skiff_rc_tx_init(iface)) != UCS_OK ||
-        (status = skiff_cq_init(&iface->cq, md, config->cq_size)) != UCS_OK ||
-        (status = iface_open_receives(iface)) != UCS_OK ||
-        (status = skiff_rc_qp_find_limits(iface)) != UCS_OK ||
-        (status = skiff_rc_cm_start(iface)) != UCS_OK) {
+    status = iface_open_resources(iface);
+    if (status != UCS_OK) {
         return status;
     }
-    skiff_rc_watch(iface, skiff_now()); /* sets the first census */
+    choose_data_path(iface);
+    skiff_rc_watch(iface, skiff_now()); /* sets the first sweep */
     status = skiff_rc_events_init(iface);
+    if (status == UCS_OK && iface->config.fast_path) {
+        status = skiff_rc_ring_pool_start(&iface->ring_pool, iface->super.port.md,
+                                          iface->config.ring_size);
+    }
     if (status != UCS_OK) {
         skiff_rc_cm_stop(&iface->cm);
     }
@@ -272,14 +299,16 @@ static ucs_status_t iface_open(uct_md_h uct_md, uct_worker_h worker,
     }
     iface = skiff_rc_iface(*iface_p);
     iface->config = *ucs_derived_of(config, const skiff_rc_config_t);
-    iface->iwarp = iface->super.port.md->iwarp;
+    iface->fabric = iface->super.port.md->iwarp ? &skiff_rc_iwarp : &skiff_rc_infiniband;
+    iface->mlx5.is_device = skiff_mlx5_obstacle(iface->super.port.md) == NULL;
     iface->cq_countdown = 1;
-    iface->clock_countdown = 1;
+    iface->timers.countdown = 1;
     iface->events.timer_fd = -1;
-    ucs_list_head_init(&iface->waiting);
+    ucs_list_head_init(&iface->scheduled);
     ucs_list_head_init(&iface->conns);
     ucs_list_head_init(&iface->failed);
-    ucs_list_head_init(&iface->tx.flushes);
+    ucs_list_head_init(&iface->flushes);
+    skiff_rc_ring_pool_init(&iface->ring_pool);
     skiff_rc_cm_init(&iface->cm);
 
     status = iface_start(iface);

@@ -4,9 +4,9 @@
 
 #include "cm.h"
 #include "conn.h"
+#include "fabric.h"
+#include "ring_pool.h"
 #include "settings.h"
-#include "uct/verbs/buffers.h"
-#include "uct/verbs/cq.h"
 #include "uct/verbs/iface.h"
 
 #include <ucs/datastruct/mpool.h>
@@ -16,67 +16,89 @@
 
 KHASH_MAP_INIT_INT(skiff_rc_qps, skiff_rc_conn_t *)
 
-/* Who holds a ring, and who should. */
+/* Which peers have a ring here, and which should. */
 typedef struct {
-    skiff_rc_conn_t *holders; /* a list */
+    skiff_rc_conn_t *first; /* of a list of the connections that have one */
     unsigned count;
     unsigned period;
-    skiff_rc_conn_t *busiest; /* in this period, of the peers that have no ring */
-    skiff_rc_conn_t *heir;    /* gets the next ring that comes back */
-    unsigned holdoff;         /* small messages to let pass before the next grant */
-    unsigned penalty;         /* what the next sleep sets holdoff to */
-    bool warned;
+    skiff_rc_conn_t *busiest;    /* in this period, of the peers that have no ring */
+    skiff_rc_conn_t *next_owner; /* gets the next ring that comes back */
+    unsigned holdoff;            /* short messages to let pass before the next grant */
+    unsigned backoff;            /* what the next sleep sets holdoff to */
 } skiff_rc_rings_t;
+
+/* What the send queues of all connections share. */
+typedef struct {
+    /*
+     * The CQ must have room for every slot in use, since after an error each request completes.
+     * spare_slots is what is left of the first half of that room, and goes negative in the second.
+     */
+    int spare_slots;
+    int reserve_slots;        /* the second half */
+    unsigned queue_slots;     /* of each send queue */
+    unsigned request_slots;   /* the most that one request takes */
+    unsigned signal_interval; /* in slots */
+    unsigned qp_inline;       /* the inline data that a QP is created for */
+    unsigned max_inline;      /* and that a request may have */
+    unsigned max_sge;
+    unsigned fence_epoch;
+    skiff_send_pool_t buffers;
+    unsigned scarce_buffers;
+    struct ibv_sge sge; /* has their key */
+    ucs_mpool_t ops;
+    struct ibv_mr *probe;
+    uint64_t stage[SKIFF_RC_MAX_INLINE / 8 + 2]; /* where an inline message is built for verbs */
+} skiff_rc_iface_tx_t;
 
 struct skiff_rc_iface {
     skiff_iface_t super;
     skiff_rc_rings_t rings;
-    unsigned cq_countdown; /* 1 while a connection is waiting */
-    unsigned clock_countdown;
-    ucs_list_link_t waiting; /* connections with work to retry */
-    bool kicked;             /* retry it even though nothing has arrived */
-    bool iwarp;
+    unsigned cq_countdown;     /* progress calls until the CQ is polled; 1 while any is scheduled */
+    ucs_list_link_t scheduled; /* the pending queues of connections that have work to retry */
+    bool retry_due;            /* retry it even though nothing has arrived */
+    bool direct;               /* it drives its mlx5 queues itself */
+    const skiff_rc_fabric_t *fabric;
     skiff_cq_t cq;
-    skiff_counters_t counters;
-
-    struct {
-        unsigned room; /* work requests that the completion queue could still take */
-        unsigned scarce_room;
-        unsigned signal_interval;
-        unsigned max_inline;
-        unsigned max_sge;
-        unsigned fence_epoch;
-        skiff_send_pool_t buffers;
-        struct ibv_sge sge; /* has their key */
-        ucs_mpool_t ops;
-        ucs_list_link_t flushes; /* of the whole interface, that have a completion */
-        struct ibv_mr *probe;
-        uint64_t stage[SKIFF_RC_MAX_INLINE / 8 + 2]; /* where a quick message is put together */
-    } tx;
+    skiff_counters_t counters; /* but for those that are sums of others */
+    skiff_rc_iface_tx_t tx;
+    ucs_list_link_t flushes; /* of the whole interface */
 
     skiff_recv_pool_t receives; /* unused if each connection has its own */
 
     struct {
+        skiff_mlx5_doorbell_t doorbell;
+        skiff_mlx5_cq_t cq;
+        skiff_mlx5_srq_t srq;
+        bool is_device;     /* so its QPs can be made with smaller send queues */
+        char obstacle[160]; /* why the interface is not direct */
+    } mlx5;
+
+    struct {
         struct ibv_td *thread;
-        struct ibv_pd *parent; /* or NULL, and then the queue pairs have the provider's locks */
+        struct ibv_pd *parent; /* or NULL, and then the QPs have the provider's locks */
     } domain;
 
     struct {
         ucs_sys_event_set_t *set;
-        int timer_fd; /* wakes a sleeper for what raises no event */
+        int timer_fd; /* wakes a sleeping process for what raises no event */
         bool timer_set;
     } events;
+
+    struct {
+        unsigned countdown; /* polls of the CQ until the clock is read */
+        uint64_t next_ring_review;
+        uint64_t next_watch;
+        uint64_t next_timeout;
+    } timers;
 
     khash_t(skiff_rc_qps) by_qp;
     skiff_rc_conn_t *recent; /* the last to be found there; or NULL */
     uint32_t recent_qp_num;
     ucs_list_link_t conns;
-    ucs_list_link_t failed; /* the connections that are not in conns */
-    uint64_t next_period;
-    uint64_t next_watch;
-    uint64_t next_silence;
-    unsigned census_countdown; /* new connections until the old ones are probed */
-    skiff_rc_config_t config;  /* but for what UCX parses: that points into freed memory */
+    ucs_list_link_t failed;   /* the connections that are not in conns */
+    unsigned sweep_countdown; /* new connections until the old ones are probed */
+    skiff_rc_config_t config; /* but for what UCX parses: that points into freed memory */
+    skiff_rc_ring_pool_t ring_pool;
     skiff_rc_cm_t cm;
 };
 
@@ -87,10 +109,32 @@ static inline skiff_rc_iface_t *skiff_rc_iface(uct_iface_h iface)
     return ucs_derived_of(iface, skiff_rc_iface_t);
 }
 
-/* The longest active message that this interface takes through a ring. */
-static inline size_t skiff_rc_iface_ring_max(const skiff_rc_iface_t *iface)
+/* queues.c: opens the CQ and the SRQ, and decides between verbs and direct posting. */
+ucs_status_t skiff_rc_queues_open(skiff_rc_iface_t *iface);
+void skiff_rc_queues_close(skiff_rc_iface_t *iface);
+
+/* Gives a receive buffer back to the SRQ. */
+static inline void skiff_rc_srq_repost(skiff_rc_iface_t *iface, uint64_t buffer)
 {
-    return ucs_min(iface->config.ring_max_length, skiff_ring_longest(iface->config.ring_size));
+    if (iface->direct) {
+        skiff_mlx5_srq_repost(&iface->mlx5.srq, buffer);
+    } else {
+        skiff_recv_pool_put(&iface->receives, buffer);
+    }
+}
+
+/*
+ * A receive's wr_id is its buffer's address. A send request's is odd, and holds its number. That is
+ * 0 for those that are never signalled: an inline active message, and the hello through RDMA-CM.
+ */
+static inline bool skiff_rc_is_receive(uint64_t wr_id)
+{
+    return wr_id % 2 == 0;
+}
+
+static inline uint64_t skiff_rc_wr_id(uint64_t number)
+{
+    return number * 2 + 1;
 }
 
 #endif

@@ -76,10 +76,14 @@ static struct ibv_qp *qp_create(const skiff_rc_iface_t *iface)
                 .max_recv_wr = config->own_receives,
                 .max_send_sge = iface->tx.max_sge,
                 .max_recv_sge = config->own_receives != 0,
-                .max_inline_data = iface->tx.max_inline}};
+                .max_inline_data = iface->tx.qp_inline}};
     struct ibv_pd *pd = iface->domain.parent ?: iface->super.port.md->pd;
-    struct ibv_qp *qp = init.qp_context != NULL ? ibv_create_qp(pd, &init) : NULL;
+    struct ibv_qp *qp;
 
+    if (init.qp_context == NULL) {
+        return NULL;
+    }
+    qp = iface->mlx5.is_device ? skiff_mlx5_create_qp(pd, &init) : ibv_create_qp(pd, &init);
     if (qp == NULL) {
         free(init.qp_context);
     }
@@ -101,9 +105,11 @@ ucs_status_t skiff_rc_qp_find_limits(skiff_rc_iface_t *iface)
     struct ibv_qp *qp;
 
     iface->tx.max_sge = ucs_min(iface->super.port.md->attr.max_sge, SKIFF_RC_MAX_SGE);
-    iface->tx.max_inline = iface->config.tx_inline;
-    while ((qp = qp_create(iface)) == NULL && iface->tx.max_inline != 0) {
-        iface->tx.max_inline = skiff_inline_step_down(iface->tx.max_inline);
+
+    /* A direct send queue is always sized for the largest WQE, and its blocks are then counted. */
+    iface->tx.qp_inline = iface->direct ? SKIFF_MLX5_MAX_INLINE : iface->config.tx_inline;
+    while ((qp = qp_create(iface)) == NULL && iface->tx.qp_inline != 0) {
+        iface->tx.qp_inline = skiff_inline_step_down(iface->tx.qp_inline);
     }
     if (qp == NULL) {
         return skiff_call_failed(UCS_LOG_LEVEL_ERROR, errno,
@@ -111,29 +117,55 @@ ucs_status_t skiff_rc_qp_find_limits(skiff_rc_iface_t *iface)
                                  iface->config.tx_queue_len, iface->super.port.name);
     }
     skiff_rc_qp_destroy(qp);
+    iface->tx.max_inline = ucs_min(iface->tx.qp_inline, iface->config.tx_inline);
     return UCS_OK;
 }
 
-ucs_status_t skiff_rc_qp_create(const skiff_rc_conn_t *conn, struct ibv_qp **qp_p)
+/* Returns a QP in state INIT, or NULL with errno set. */
+static struct ibv_qp *qp_create_initialized(const skiff_rc_iface_t *iface)
 {
-    const skiff_port_t *port = &conn->iface->super.port;
+    const skiff_port_t *port = &iface->super.port;
     struct ibv_qp_attr attr = {.qp_state = IBV_QPS_INIT,
                                .port_num = port->number,
                                .pkey_index = port->pkey_index,
                                .qp_access_flags = IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ};
     int mask = IBV_QP_STATE | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS |
                (port->md->iwarp ? 0 : IBV_QP_PKEY_INDEX);
-    struct ibv_qp *qp = qp_create(conn->iface);
+    struct ibv_qp *qp = qp_create(iface);
     int error = qp != NULL ? ibv_modify_qp(qp, &attr, mask) : errno;
 
-    *qp_p = error == 0 ? qp : NULL;
-    if (error == 0) {
+    if (error != 0) {
+        skiff_rc_qp_destroy(qp);
+        errno = error;
+        return NULL;
+    }
+    return qp;
+}
+
+ucs_status_t skiff_rc_qp_create(const skiff_rc_conn_t *conn, struct ibv_qp **qp_p)
+{
+    *qp_p = qp_create_initialized(conn->iface);
+    if (*qp_p != NULL) {
         return UCS_OK;
     }
-    skiff_rc_qp_destroy(qp);
-    return skiff_call_failed(UCS_LOG_LEVEL_ERROR, error,
-                             "create a queue pair on %s for the peer at %s", port->name,
-                             skiff_address_text(&conn->peer.port).text);
+    return skiff_call_failed(
+        UCS_LOG_LEVEL_ERROR, errno, "create a queue pair on %s for the peer at %s",
+        conn->iface->super.port.name, skiff_address_text(&conn->peer.port).text);
+}
+
+static ucs_status_t qp_take_over(skiff_rc_conn_t *conn)
+{
+    skiff_rc_iface_t *iface = conn->iface;
+    skiff_mlx5_sq_t *sq = &conn->tx.poster.mlx5;
+    int error = skiff_mlx5_sq_init(sq, conn->qp, &iface->mlx5.doorbell);
+
+    if (error == 0 && sq->mask + 1 == iface->tx.queue_slots) {
+        return UCS_OK;
+    }
+    ucs_error("skiff: a send queue on %s is unlike the one that was tested: set "
+              "UCX_SKIFF_RC_DIRECT=n",
+              iface->super.port.name);
+    return UCS_ERR_IO_ERROR;
 }
 
 ucs_status_t skiff_rc_qp_assign(skiff_rc_conn_t *conn, struct ibv_qp *qp)
@@ -142,7 +174,7 @@ ucs_status_t skiff_rc_qp_assign(skiff_rc_conn_t *conn, struct ibv_qp *qp)
 
     conn->qp = qp;
     if (iface->receives.srq != NULL) {
-        return UCS_OK;
+        return iface->direct ? qp_take_over(conn) : UCS_OK;
     }
     if (iface->cm.receivers == iface->config.max_peers) {
         ucs_error("skiff: %s has as many connections as UCX_SKIFF_RC_MAX_PEERS allows (%lu): raise "
@@ -216,52 +248,96 @@ static uint8_t timeout_code(double seconds)
     return code;
 }
 
-/* RDMA-CM gives the route and the numbers. The rest is the same either way. */
-static int qp_enter(skiff_rc_conn_t *conn, struct rdma_cm_id *id, enum ibv_qp_state state, int mask)
-{
-    const skiff_rc_iface_t *iface = conn->iface;
-    const skiff_port_t *port = &iface->super.port;
-    enum ibv_mtu mtu = ucs_min(port->address.mtu, conn->peer.port.mtu);
-    struct ibv_qp_attr attr = {.qp_state = state,
-                               .ah_attr = skiff_port_route(port, &conn->peer.port),
-                               .path_mtu = mtu,
-                               .dest_qp_num = conn->hello.qp_num,
-                               .rq_psn = conn->hello.psn,
-                               .sq_psn = conn->psn};
+/* The other end of a QP. */
+typedef struct {
+    const skiff_address_t *port;
+    const skiff_rc_hello_t *hello;
+    uint32_t own_psn;
+    struct rdma_cm_id *id; /* if it is not NULL, RDMA-CM gives the route and the numbers */
+} far_end_t;
 
-    if (id != NULL && rdma_init_qp_attr(id, &attr, &mask) != 0) {
+static int qp_enter(const skiff_rc_iface_t *iface, struct ibv_qp *qp, const far_end_t *peer,
+                    enum ibv_qp_state state, int mask)
+{
+    const skiff_port_t *port = &iface->super.port;
+    enum ibv_mtu mtu = ucs_min(port->address.mtu, peer->port->mtu);
+    struct ibv_qp_attr attr = {.qp_state = state,
+                               .ah_attr = skiff_port_route(port, peer->port),
+                               .path_mtu = mtu,
+                               .dest_qp_num = peer->hello->qp_num,
+                               .rq_psn = peer->hello->psn,
+                               .sq_psn = peer->own_psn};
+
+    if (peer->id != NULL && rdma_init_qp_attr(peer->id, &attr, &mask) != 0) {
         return errno;
     }
     attr.ah_attr.sl = port->service_level != 0 ? port->service_level : attr.ah_attr.sl;
     attr.path_mtu = ucs_min(attr.path_mtu, mtu);
     attr.max_dest_rd_atomic = skiff_rc_qp_reads(iface);
-    attr.max_rd_atomic = skiff_rc_qp_depth(iface, conn->hello.reads);
+    attr.max_rd_atomic = skiff_rc_qp_depth(iface, peer->hello->reads);
     attr.min_rnr_timer = SKIFF_RC_RNR_TIMER;
     attr.timeout = timeout_code(iface->config.timeout);
     attr.retry_cnt = iface->config.retry_count;
 
     /* The windows of many peers can add up to more than the shared queue. They then wait. */
     attr.rnr_retry = SKIFF_RC_RNR_FOREVER;
-    return ibv_modify_qp(conn->qp, &attr, mask);
+    return ibv_modify_qp(qp, &attr, mask);
+}
+
+struct ibv_qp *skiff_rc_qp_create_loopback(const skiff_rc_iface_t *iface)
+{
+    struct ibv_qp *qp = qp_create_initialized(iface);
+    skiff_rc_hello_t hello = {.reads = skiff_rc_qp_reads(iface)};
+    const far_end_t self = {.port = &iface->super.port.address, .hello = &hello};
+    int error;
+
+    if (qp == NULL) {
+        return NULL;
+    }
+    hello.qp_num = qp->qp_num;
+    error = qp_enter(iface, qp, &self, IBV_QPS_RTR, SKIFF_RC_TO_RTR);
+    if (error == 0) {
+        error = qp_enter(iface, qp, &self, IBV_QPS_RTS, SKIFF_RC_TO_RTS);
+    }
+    if (error != 0) {
+        skiff_rc_qp_destroy(qp);
+        errno = error;
+        return NULL;
+    }
+    return qp;
+}
+
+/* The device says this only of a connected QP. On mlx5 that takes a command to the firmware. */
+static void ring_choose_framing(skiff_rc_conn_t *conn)
+{
+    skiff_rc_config_ring(&conn->iface->config,
+                         ibv_query_qp_data_in_order(conn->qp, IBV_WR_RDMA_WRITE, 0) == 1,
+                         &conn->rx.reader.ring);
 }
 
 ucs_status_t skiff_rc_qp_connect(skiff_rc_conn_t *conn, struct rdma_cm_id *id)
 {
-    const skiff_port_t *port = &conn->iface->super.port;
-    int error = qp_enter(conn, id, IBV_QPS_RTR, SKIFF_RC_TO_RTR);
+    const far_end_t peer = {&conn->peer.port, &conn->hello, conn->psn, id};
+    const skiff_rc_iface_t *iface = conn->iface;
+    const skiff_port_t *port = &iface->super.port;
+    int error = qp_enter(iface, conn->qp, &peer, IBV_QPS_RTR, SKIFF_RC_TO_RTR);
 
-    /* On Ethernet that asks for the neighbour, and when a large job starts the answer may be lost.
+    /* On Ethernet that resolves the peer's MAC, and when a large job starts the answer may be lost.
      */
     if (id == NULL && (error == ETIMEDOUT || error == EHOSTUNREACH)) {
         conn->link.error = error;
         return UCS_ERR_NO_RESOURCE;
     }
-    if (error != 0 || (error = qp_enter(conn, id, IBV_QPS_RTS, SKIFF_RC_TO_RTS)) != 0) {
+    if (error == 0) {
+        error = qp_enter(iface, conn->qp, &peer, IBV_QPS_RTS, SKIFF_RC_TO_RTS);
+    }
+    if (error != 0) {
         skiff_log_call(UCS_LOG_LEVEL_WARN, error,
                        "connect %s (%s) to %s (check the route, and UCX_SKIFF_GID_INDEX)",
                        port->name, skiff_address_text(&port->address).text,
                        skiff_address_text(&conn->peer.port).text);
         return UCS_ERR_UNREACHABLE;
     }
+    ring_choose_framing(conn);
     return UCS_OK;
 }

@@ -19,6 +19,9 @@ uint8_t skiff_rc_qp_depth(const skiff_rc_iface_t *iface, uint8_t peer_reads);
 ucs_status_t skiff_rc_qp_create(const skiff_rc_conn_t *conn, struct ibv_qp **qp_p);
 void skiff_rc_qp_destroy(struct ibv_qp *qp);
 
+/* Returns a QP that is connected to itself, or NULL with errno set. */
+struct ibv_qp *skiff_rc_qp_create_loopback(const skiff_rc_iface_t *iface);
+
 /* Makes it the connection's for good, even on failure. Both are under the manager's lock. */
 ucs_status_t skiff_rc_qp_assign(skiff_rc_conn_t *conn, struct ibv_qp *qp);
 void skiff_rc_qp_release(skiff_rc_conn_t *conn);

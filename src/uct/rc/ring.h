@@ -1,52 +1,65 @@
 /*
- * Ring framing: where a record goes, and how a receiver knows that all of it has landed. Plain
- * code over bytes. docs/wire.md has the argument in full.
+ * Ring framing: where a record goes, and how a receiver knows that all of it has landed. This is
+ * plain code over bytes. docs/wire.md has the argument in full.
  *
- * Both checks rest on one invariant: the receiver zeroes a record before it acknowledges it, so a
- * byte that has not landed yet reads as 0, and nothing is left of an earlier lap.
+ * A record starts on a 32-byte boundary. The sender writes only the fields that are named here:
  *
- *   ordered:    header | payload | header again
- *   any order:  header | ~sum    | payload
+ *   offset       0        4          8              16
+ *   ordered:     | header            | payload ...                | marker (4) |
+ *   checksum:    |        | ~sum     | header       | payload ... |
+ *
+ * Both rest on one invariant: the receiver zeroes a record before it acknowledges it. So a byte
+ * that has not landed yet reads as 0, and nothing is left of an earlier lap.
  */
 #ifndef SKIFF_RC_RING_H
 #define SKIFF_RC_RING_H
 
+#include "checksum.h"
+#include "uct/verbs/barriers.h"
 #include "wire.h"
 
 #include <stdbool.h>
-#include <stddef.h>
 #include <string.h>
 
-#define SKIFF_RING_UNIT       32 /* records start on these boundaries, and positions count them */
-#define SKIFF_RING_UNIT_WORDS (SKIFF_RING_UNIT / sizeof(uint64_t))
-#define SKIFF_RING_FRAMING    16
-#define SKIFF_RING_ONE_UNIT                                                                        \
-    (SKIFF_RING_UNIT - SKIFF_RING_FRAMING) /* the payload that fits in one */
+#define SKIFF_RING_UNIT     32 /* records start on these boundaries, and positions count them */
+#define SKIFF_RING_FRAMING  16 /* the room that a record takes beside its payload */
+#define SKIFF_RING_OVERHEAD 12 /* the bytes that are written beside it */
+#define SKIFF_RING_ONE_UNIT (SKIFF_RING_UNIT - SKIFF_RING_FRAMING) /* the payload that fits */
+
 #define SKIFF_RING_MIN_SIZE    4096
 #define SKIFF_RING_MAX_SIZE    524288 /* so that 16-bit positions and sequence numbers suffice */
 #define SKIFF_RING_MIN_PAYLOAD 8
+#define SKIFF_RING_MARKER      1
 
-#define SKIFF_RING_INLINE static inline __attribute__((always_inline))
+/* Wide vectors have a cost to set up, and pay only for the sum of a longer payload than this. */
+#define SKIFF_RING_SHORT_SUM 240
 
 /* The bits of a header that must be as expected: the sequence number, and "an active message". */
 #define SKIFF_RING_EXPECTED_BITS 0xe000ffff00000000ULL
 
+/* What both ends know of a ring. */
 typedef struct {
     uint16_t mask;       /* its units, less one */
     uint16_t last_start; /* the last unit with room behind it for the longest record */
     uint16_t max_length; /* of a payload */
-    uint8_t lead;        /* the words of a record before its payload: 1 if ordered, else 2 */
+    bool ordered;        /* the receiving device promises placement order */
 } skiff_ring_t;
 
-/* The bytes that are written for a payload. */
+/* The room that a record takes. */
 static inline size_t skiff_ring_record_size(size_t length)
 {
-    return (length + SKIFF_RING_FRAMING + 7) & ~(size_t)7;
+    return (length + SKIFF_RING_FRAMING + SKIFF_RING_UNIT - 1) & ~(size_t)(SKIFF_RING_UNIT - 1);
 }
 
-static inline size_t skiff_ring_record_units(size_t length)
+/* Where a record's write starts, and how many bytes of it precede the payload. */
+static inline size_t skiff_ring_write_offset(bool ordered)
 {
-    return (length + SKIFF_RING_FRAMING + SKIFF_RING_UNIT - 1) / SKIFF_RING_UNIT;
+    return ordered ? 0 : SKIFF_RING_FRAMING - SKIFF_RING_OVERHEAD;
+}
+
+static inline size_t skiff_ring_lead(bool ordered)
+{
+    return ordered ? sizeof(skiff_rc_header_t) : SKIFF_RING_OVERHEAD;
 }
 
 /* The longest payload that a ring of this size can be set up for. */
@@ -62,9 +75,9 @@ static inline bool skiff_ring_init(skiff_ring_t *ring, size_t size, size_t max_l
         return false;
     }
     ring->mask = (uint16_t)(size / SKIFF_RING_UNIT - 1);
-    ring->last_start = (uint16_t)(size / SKIFF_RING_UNIT - skiff_ring_record_units(max_length));
+    ring->last_start = (uint16_t)((size - skiff_ring_record_size(max_length)) / SKIFF_RING_UNIT);
     ring->max_length = (uint16_t)max_length;
-    ring->lead = ordered ? 1 : 2;
+    ring->ordered = ordered;
     return true;
 }
 
@@ -84,130 +97,165 @@ static inline uint16_t skiff_ring_wrap(const skiff_ring_t *ring, uint16_t end)
 static inline uint16_t skiff_ring_advance(const skiff_ring_t *ring, uint16_t position,
                                           size_t length)
 {
-    return skiff_ring_wrap(ring, (uint16_t)(position + skiff_ring_record_units(length)));
+    return skiff_ring_wrap(ring,
+                           (uint16_t)(position + skiff_ring_record_size(length) / SKIFF_RING_UNIT));
 }
 
-/* Whether the sender may advance to next, given the last position that was acknowledged. */
-static inline bool skiff_ring_has_room(const skiff_ring_t *ring, uint16_t next, uint16_t acked)
-{
-    return (uint16_t)(next - acked) <= ring->mask;
-}
-
-/* The units that a position may advance by without wrapping, or leading mark by over lead. */
+/* The units that a position may advance by without wrapping, or leading mark by more than lead. */
 static inline int skiff_ring_straight(const skiff_ring_t *ring, uint16_t position, uint16_t mark,
                                       int lead)
 {
     int to_wrap = ring->last_start - (position & ring->mask);
     int to_lead = lead - (uint16_t)(position - mark);
 
-    return to_lead < 0 ? 0 : to_lead < to_wrap ? to_lead : to_wrap;
+    if (to_lead < 0) {
+        return 0;
+    }
+    return to_lead < to_wrap ? to_lead : to_wrap;
 }
 
-static inline bool skiff_ring_is_ordered(const skiff_ring_t *ring)
+/* The sender's end. It goes by the peer's addresses, so that most records need only an addition. */
+typedef struct {
+    uint64_t next;  /* where the next record's write starts */
+    uint64_t limit; /* next may go so far with no wrap and no further acknowledgement; or 0 */
+    uint64_t first; /* where the write of a lap's first record starts; 0 without a ring */
+    uint16_t lap;   /* the position of that record, in this lap */
+    skiff_ring_t ring;
+} skiff_ring_writer_t;
+
+static inline void skiff_ring_writer_seek(skiff_ring_writer_t *writer, uint16_t position,
+                                          uint16_t acked)
 {
-    return ring->lead == 1;
+    const skiff_ring_t *ring = &writer->ring;
+
+    writer->lap = position & ~ring->mask;
+    writer->next = writer->first + skiff_ring_offset(ring, position);
+    writer->limit = writer->next + (size_t)skiff_ring_straight(ring, position, acked, ring->mask) *
+                                       SKIFF_RING_UNIT;
 }
 
-/* The sum of the words, less what their high halves add to it, is the sum of the low halves. */
-SKIFF_RING_INLINE uint64_t skiff_ring_sum_halves(const uint64_t *words, size_t count)
+/* writer->ring is set. Nothing before position is left in the ring. */
+static inline void skiff_ring_writer_start(skiff_ring_writer_t *writer, uint64_t address,
+                                           uint16_t position)
 {
-    typedef uint64_t pair __attribute__((vector_size(16), aligned(8), may_alias));
-    typedef uint64_t word __attribute__((may_alias));
-    const pair *next = (const pair *)words;
-    const pair *end = next + count / 2;
-    pair wholes = {count % 2 != 0 ? *(const word *)end : 0, 0};
-    pair highs = wholes >> 32;
-    uint64_t high;
+    writer->first = address + skiff_ring_write_offset(writer->ring.ordered);
+    skiff_ring_writer_seek(writer, position, position);
+}
 
-    for (const pair *blocks_end = next + count / 8 * 4; next != blocks_end; next += 4) {
-        wholes += next[0] + next[1] + next[2] + next[3];
-        highs += (next[0] >> 32) + (next[1] >> 32) + (next[2] >> 32) + (next[3] >> 32);
+/* Takes room for a record, if it lies within the limit. *address is where its write starts. */
+SKIFF_INLINE bool skiff_ring_try_reserve(skiff_ring_writer_t *writer, size_t length,
+                                         uint64_t *address)
+{
+    uint64_t end = writer->next + skiff_ring_record_size(length);
+
+    if (__builtin_expect(end > writer->limit, 0)) {
+        return false;
     }
-    for (; next != end; next++) {
-        wholes += *next;
-        highs += *next >> 32;
+    *address = writer->next;
+    writer->next = end;
+    return true;
+}
+
+/* The same beyond the limit. It returns false if the ring is full, by the last acknowledgement. */
+static inline bool skiff_ring_reserve(skiff_ring_writer_t *writer, size_t length, uint16_t acked,
+                                      uint64_t *address)
+{
+    uint16_t position = (uint16_t)(writer->lap + (writer->next - writer->first) / SKIFF_RING_UNIT);
+    uint16_t end = skiff_ring_advance(&writer->ring, position, length);
+
+    if ((uint16_t)(end - acked) > writer->ring.mask) {
+        return false;
     }
-    high = highs[0] + highs[1];
-    return wholes[0] + wholes[1] - (high << 32) + high;
+    *address = writer->next;
+    skiff_ring_writer_seek(writer, end, acked);
+    return true;
 }
 
 /*
- * Adds up a record's header and payload, in halves of words so that nothing overflows. A missing
- * byte can only lower this sum, and so raise its complement; a missing byte of the stored
- * complement can only lower that. The two are equal only when nothing is missing.
+ * The sum of the bytes of a record's header and payload. Zeros follow the payload to the end of its
+ * unit. A missing byte can only lower this sum, and so raise its complement; a missing byte of the
+ * stored complement can only lower that. The two are equal only when nothing is missing.
  */
-SKIFF_RING_INLINE uint64_t skiff_ring_sum(uint64_t header, const uint64_t *payload, size_t length)
+SKIFF_INLINE uint32_t skiff_ring_sum(uint64_t header, const char *payload, size_t length)
 {
-    typedef uint32_t half __attribute__((may_alias));
-    const half *halves = (const half *)payload;
-    uint64_t sum = (header >> 32) + (uint32_t)header;
+    skiff_pair_t sum =
+        skiff_sum_pair((skiff_pair_t){header, 0}) + skiff_sum_pair(*(const skiff_pair_t *)payload);
 
-    if (__builtin_expect(length <= SKIFF_RING_ONE_UNIT, 1)) { /* the rest of the unit is zeros */
-        return sum + halves[0] + halves[1] + halves[2] + halves[3];
+    if (__builtin_expect(length <= SKIFF_RING_ONE_UNIT, 1)) {
+        return skiff_sum_total(sum);
     }
-    return sum + skiff_ring_sum_halves(payload, (length + 7) / 8);
+    sum = length <= SKIFF_RING_SHORT_SUM
+              ? skiff_sum_short(sum, payload + SKIFF_RING_ONE_UNIT, payload + length)
+              : skiff_sum_long(sum, payload + SKIFF_RING_ONE_UNIT, payload + length);
+    return skiff_sum_total(sum);
 }
 
-/* Frames the payload that lies in record. There must be 16 bytes to spare behind the payload. */
-SKIFF_RING_INLINE void skiff_ring_frame(bool ordered, uint64_t *record, uint64_t header,
-                                        size_t length)
+/* Puts the framing round a payload. sum is not used if the ring is ordered. */
+SKIFF_INLINE void skiff_ring_frame(bool ordered, char *payload, uint64_t header, size_t length,
+                                   uint32_t sum)
 {
-    record[0] = header;
+    *(skiff_word_t *)(payload - sizeof(header)) = header;
     if (ordered) {
-        memset((char *)&record[1] + length, 0, sizeof(uint64_t));
-        record[skiff_ring_record_size(length) / 8 - 1] = header;
+        *(skiff_half_t *)(payload + length) = SKIFF_RING_MARKER;
     } else {
-        memset((char *)&record[2] + length, 0, SKIFF_RING_ONE_UNIT);
-        record[1] = ~skiff_ring_sum(header, &record[2], length);
+        *(skiff_half_t *)(payload - SKIFF_RING_OVERHEAD) = ~sum;
     }
 }
 
-static inline void skiff_ring_seal(const skiff_ring_t *ring, uint64_t *record,
-                                   skiff_rc_header_t header)
+/* The same for a payload that has not been added up. There must be a unit to spare behind it. */
+SKIFF_INLINE void skiff_ring_seal(bool ordered, char *payload, skiff_rc_header_t header)
 {
-    skiff_ring_frame(skiff_ring_is_ordered(ring), record, header.word, header.length);
+    if (ordered) {
+        skiff_ring_frame(true, payload, header.word, header.length, 0);
+    } else {
+        memset(payload + header.length, 0, SKIFF_RING_UNIT);
+        skiff_ring_frame(false, payload, header.word, header.length,
+                         skiff_ring_sum(header.word, payload, header.length));
+    }
 }
 
-/* Later loads see what the device wrote before the bytes just read. It is outside Arm's inner
- * domain. */
-static inline void skiff_ring_load_fence(void)
+static inline char *skiff_ring_payload(bool ordered, char *record)
 {
-#if defined(__aarch64__)
-    __asm__ volatile("dmb oshld" ::: "memory");
-#else
-    __atomic_thread_fence(__ATOMIC_ACQUIRE);
-#endif
+    return record + skiff_ring_write_offset(ordered) + skiff_ring_lead(ordered);
 }
 
-/* Returns the payload of the active message with the number of expected, once all of it is there.
+/* Reads a record's header, and returns whether it is that of the active message that is expected.
  */
-SKIFF_RING_INLINE uint64_t *skiff_ring_landed(const skiff_ring_t *ring, uint64_t *record,
-                                              skiff_rc_header_t expected, skiff_rc_header_t *header)
+SKIFF_INLINE bool skiff_ring_has_begun(const skiff_ring_t *ring, bool ordered, char *record,
+                                       skiff_rc_header_t expected, skiff_rc_header_t *header)
 {
-    uint64_t word = __atomic_load_n(record, __ATOMIC_RELAXED);
-    size_t length = (uint16_t)word;
-    uint64_t *payload;
+    header->word =
+        __atomic_load_n((uint64_t *)skiff_ring_payload(ordered, record) - 1, __ATOMIC_RELAXED);
+    return (header->word & SKIFF_RING_EXPECTED_BITS) == expected.word &&
+           header->length <= ring->max_length;
+}
 
-    if ((word & SKIFF_RING_EXPECTED_BITS) != expected.word || (uint16_t)word > ring->max_length) {
+/* Returns whether all of a record that has begun has landed. Only then may its payload be read. */
+SKIFF_INLINE bool skiff_ring_is_whole(bool ordered, char *record, skiff_rc_header_t header)
+{
+    const char *payload = skiff_ring_payload(ordered, record);
+    bool whole;
+
+    skiff_barrier_from_device();
+    if (ordered) { /* the type is the header's last byte, so the length is the true one */
+        whole = *(const volatile char *)(payload + header.length) != 0;
+    } else {
+        whole = *(const volatile uint32_t *)(payload - SKIFF_RING_OVERHEAD) ==
+                ~skiff_ring_sum(header.word, payload, header.length);
+    }
+    skiff_barrier_from_device();
+    return whole;
+}
+
+/* Returns the payload of the message with the number of expected, once all of it has landed. */
+SKIFF_INLINE char *skiff_ring_landed(const skiff_ring_t *ring, char *record,
+                                     skiff_rc_header_t expected, skiff_rc_header_t *header)
+{
+    if (!skiff_ring_has_begun(ring, ring->ordered, record, expected, header) ||
+        !skiff_ring_is_whole(ring->ordered, record, *header)) {
         return NULL;
     }
-    skiff_ring_load_fence();
-    if (skiff_ring_is_ordered(ring)) {
-        /* The type is a header's last byte. Having seen it, we have the true length. */
-        payload = &record[1];
-        if (__atomic_load_n(&payload[(length + 7) / 8], __ATOMIC_RELAXED) != word) {
-            return NULL;
-        }
-    } else {
-        payload = &record[2];
-        if (__atomic_load_n(&record[1], __ATOMIC_RELAXED) !=
-            ~skiff_ring_sum(word, payload, length)) {
-            return NULL;
-        }
-    }
-    skiff_ring_load_fence(); /* the payload is read after the check */
-    header->word = word;
-    return payload;
+    return skiff_ring_payload(ring->ordered, record);
 }
 
 #endif

@@ -11,30 +11,25 @@ uint64_t skiff_rc_rings_period(const skiff_rc_iface_t *iface)
     return skiff_nanoseconds(iface->config.ring_idle) / SKIFF_RC_IDLE_PERIODS;
 }
 
-/* Each ring is a region of its own, so its key opens no other, and dies when it comes back. */
+/* If the pool has no ring ready, the peer's next message brings another attempt. */
 static void ring_grant(skiff_rc_conn_t *conn)
 {
     skiff_rc_iface_t *iface = conn->iface;
+    skiff_rc_reader_t *reader = &conn->rx.reader;
     skiff_rc_rings_t *rings = &iface->rings;
-    skiff_rc_rx_t *rx = &conn->rx;
+    bool exhausted;
 
-    /* Never with relaxed ordering, which would void the device's promise. */
-    if (skiff_region_create(iface->super.port.md, iface->config.ring_size,
-                            IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE,
-                            rings->warned ? UCS_LOG_LEVEL_DIAG : UCS_LOG_LEVEL_WARN,
-                            "a fast-path ring (its peer keeps to send/receive)",
-                            &rx->ring_mr) != UCS_OK) {
-        rings->warned = true;
-        rings->holdoff = SKIFF_RC_MAX_HOLDOFF;
+    skiff_assert(reader->base == NULL && rings->count < iface->config.max_rings);
+    reader->memory = skiff_rc_ring_pool_take(&iface->ring_pool, &exhausted);
+    if (reader->memory == NULL) {
+        rings->holdoff = exhausted ? SKIFF_RC_MAX_HOLDOFF : 0;
         return;
     }
-    skiff_ring_init(&rx->ring, iface->config.ring_size, skiff_rc_iface_ring_max(iface),
-                    ibv_query_qp_data_in_order(conn->qp, IBV_WR_RDMA_WRITE, 0) == 1);
-    rx->ring_base = rx->ring_mr->addr;
-    skiff_rc_rx_seek(conn, conn->tx.next.ring_ack);
-    rx->quiet_periods = 0;
-    rx->next_holder = rings->holders;
-    rings->holders = conn;
+    reader->base = reader->memory->mr->addr;
+    skiff_rc_rx_seek(conn, conn->tx.flow.next.ring_ack);
+    conn->rx.traffic.quiet_periods = 0;
+    reader->next = rings->first;
+    rings->first = conn;
     rings->count++;
     iface->counters.rings_granted++;
     skiff_rc_rings_forget(conn);
@@ -44,8 +39,8 @@ static void ring_grant(skiff_rc_conn_t *conn)
 /* The ring is polled until its peer has answered, since more records may be on their way. */
 static void ring_revoke(skiff_rc_conn_t *conn)
 {
-    if (!conn->rx.revoked) {
-        conn->rx.revoked = true;
+    if (!conn->rx.reader.revoked) {
+        conn->rx.reader.revoked = true;
         skiff_rc_tx_owe(conn, SKIFF_RC_REVOKE);
     }
 }
@@ -53,26 +48,26 @@ static void ring_revoke(skiff_rc_conn_t *conn)
 void skiff_rc_rings_reclaim(skiff_rc_conn_t *conn)
 {
     skiff_rc_rings_t *rings = &conn->iface->rings;
-    skiff_rc_rx_t *rx = &conn->rx;
-    skiff_rc_conn_t **place = &rings->holders;
+    skiff_rc_reader_t *reader = &conn->rx.reader;
+    skiff_rc_conn_t **place = &rings->first;
 
-    if (rx->ring_base == NULL) {
+    if (reader->base == NULL) {
         return;
     }
     while (*place != conn) {
-        place = &(*place)->rx.next_holder;
+        place = &(*place)->rx.reader.next;
     }
-    *place = rx->next_holder;
+    *place = reader->next;
     rings->count--;
 
-    skiff_region_destroy(rx->ring_mr);
-    rx->ring_mr = NULL;
-    rx->ring_base = NULL;
-    rx->revoked = false;
-    rx->heard = 0;
-    if (rings->heir != NULL) {
-        ring_grant(rings->heir);
-        rings->heir = NULL;
+    skiff_rc_ring_pool_return(&conn->iface->ring_pool, reader->memory);
+    reader->memory = NULL;
+    reader->base = NULL;
+    reader->revoked = false;
+    conn->rx.traffic.since_ring = 0;
+    if (rings->next_owner != NULL) {
+        ring_grant(rings->next_owner);
+        rings->next_owner = NULL;
     }
 }
 
@@ -80,30 +75,35 @@ void skiff_rc_rings_forget(skiff_rc_conn_t *conn)
 {
     skiff_rc_rings_t *rings = &conn->iface->rings;
 
-    rings->busiest = rings->busiest != conn ? rings->busiest : NULL;
-    rings->heir = rings->heir != conn ? rings->heir : NULL;
+    if (rings->busiest == conn) {
+        rings->busiest = NULL;
+    }
+    if (rings->next_owner == conn) {
+        rings->next_owner = NULL;
+    }
 }
 
 void skiff_rc_rings_note(skiff_rc_conn_t *conn)
 {
     const skiff_rc_config_t *config = &conn->iface->config;
     skiff_rc_rings_t *rings = &conn->iface->rings;
-    skiff_rc_rx_t *rx = &conn->rx;
+    skiff_rc_traffic_t *traffic = &conn->rx.traffic;
 
-    if (rx->period != rings->period) {
-        rx->period = rings->period;
-        rx->traffic = 0;
+    if (traffic->period != rings->period) {
+        traffic->period = rings->period;
+        traffic->in_period = 0;
     }
-    rx->traffic++;
-    rx->heard += rx->heard < config->ring_threshold;
+    traffic->in_period++;
+    traffic->since_ring += traffic->since_ring < config->ring_threshold;
 
     if (rings->holdoff != 0) {
         rings->holdoff--;
-    } else if (rx->ring_base == NULL && rx->heard == config->ring_threshold &&
+    } else if (conn->rx.reader.base == NULL && traffic->since_ring == config->ring_threshold &&
                conn->hello.wants_rings && conn->state == SKIFF_RC_CONN_READY) {
         if (rings->count < config->max_rings) {
             ring_grant(conn);
-        } else if (rings->busiest == NULL || rx->traffic > rings->busiest->rx.traffic) {
+        } else if (rings->busiest == NULL ||
+                   traffic->in_period > rings->busiest->rx.traffic.in_period) {
             rings->busiest = conn;
         }
     }
@@ -112,29 +112,32 @@ void skiff_rc_rings_note(skiff_rc_conn_t *conn)
 void skiff_rc_rings_review(skiff_rc_iface_t *iface)
 {
     skiff_rc_rings_t *rings = &iface->rings;
-    skiff_rc_conn_t *weakest = NULL;
+    skiff_rc_conn_t *least_busy = NULL;
     uint64_t least = 0;
 
     rings->period++;
-    for (skiff_rc_conn_t *conn = rings->holders; conn != NULL; conn = conn->rx.next_holder) {
-        skiff_rc_rx_t *rx = &conn->rx;
+    for (skiff_rc_conn_t *conn = rings->first; conn != NULL; conn = conn->rx.reader.next) {
+        skiff_rc_traffic_t *traffic = &conn->rx.traffic;
 
-        rx->quiet_periods = rx->traffic == 0 ? rx->quiet_periods + 1 : 0;
-        if (rx->quiet_periods >= SKIFF_RC_IDLE_PERIODS) {
+        traffic->quiet_periods = traffic->in_period == 0 ? traffic->quiet_periods + 1 : 0;
+        if (traffic->quiet_periods >= SKIFF_RC_IDLE_PERIODS) {
             ring_revoke(conn);
-        } else if (!rx->revoked && (weakest == NULL || rx->traffic < least)) {
-            weakest = conn;
-            least = rx->traffic;
+        } else if (!conn->rx.reader.revoked && (least_busy == NULL || traffic->in_period < least)) {
+            least_busy = conn;
+            least = traffic->in_period;
         }
-        rx->traffic = 0;
-        rx->period = rings->period;
+        traffic->in_period = 0;
+        traffic->period = rings->period;
+    }
+    if (rings->busiest == NULL) {
+        return;
     }
 
-    /* A swap costs two registrations, so it takes a clear lead. */
-    rings->heir = rings->busiest != NULL ? rings->busiest : rings->heir;
-    if (rings->busiest != NULL && weakest != NULL &&
-        rings->busiest->rx.traffic >= 2 * least + iface->config.ring_threshold) {
-        ring_revoke(weakest);
+    /* Moving a ring costs three control messages and a registration, so it takes a clear lead. */
+    rings->next_owner = rings->busiest;
+    if (least_busy != NULL &&
+        rings->busiest->rx.traffic.in_period >= 2 * least + iface->config.ring_threshold) {
+        ring_revoke(least_busy);
     }
     rings->busiest = NULL;
 }
@@ -142,19 +145,19 @@ void skiff_rc_rings_review(skiff_rc_iface_t *iface)
 void skiff_rc_rings_suspend(skiff_rc_iface_t *iface)
 {
     skiff_rc_rings_t *rings = &iface->rings;
-    bool interrupted = false;
+    bool revoked_any = false;
 
-    for (skiff_rc_conn_t *conn = rings->holders; conn != NULL; conn = conn->rx.next_holder) {
-        interrupted |= !conn->rx.revoked;
+    for (skiff_rc_conn_t *conn = rings->first; conn != NULL; conn = conn->rx.reader.next) {
+        revoked_any |= !conn->rx.reader.revoked;
         ring_revoke(conn);
     }
 
-    /* A process that sleeps between bursts must stay awake for ever longer to earn rings again. */
-    if (interrupted) {
-        rings->penalty = ucs_min(2 * rings->penalty + iface->config.ring_threshold,
+    /* To avoid churn in a process that sleeps between bursts, grants back off exponentially. */
+    if (revoked_any) {
+        rings->backoff = ucs_min(2 * rings->backoff + iface->config.ring_threshold,
                                  (unsigned)SKIFF_RC_MAX_HOLDOFF);
     }
-    rings->holdoff = rings->penalty;
+    rings->holdoff = rings->backoff;
     rings->busiest = NULL;
-    rings->heir = NULL;
+    rings->next_owner = NULL;
 }

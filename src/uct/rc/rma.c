@@ -2,15 +2,9 @@
 #include "ep.h"
 #include "post.h"
 
-#define SKIFF_RC_MAX_RMA (1UL << 30)
-
-/* There only a completion shows that the link is alive, so no request may take long. */
-#define SKIFF_RC_MAX_IWARP_RMA (1UL << 20)
-
 size_t skiff_rc_rma_max_length(const skiff_rc_iface_t *iface)
 {
-    return ucs_min((size_t)iface->super.port.attr.max_msg_sz,
-                   iface->iwarp ? SKIFF_RC_MAX_IWARP_RMA : SKIFF_RC_MAX_RMA);
+    return ucs_min((size_t)iface->super.port.attr.max_msg_sz, iface->fabric->max_rma);
 }
 
 size_t skiff_rc_get_max_iov(const skiff_rc_iface_t *iface)
@@ -31,19 +25,22 @@ static ucs_status_t put_begin(skiff_rc_ep_t *ep)
     }
 
     /* Verbs can fence a request only against reads, so put a read behind the earlier puts. */
-    if (ucs_unlikely(conn->tx.fence_puts)) {
+    if (ucs_unlikely(conn->tx.order.fence_puts)) {
+        conn->tx.order.fence_puts = false;
         status = skiff_rc_tx_probe(conn);
-        conn->tx.fence_puts = false;
-        skiff_rc_tx_fence_reads(conn);
-        if (status == UCS_OK && conn->iface->iwarp) {
+        if (status != UCS_OK) {
+            return status;
+        }
+        conn->iface->fabric->fence_reads(conn);
+        if (!skiff_rc_tx_has_slots(conn)) {
             return UCS_ERR_NO_RESOURCE;
         }
     }
     ep->has_put = true;
-    conn->tx.put_before_send = true;
-    conn->tx.put_before_read = true;
+    skiff_rc_tx_set_condition(conn, SKIFF_RC_AFTER_PUT);
+    conn->tx.order.put_before_read = true;
     conn->iface->counters.puts++;
-    return status;
+    return UCS_OK;
 }
 
 static struct ibv_send_wr rma_request(enum ibv_wr_opcode opcode, uint64_t address, uct_rkey_t rkey)
@@ -68,8 +65,8 @@ static ssize_t put_copy(skiff_rc_ep_t *ep, uct_pack_callback_t pack, void *arg, 
         skiff_send_pool_put(&ep->conn->iface->tx.buffers, buffer);
         return 0;
     }
-    status =
-        skiff_rc_post_buffer(ep->conn, &wr, SKIFF_RC_KIND_RMA, buffer, buffer->payload, length);
+    status = skiff_rc_post_buffer(ep->conn, &wr, SKIFF_RC_KIND_RMA, false, buffer, buffer->payload,
+                                  length);
     return status == UCS_OK ? (ssize_t)length : status;
 }
 

@@ -10,74 +10,43 @@
 #define SKIFF_RC_CLOCK_INTERVAL 128  /* polls of the CQ to each look at the clock */
 #define SKIFF_RC_IDLE_ERASE     1024 /* bytes of a ring that are worth erasing in an idle poll */
 
+/* Erasing is due at the ring's end, when a quarter has been read, and when a credit is. */
 void skiff_rc_rx_seek(skiff_rc_conn_t *conn, uint16_t position)
 {
-    skiff_rc_rx_t *rx = &conn->rx;
-    int calm = skiff_ring_straight(&rx->ring, position, conn->tx.last.ring_ack, rx->ring.mask / 2);
+    skiff_rc_reader_t *reader = &conn->rx.reader;
+    const skiff_ring_t *ring = &reader->ring;
+    int units = skiff_ring_straight(ring, position, conn->tx.flow.last.ring_ack, ring->mask / 2);
 
-    conn->tx.next.ring_ack = position;
-    rx->head = (uint64_t *)(rx->ring_base + skiff_ring_offset(&rx->ring, position));
-    rx->calm_until = rx->head + SKIFF_RING_UNIT_WORDS * ucs_min(calm, rx->ring.mask / 4);
-    rx->erase_from = rx->head + SKIFF_RC_IDLE_ERASE / sizeof(uint64_t);
+    conn->tx.flow.next.ring_ack = position;
+    reader->head = reader->base + skiff_ring_offset(ring, position);
+    reader->erase_limit = reader->head + (size_t)ucs_min(units, ring->mask / 4) * SKIFF_RING_UNIT;
+    reader->idle_erase = reader->head + SKIFF_RC_IDLE_ERASE;
 }
 
-bool skiff_rc_rx_ring_has_record(const skiff_rc_conn_t *conn)
+void skiff_rc_rx_erase(skiff_rc_conn_t *conn)
 {
-    skiff_rc_header_t header;
+    const skiff_rc_reader_t *reader = &conn->rx.reader;
+    const skiff_rc_flow_t *flow = &conn->tx.flow;
+    char *first = reader->base + skiff_ring_offset(&reader->ring, flow->next.ring_ack);
+    size_t size = reader->head - first;
 
-    return conn->rx.ring_base != NULL &&
-           skiff_ring_landed(&conn->rx.ring, conn->rx.head, conn->rx.expected, &header) != NULL;
-}
-
-static UCS_F_ALWAYS_INLINE void deliver(skiff_rc_iface_t *iface, skiff_rc_header_t header,
-                                        void *payload)
-{
-    skiff_iface_deliver(&iface->super, (header.word >> 56) - SKIFF_RC_AM, payload, header.length);
-}
-
-/*
- * Erases what has been read, so that it can be acknowledged. Doing that for each record would hold
- * up the reply: a post waits for earlier stores, and these need the lines that the device has.
- */
-static UCS_F_NOINLINE void ring_erase(skiff_rc_conn_t *conn)
-{
-    skiff_rc_rx_t *rx = &conn->rx;
-    uint16_t position = conn->tx.next.ring_ack;
-    char *first = rx->ring_base + skiff_ring_offset(&rx->ring, position);
-    size_t size = (char *)rx->head - first;
-
-    /* In parts that libc clears by vector stores. Callgrind counts each byte of a string store. */
-    for (size_t done = 0; done < size; done += SKIFF_RC_IDLE_ERASE) {
-        memset(first + done, 0, ucs_min(size - done, SKIFF_RC_IDLE_ERASE));
-    }
-    skiff_rc_rx_seek(conn, skiff_ring_wrap(&rx->ring, position + size / SKIFF_RING_UNIT));
-    if ((uint16_t)(conn->tx.next.ring_ack - conn->tx.last.ring_ack) > rx->ring.mask / 2) {
+    skiff_assert(first <= reader->head &&
+                 reader->head <= reader->base + conn->iface->config.ring_size);
+    memset(first, 0, size);
+    skiff_rc_rx_seek(conn,
+                     skiff_ring_wrap(&reader->ring, flow->next.ring_ack + size / SKIFF_RING_UNIT));
+    if ((uint16_t)(flow->next.ring_ack - flow->last.ring_ack) > reader->ring.mask / 2) {
         skiff_rc_tx_owe(conn, SKIFF_RC_CREDIT);
     }
 }
 
-/* Delivers the next record, if it has landed. */
-static UCS_F_ALWAYS_INLINE bool ring_receive(skiff_rc_iface_t *iface, skiff_rc_conn_t *conn)
+bool skiff_rc_rx_ring_has_record(const skiff_rc_conn_t *conn)
 {
-    skiff_rc_rx_t *rx = &conn->rx;
+    const skiff_rc_reader_t *reader = &conn->rx.reader;
     skiff_rc_header_t header;
-    void *payload = skiff_ring_landed(&rx->ring, rx->head, rx->expected, &header);
 
-    if (payload == NULL) {
-        return false;
-    }
-    rx->expected.seq++;
-    rx->last = header;
-    rx->traffic++;
-    iface->counters.ring_received++;
-    deliver(iface, header, payload);
-
-    /* Only now may the room be acknowledged: the handler could have sent, and still be reading. */
-    rx->head += skiff_ring_record_units(rx->last.length) * SKIFF_RING_UNIT_WORDS;
-    if (ucs_unlikely(rx->head > rx->calm_until)) {
-        ring_erase(conn);
-    }
-    return true;
+    return reader->base != NULL &&
+           skiff_ring_landed(&reader->ring, reader->head, conn->rx.expected, &header) != NULL;
 }
 
 static UCS_F_NOINLINE void protocol_error(skiff_rc_conn_t *conn, const char *what)
@@ -90,19 +59,18 @@ static UCS_F_NOINLINE void protocol_error(skiff_rc_conn_t *conn, const char *wha
 static void receive_grant(skiff_rc_conn_t *conn, skiff_rc_header_t header, const void *payload)
 {
     const skiff_rc_grant_t *grant = payload;
-    skiff_rc_iface_t *iface = conn->iface;
-    skiff_rc_tx_t *tx = &conn->tx;
+    skiff_ring_t ring;
 
-    if (header.length != sizeof(*grant) || tx->ring_address != 0 || !iface->cm.hello.wants_rings ||
-        !skiff_ring_init(&tx->ring, grant->size, grant->max_length, grant->ordered != 0) ||
-        (header.ring_ack & tx->ring.mask) > tx->ring.last_start) {
+    if (header.length != sizeof(*grant) || conn->tx.ring.first != 0 ||
+        !conn->iface->cm.hello.wants_rings || grant->address == 0 ||
+        grant->address > UINT64_MAX / 2 ||
+        !skiff_ring_init(&ring, grant->size, grant->max_length, grant->ordered != 0) ||
+        (header.ring_ack & ring.mask) > ring.last_start) {
         protocol_error(conn, "a ring that is malformed or unwanted");
         return;
     }
-    skiff_rc_tx_settle(conn);
-    tx->ring_address = grant->address;
-    tx->ring_position = header.ring_ack;
-    tx->quick_wr.wr.rdma.rkey = grant->rkey;
+    conn->tx.ring.ring = ring;
+    skiff_rc_tx_use_ring(conn, grant, header.ring_ack);
 }
 
 /*
@@ -118,7 +86,7 @@ static void receive_goodbye(skiff_rc_conn_t *conn, skiff_rc_header_t header, con
         protocol_error(conn, "a goodbye that is malformed");
         return;
     }
-    missed = conn->tx.next.seq - conn->tx.controls - goodbye->arrived;
+    missed = conn->tx.flow.next.seq - conn->tx.flow.controls - goodbye->arrived;
     conn->peer_closed = true;
     if (missed == 0) {
         skiff_rc_conn_fail(conn, UCS_ERR_CONNECTION_RESET, "it has closed its interface");
@@ -127,7 +95,7 @@ static void receive_goodbye(skiff_rc_conn_t *conn, skiff_rc_header_t header, con
     skiff_rc_conn_fail(conn, UCS_ERR_CONNECTION_RESET,
                        "it has closed its interface, and missed the last %u of the messages sent",
                        missed);
-    conn->tx.broken = true;
+    conn->ops_fail = true;
     skiff_rc_conn_lose(conn);
 }
 
@@ -138,12 +106,11 @@ static void receive_control(skiff_rc_conn_t *conn, skiff_rc_header_t header, con
         receive_grant(conn, header, payload);
         break;
     case SKIFF_RC_REVOKE:
-        skiff_rc_tx_settle(conn);
-        conn->tx.ring_address = 0;
+        skiff_rc_tx_drop_ring(conn);
         skiff_rc_tx_owe(conn, SKIFF_RC_RELEASE);
         break;
     case SKIFF_RC_RELEASE:
-        if (!conn->rx.revoked || (conn->tx.owed & UCS_BIT(SKIFF_RC_REVOKE)) != 0) {
+        if (!conn->rx.reader.revoked || (conn->tx.flow.owed & UCS_BIT(SKIFF_RC_REVOKE)) != 0) {
             protocol_error(conn, "back a ring that it was not asked for");
             break;
         }
@@ -195,7 +162,7 @@ static UCS_F_NOINLINE bool receive_unusual(skiff_rc_conn_t *conn, const skiff_rc
 
     /* This completion proves that the records before the message have landed. They go first. */
     while (header.seq != conn->rx.expected.seq) {
-        if (conn->rx.ring_base == NULL || !ring_receive(conn->iface, conn)) {
+        if (conn->rx.reader.base == NULL || !skiff_rc_rx_poll_ring(conn->iface, conn)) {
             protocol_error(conn, "a message out of sequence");
             return false;
         }
@@ -225,14 +192,14 @@ static UCS_F_ALWAYS_INLINE void receive(skiff_rc_iface_t *iface, skiff_rc_conn_t
     }
     conn->rx.last = *message;
     conn->rx.expected.seq++;
-    conn->tx.next.send_ack++;
+    conn->tx.flow.next.send_ack++;
     iface->counters.send_received++;
-    deliver(iface, conn->rx.last, message + 1);
-    if (ucs_unlikely((uint8_t)(conn->tx.next.send_ack - conn->tx.last.send_ack) * 2U >=
+    skiff_rc_rx_deliver(iface, conn->rx.last, message + 1);
+    if (ucs_unlikely((uint8_t)(conn->tx.flow.next.send_ack - conn->tx.flow.last.send_ack) * 2U >=
                      iface->config.window)) {
         skiff_rc_tx_owe(conn, SKIFF_RC_CREDIT);
     }
-    if (iface->config.fast_path && conn->rx.last.length <= skiff_rc_iface_ring_max(iface)) {
+    if (conn->rx.last.length <= conn->rx.reader.ring.max_length && iface->config.fast_path) {
         skiff_rc_rings_note(conn);
     }
 }
@@ -256,7 +223,7 @@ static UCS_F_ALWAYS_INLINE void receive_repost(skiff_rc_iface_t *iface, skiff_rc
                                                uint64_t buffer)
 {
     if (iface->receives.srq != NULL) {
-        skiff_recv_pool_put(&iface->receives, buffer);
+        skiff_rc_srq_repost(iface, buffer);
     } else if (conn != NULL && conn->state != SKIFF_RC_CONN_FAILED &&
                ucs_unlikely(skiff_recv_pool_put(conn->rx.receives, buffer) != UCS_OK)) {
         skiff_rc_conn_fail(conn, UCS_ERR_IO_ERROR, "the device refused receives");
@@ -279,7 +246,7 @@ static UCS_F_NOINLINE void complete_other(skiff_rc_iface_t *iface, const struct 
     struct ibv_wc wc = *place;
     skiff_rc_conn_t *conn = conn_of(iface, wc.qp_num);
 
-    if (wc.wr_id % SKIFF_RC_KINDS == SKIFF_RC_KIND_RECV) {
+    if (skiff_rc_is_receive(wc.wr_id)) {
         if (conn != NULL) {
             receive_failed(conn, wc.status);
         }
@@ -296,8 +263,7 @@ static UCS_F_ALWAYS_INLINE void complete(skiff_rc_iface_t *iface, const struct i
     size_t size = wc->byte_len;
     skiff_rc_conn_t *conn;
 
-    if (ucs_unlikely(buffer % SKIFF_RC_KINDS != SKIFF_RC_KIND_RECV ||
-                     wc->status != IBV_WC_SUCCESS)) {
+    if (ucs_unlikely(!skiff_rc_is_receive(buffer) || wc->status != IBV_WC_SUCCESS)) {
         complete_other(iface, wc);
         return;
     }
@@ -308,40 +274,39 @@ static UCS_F_ALWAYS_INLINE void complete(skiff_rc_iface_t *iface, const struct i
     receive_repost(iface, conn, buffer);
 }
 
-static UCS_F_NOINLINE void keep_house(skiff_rc_iface_t *iface)
+static UCS_F_NOINLINE void run_timers(skiff_rc_iface_t *iface)
 {
     uint64_t now = skiff_now();
 
-    iface->clock_countdown = SKIFF_RC_CLOCK_INTERVAL;
-    if (now >= iface->next_period) {
-        iface->next_period = now + skiff_rc_rings_period(iface);
+    iface->timers.countdown = SKIFF_RC_CLOCK_INTERVAL;
+    if (now >= iface->timers.next_ring_review) {
+        iface->timers.next_ring_review = now + skiff_rc_rings_period(iface);
         skiff_rc_rings_review(iface);
     }
-    if (now >= iface->next_watch) {
-        iface->next_watch = now + SKIFF_RC_WATCH_INTERVAL;
+    if (now >= iface->timers.next_watch) {
+        iface->timers.next_watch = now + SKIFF_RC_WATCH_INTERVAL;
         skiff_rc_watch(iface, now);
         skiff_rc_conns_reap(iface, now);
     }
 }
 
 /* Retries what has waited, now that something has happened. */
-static UCS_F_NOINLINE unsigned progress_waiters(skiff_rc_iface_t *iface, unsigned count)
+static UCS_F_NOINLINE unsigned retry_scheduled(skiff_rc_iface_t *iface, unsigned count)
 {
-    if (count != 0 || iface->kicked) {
-        iface->kicked = false;
-        if (!ucs_list_is_empty(&iface->waiting)) {
+    if (count != 0 || iface->retry_due) {
+        iface->retry_due = false;
+        if (!ucs_list_is_empty(&iface->scheduled)) {
             count += skiff_rc_conns_dispatch(iface);
         }
-        skiff_rc_iface_end_flushes(iface, UCS_OK);
+        skiff_rc_iface_progress_flushes(iface);
     }
-    if (!ucs_list_is_empty(&iface->waiting)) {
+    if (!ucs_list_is_empty(&iface->scheduled)) {
         iface->cq_countdown = 1;
     }
     return count;
 }
 
-/* All but the rings. count is what they have delivered. */
-static UCS_F_NOINLINE unsigned progress_rest(skiff_rc_iface_t *iface, unsigned count)
+unsigned skiff_rc_rx_poll_cq(skiff_rc_iface_t *iface, unsigned count)
 {
     if (ucs_unlikely(atomic_load_explicit(&iface->cm.has_news, memory_order_relaxed))) {
         count += skiff_rc_conns_update(iface);
@@ -353,49 +318,12 @@ static UCS_F_NOINLINE unsigned progress_rest(skiff_rc_iface_t *iface, unsigned c
     }
 
     iface->cq_countdown = SKIFF_RC_CQ_INTERVAL;
-    if (ucs_unlikely(iface->kicked || !ucs_list_is_empty(&iface->waiting) ||
-                     !ucs_list_is_empty(&iface->tx.flushes))) {
-        count = progress_waiters(iface, count);
+    if (ucs_unlikely(iface->retry_due || !ucs_list_is_empty(&iface->scheduled) ||
+                     !ucs_list_is_empty(&iface->flushes))) {
+        count = retry_scheduled(iface, count);
     }
-    if (ucs_unlikely(--iface->clock_countdown == 0)) {
-        keep_house(iface);
+    if (ucs_unlikely(--iface->timers.countdown == 0)) {
+        run_timers(iface);
     }
     return count;
-}
-
-static UCS_F_ALWAYS_INLINE unsigned progress_after_rings(skiff_rc_iface_t *iface, unsigned count)
-{
-    return --iface->cq_countdown != 0 ? count : progress_rest(iface, count);
-}
-
-/* The rings from this one on, once one has had work. count is what has been delivered. */
-static UCS_F_NOINLINE unsigned progress_further_rings(skiff_rc_iface_t *iface,
-                                                      skiff_rc_conn_t *conn, unsigned count)
-{
-    for (; conn != NULL; conn = conn->rx.next_holder) {
-        if (ring_receive(iface, conn)) {
-            count++;
-        } else if (conn->rx.head >= conn->rx.erase_from) {
-            ring_erase(conn);
-        }
-    }
-    return count != 0 ? progress_after_rings(iface, count) : progress_rest(iface, 0);
-}
-
-/* One record from each ring. A second look would mostly find nothing, and delay the caller. */
-unsigned skiff_rc_iface_progress(uct_iface_h uct_iface)
-{
-    skiff_rc_iface_t *iface = skiff_rc_iface(uct_iface);
-
-    for (skiff_rc_conn_t *conn = iface->rings.holders; conn != NULL; conn = conn->rx.next_holder) {
-        if (ring_receive(iface, conn)) {
-            return conn->rx.next_holder == NULL
-                       ? progress_after_rings(conn->iface, 1)
-                       : progress_further_rings(conn->iface, conn->rx.next_holder, 1);
-        }
-        if (ucs_unlikely(conn->rx.head >= conn->rx.erase_from)) {
-            return progress_further_rings(iface, conn, 0);
-        }
-    }
-    return progress_rest(iface, 0);
 }

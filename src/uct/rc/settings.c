@@ -1,7 +1,6 @@
 #include "settings.h"
 
 #include "common/setting_types.h"
-#include "ring.h"
 #include "uct/verbs/buffers.h"
 #include "uct/verbs/error.h"
 
@@ -9,6 +8,16 @@
 
 #define SKIFF_RC_BUDGET   16384
 #define SKIFF_RC_USUAL_CQ 65536 /* entries, if each connection has its own receives */
+
+/*
+ * The longest messages for which a ring pays. It saves a receive and its completion, and costs the
+ * receiver an erase of each byte. A checksum adds a pass over the bytes at both ends.
+ */
+#define SKIFF_RC_ORDERED_RING_MAX  4096
+#define SKIFF_RC_CHECKSUM_RING_MAX (1024 + 64) /* with room for UCP's headers */
+
+#define SKIFF_RC_USUAL_TX_QUEUE 256
+#define SKIFF_RC_MLX5_TX_QUEUE  128 /* WQEs of the largest size in 32 KiB */
 
 static const char by_device[] = "the device sets the upper limit";
 
@@ -36,10 +45,11 @@ ucs_config_field_t skiff_rc_config_table[] = {
     {"RING_SIZE", "32k", "Size of each ring that this process grants; a power of two.",
      FIELD(ring_size), SKIFF_CONFIG_SIZE},
 
-    {"RING_MAX_MSG", "4k",
+    {"RING_MAX_MSG", "auto",
      "Largest active message, with UCP's header, that goes through a ring. No more\n"
-     "than a quarter of RING_SIZE is used.",
-     FIELD(ring_max_length), SKIFF_CONFIG_SIZE},
+     "than a quarter of RING_SIZE is used. auto is 4k where the device promises\n"
+     "placement order, and 1088 where each record needs a checksum.",
+     FIELD(ring_max_length), SKIFF_CONFIG_SIZE_OR_AUTO},
 
     {"MAX_RINGS", "32", "Most peers that hold a ring at once. Every progress call polls each ring.",
      FIELD(max_rings), SKIFF_CONFIG_COUNT},
@@ -71,7 +81,8 @@ ucs_config_field_t skiff_rc_config_table[] = {
 
     {"TX_QUEUE_LEN", "auto",
      "Length of each connection's send queue. One request in every quarter of it asks\n"
-     "for a completion. auto is 256, or all that the device allows.",
+     "for a completion. auto is 128 on mlx5, and otherwise 256 or all that the device\n"
+     "allows.",
      FIELD(tx_queue_len), SKIFF_CONFIG_COUNT_OR_AUTO},
 
     {"TX_BUFS", "256", "Send buffers, shared by all connections.", FIELD(tx_buffers),
@@ -84,6 +95,12 @@ ucs_config_field_t skiff_rc_config_table[] = {
      "Put the queue pairs in a thread domain, so that a post takes no lock in the\n"
      "provider. try does so where the device has them, and RDMA-CM is not used.",
      FIELD(thread_domain), SKIFF_CONFIG_TERNARY},
+
+    {"DIRECT", "try",
+     "On mlx5 (ConnectX), build WQEs and read CQEs without the verbs library. It needs a\n"
+     "thread domain, and is first proved by a loopback exchange. try uses verbs where\n"
+     "that cannot be had.",
+     FIELD(direct), SKIFF_CONFIG_TERNARY},
 
     {"TIMEOUT", "1s", "How long the device waits for an acknowledgement before it resends.",
      FIELD(timeout), SKIFF_CONFIG_TIME},
@@ -172,23 +189,28 @@ static bool fit_connect(skiff_rc_config_t *config, const skiff_md_t *md)
     return true;
 }
 
-static bool fit_the_rest(skiff_rc_config_t *config, const skiff_port_t *port)
+static bool fit_the_rest(skiff_rc_config_t *config, const skiff_port_t *port, bool mlx5)
 {
     static const char ring_off[] = "to do without rings, set UCX_SKIFF_RC_FAST_PATH=n";
     unsigned longest_queue = port->md->attr.max_qp_wr - skiff_rc_config_hellos(config);
+    unsigned usual_queue =
+        mlx5 ? SKIFF_RC_MLX5_TX_QUEUE - skiff_rc_config_hellos(config) : SKIFF_RC_USUAL_TX_QUEUE;
+    size_t ring_max = config->ring_max_length != UCS_MEMUNITS_AUTO ? config->ring_max_length
+                                                                   : SKIFF_RC_ORDERED_RING_MAX;
     unsigned largest = ucs_min(port->attr.max_msg_sz / 8 * 8 - SKIFF_RING_FRAMING, UINT16_MAX);
     const skiff_range_t ranges[] = {
         {"SKIFF_RC_RING_SIZE", SKIFF_BYTES, (double)config->ring_size, SKIFF_RING_MIN_SIZE,
          SKIFF_RING_MAX_SIZE, ring_off},
-        {"SKIFF_RC_RING_MAX_MSG", SKIFF_BYTES, (double)config->ring_max_length,
-         SKIFF_RING_MIN_PAYLOAD, 32768, ring_off},
+        {"SKIFF_RC_RING_MAX_MSG", SKIFF_BYTES, (double)ring_max, SKIFF_RING_MIN_PAYLOAD, 32768,
+         ring_off},
         {"SKIFF_RC_MAX_RINGS", SKIFF_NUMBER, config->max_rings, 1, 4096, ring_off},
         {"SKIFF_RC_RING_THRESH", SKIFF_NUMBER, config->ring_threshold, 1, 1e6, ring_off},
         {"SKIFF_RC_RING_IDLE", SKIFF_SECONDS, config->ring_idle, 1e-3, 1e6, ""},
         {"SKIFF_RC_SEG_SIZE", SKIFF_BYTES, skiff_setting_fit(&config->segment_size, 8256, largest),
          256, largest, largest < UINT16_MAX ? by_device : ""},
         {"SKIFF_RC_TX_QUEUE_LEN", SKIFF_NUMBER,
-         skiff_setting_fit(&config->tx_queue_len, 256, longest_queue), 8, longest_queue, by_device},
+         skiff_setting_fit(&config->tx_queue_len, usual_queue, longest_queue), 8, longest_queue,
+         by_device},
         {"SKIFF_RC_TX_BUFS", SKIFF_NUMBER, config->tx_buffers, 2, 65536, ""},
         {"SKIFF_RC_TX_INLINE", SKIFF_BYTES, (double)config->tx_inline, 0, SKIFF_RC_MAX_INLINE, ""},
         {"SKIFF_RC_TIMEOUT", SKIFF_SECONDS, config->timeout, 1e-5, 3600, ""},
@@ -206,12 +228,23 @@ static bool fit_the_rest(skiff_rc_config_t *config, const skiff_port_t *port)
     return valid;
 }
 
-ucs_status_t skiff_rc_config_check(skiff_rc_config_t *config, const skiff_port_t *port)
+ucs_status_t skiff_rc_config_check(skiff_rc_config_t *config, const skiff_port_t *port, bool mlx5)
 {
     bool valid = fit_connect(config, port->md);
 
-    valid &= fit_the_rest(config, port);
+    valid &= fit_the_rest(config, port, mlx5);
     valid &= (can_share_receives(port->md) ? fit_shared_receives
                                            : fit_own_receives)(config, &port->md->attr);
     return valid ? UCS_OK : UCS_ERR_INVALID_PARAM;
+}
+
+void skiff_rc_config_ring(const skiff_rc_config_t *config, bool ordered, skiff_ring_t *ring)
+{
+    size_t longest = config->ring_max_length;
+
+    if (longest == UCS_MEMUNITS_AUTO) {
+        longest = ordered ? SKIFF_RC_ORDERED_RING_MAX : SKIFF_RC_CHECKSUM_RING_MAX;
+    }
+    skiff_ring_init(ring, config->ring_size,
+                    ucs_min(longest, skiff_ring_longest(config->ring_size)), ordered);
 }

@@ -2,8 +2,8 @@
 #ifndef SKIFF_RC_SETTINGS_H
 #define SKIFF_RC_SETTINGS_H
 
+#include "ring.h"
 #include "uct/verbs/port.h"
-#include "wire.h"
 
 #define SKIFF_RC_MAX_INLINE 1024
 
@@ -30,6 +30,7 @@ typedef struct {
     unsigned tx_buffers;
     size_t tx_inline;
     ucs_ternary_auto_value_t thread_domain;
+    ucs_ternary_auto_value_t direct;
     double timeout;
     unsigned retry_count;
     double connect_timeout;
@@ -37,15 +38,17 @@ typedef struct {
 
     /* These follow from the device. */
     unsigned own_receives; /* of each connection; 0 if they share a queue */
-    unsigned budget;       /* send requests in flight, on all connections */
+    unsigned budget;       /* send queue slots in use, on all connections */
     unsigned cq_size;
 } skiff_rc_config_t;
 
 extern ucs_config_field_t skiff_rc_config_table[];
 
-/* Fills in what is auto. Logs every value that is out of range, or beyond what the device can do.
- */
-ucs_status_t skiff_rc_config_check(skiff_rc_config_t *config, const skiff_port_t *port);
+/* Fills in what is auto. Logs every value that is out of range, or more than the device can do. */
+ucs_status_t skiff_rc_config_check(skiff_rc_config_t *config, const skiff_port_t *port, bool mlx5);
+
+/* The shape of a ring that this process grants, under one framing or the other. */
+void skiff_rc_config_ring(const skiff_rc_config_t *config, bool ordered, skiff_ring_t *ring);
 
 /* Through RDMA-CM a hello is sent on the connection itself, outside all other counts. */
 static inline unsigned skiff_rc_config_hellos(const skiff_rc_config_t *config)

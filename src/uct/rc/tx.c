@@ -14,9 +14,10 @@ ucs_status_t skiff_rc_tx_init(skiff_rc_iface_t *iface)
     ucs_mpool_params_t params;
     ucs_status_t status;
 
-    iface->tx.room = iface->config.budget;
-    iface->tx.scarce_room = iface->config.budget / 2;
-    iface->tx.signal_interval = ucs_min(iface->config.tx_queue_len, iface->config.budget) / 4;
+    iface->tx.reserve_slots = (int)iface->config.budget / 2;
+    iface->tx.spare_slots = (int)iface->config.budget - iface->tx.reserve_slots;
+    iface->tx.signal_interval = ucs_min(iface->tx.queue_slots, iface->config.budget) / 4;
+    iface->tx.scarce_buffers = iface->config.tx_buffers / 2 - 1;
 
     ucs_mpool_params_reset(&params);
     params.elem_size = sizeof(skiff_rc_op_t);
@@ -37,7 +38,7 @@ ucs_status_t skiff_rc_tx_init(skiff_rc_iface_t *iface)
     }
     status = skiff_send_pool_init(&iface->tx.buffers, md, iface->config.tx_buffers,
                                   sizeof(skiff_rc_buffer_t) + iface->config.segment_size +
-                                      SKIFF_RC_TAILROOM,
+                                      SKIFF_RING_UNIT,
                                   skiff_md_sink_access(md));
     if (status == UCS_OK) {
         iface->tx.sge.lkey = iface->tx.buffers.mr->lkey;
@@ -54,69 +55,58 @@ void skiff_rc_tx_cleanup(skiff_rc_iface_t *iface)
     }
 }
 
-static void quicken_ring(skiff_rc_conn_t *conn, unsigned count)
+/* Sets the fast path up for a route that writes so many bytes beside each message. */
+static void route_set(skiff_rc_conn_t *conn, enum ibv_wr_opcode opcode, size_t overhead)
 {
+    const skiff_rc_iface_t *iface = conn->iface;
     skiff_rc_tx_t *tx = &conn->tx;
-    size_t inline_room = (size_t)conn->iface->tx.max_inline / 8 * 8;
-    size_t longest = ucs_min((size_t)tx->ring.max_length, conn->iface->config.segment_size);
+    size_t room = iface->tx.max_inline > overhead ? iface->tx.max_inline - overhead : 0;
 
-    if (inline_room < SKIFF_RING_UNIT || longest < SKIFF_RING_ONE_UNIT) {
-        return;
-    }
-    tx->quick = count;
-    tx->quick_max = ucs_min(inline_room - SKIFF_RING_FRAMING, longest) - sizeof(uint64_t);
-    tx->quick_wr.opcode = IBV_WR_RDMA_WRITE;
-    tx->quick_end = tx->ring_position + skiff_ring_straight(&tx->ring, tx->ring_position,
-                                                            conn->rx.last.ring_ack, tx->ring.mask);
-    tx->quick_origin =
-        tx->ring_address - (uint64_t)(tx->ring_position & ~tx->ring.mask) * SKIFF_RING_UNIT;
-    tx->posted += count;
-    conn->iface->tx.room -= count;
-    conn->iface->counters.ring_sent += count;
-}
-
-/* Nothing is counted in advance: there may be thousands of these connections, most of them idle. */
-static void quicken_sends(skiff_rc_conn_t *conn, unsigned count)
-{
-    skiff_rc_iface_t *iface = conn->iface;
-    skiff_rc_tx_t *tx = &conn->tx;
-    bool off = skiff_rc_tx_shuns_rings(conn);
-    size_t longest = ucs_min((size_t)iface->tx.max_inline,
-                             sizeof(skiff_rc_header_t) + iface->config.segment_size);
-
-    if (!off) { /* a longer one has another reason */
-        longest = ucs_min(longest, sizeof(skiff_rc_header_t) + skiff_rc_iface_ring_max(iface));
-    }
-    if (longest < sizeof(skiff_rc_header_t) + SKIFF_RING_ONE_UNIT ||
-        !skiff_rc_tx_has_credit(conn)) {
-        return;
-    }
-    tx->quick_sends = ucs_min(count, conn->hello.window - skiff_rc_tx_unread(conn));
-    tx->quick_max = longest - sizeof(skiff_rc_header_t) - sizeof(uint64_t);
-    tx->quick_reason = off ? &iface->counters.ring_off : &iface->counters.ring_absent;
-    tx->quick_wr.opcode = IBV_WR_SEND;
-}
-
-void skiff_rc_tx_quicken(skiff_rc_conn_t *conn)
-{
-    skiff_rc_iface_t *iface = conn->iface;
-    skiff_rc_tx_t *tx = &conn->tx;
-    unsigned count;
-
-    if (tx->put_before_send || skiff_rc_tx_awaits(conn, tx->last_read) ||
-        !skiff_pending_is_empty(&tx->pending) || conn->state != SKIFF_RC_CONN_READY ||
-        skiff_rc_tx_room_is_scarce(iface)) {
-        return;
-    }
-
-    /* Up to the request that must be signalled, which takes the general path. */
-    count = ucs_min(iface->tx.signal_interval - 1 - (tx->posted - tx->signalled),
-                    iface->config.tx_queue_len - (tx->posted - tx->completed));
-    if (tx->ring_address != 0) {
-        quicken_ring(conn, count);
+    tx->poster.max_length = ucs_min(room, iface->config.segment_size);
+    tx->poster.max_length = ucs_min(tx->poster.max_length, (size_t)tx->ring.ring.max_length);
+    if (tx->poster.max_length < SKIFF_RING_ONE_UNIT) {
+        skiff_rc_tx_set_condition(conn, SKIFF_RC_NO_INLINE);
     } else {
-        quicken_sends(conn, count);
+        tx->conditions &= ~SKIFF_RC_NO_INLINE;
     }
+    if (iface->direct) {
+        skiff_mlx5_sq_set_rkey(&tx->poster.mlx5, tx->poster.ring_rkey);
+    } else {
+        tx->poster.verbs.sge.addr = (uintptr_t)iface->tx.stage;
+        tx->poster.verbs.wr = (struct ibv_send_wr){.wr_id = skiff_rc_wr_id(0),
+                                                   .sg_list = &tx->poster.verbs.sge,
+                                                   .num_sge = 1,
+                                                   .opcode = opcode,
+                                                   .send_flags = IBV_SEND_INLINE,
+                                                   .wr.rdma.rkey = tx->poster.ring_rkey};
+    }
+}
+
+void skiff_rc_tx_use_ring(skiff_rc_conn_t *conn, const skiff_rc_grant_t *grant, uint16_t position)
+{
+    skiff_ring_writer_start(&conn->tx.ring, grant->address, position);
+    conn->tx.poster.ring_rkey = grant->rkey;
+    route_set(conn, IBV_WR_RDMA_WRITE, SKIFF_RING_OVERHEAD);
+}
+
+/* Until the peer grants a ring, this end's own limit says which messages would be too long. */
+void skiff_rc_tx_drop_ring(skiff_rc_conn_t *conn)
+{
+    skiff_counters_t *counters = &conn->iface->counters;
+    bool off = !conn->iface->config.fast_path || !conn->hello.wants_rings;
+
+    conn->tx.ring = (skiff_ring_writer_t){.ring.max_length =
+                                              off ? UINT16_MAX : conn->rx.reader.ring.max_length};
+    conn->tx.poster.no_ring_counter = off ? &counters->ring_off : &counters->ring_absent;
+    route_set(conn, IBV_WR_SEND, sizeof(skiff_rc_header_t));
+}
+
+void skiff_rc_tx_start(skiff_rc_conn_t *conn)
+{
+    conn->tx.conditions &= ~SKIFF_RC_NOT_READY;
+    skiff_rc_sq_set_unsignalled_end(&conn->tx.sq, &conn->iface->tx);
+    skiff_rc_tx_drop_ring(conn);
+    conn->iface->fabric->start(conn);
 }
 
 skiff_rc_op_t *skiff_rc_op_create(skiff_rc_iface_t *iface, uct_ep_h ep, uct_completion_t *comp)
@@ -132,59 +122,49 @@ skiff_rc_op_t *skiff_rc_op_create(skiff_rc_iface_t *iface, uct_ep_h ep, uct_comp
 void skiff_rc_op_free(skiff_rc_conn_t *conn, skiff_rc_op_t *op)
 {
     if (op->buffer != NULL) {
-        conn->tx.buffers--;
+        conn->tx.held.buffer_count--;
         skiff_send_pool_put(&conn->iface->tx.buffers, op->buffer);
     }
     ucs_mpool_put(op);
 }
 
+/* The request's slot has been counted, and is given back. Some devices take no request once the
+ * peer has hung up. */
 ucs_status_t skiff_rc_tx_refused(skiff_rc_conn_t *conn, enum skiff_rc_kind kind, int error)
 {
-    /*
-     * Some devices take no request once the peer has hung up. Software iWARP fails a post with
-     * its socket's error, or with -1, before the queue pair's state shows that.
-     */
-    if (skiff_qp_has_failed(conn->qp) ||
-        (conn->iface->iwarp && abs(error) != EINVAL && abs(error) != ENOMEM)) {
-        skiff_rc_conn_fail(conn, UCS_ERR_CONNECTION_RESET, "%s",
-                           skiff_wc_advice(IBV_WC_WR_FLUSH_ERR));
-        return kind == SKIFF_RC_KIND_CONTROL && conn->iface->iwarp ? conn->status
-                                                                   : skiff_rc_conn_lose(conn);
-    }
-    skiff_rc_conn_fail(conn, UCS_ERR_IO_ERROR, "the device refused a request: %s",
-                       strerror(abs(error)));
-    return skiff_rc_conn_lose(conn);
-}
+    const skiff_rc_fabric_t *fabric = conn->iface->fabric;
 
-void skiff_rc_tx_count_on_iwarp(skiff_rc_tx_t *tx, enum ibv_wr_opcode opcode,
-                                enum skiff_rc_kind kind)
-{
-    tx->reads += opcode == IBV_WR_RDMA_READ;
-    if (kind == SKIFF_RC_KIND_RMA) {
-        tx->last_rma = tx->posted;
-        tx->rma_unconfirmed = tx->rma_before_am = true;
-    } else if (kind == SKIFF_RC_KIND_AM && opcode == IBV_WR_SEND) {
-        tx->rma_before_am = false;
+    conn->tx.sq.posted--;
+    conn->iface->tx.spare_slots++;
+    if (!skiff_qp_has_failed(conn->qp) && !fabric->is_reset(error)) {
+        skiff_rc_conn_fail(conn, UCS_ERR_IO_ERROR, "the device refused a request: %s",
+                           strerror(abs(error)));
+        return skiff_rc_conn_lose(conn);
     }
+    skiff_rc_conn_fail(conn, UCS_ERR_CONNECTION_RESET, "%s", skiff_wc_advice(IBV_WC_WR_FLUSH_ERR));
+    if (kind == SKIFF_RC_KIND_CONTROL && !fabric->reports_losses) {
+        return conn->status; /* skiff_rc_tx_abandon() works out whether anything was lost */
+    }
+    return skiff_rc_conn_lose(conn);
 }
 
 ucs_status_t skiff_rc_tx_post(skiff_rc_conn_t *conn, struct ibv_send_wr *wr,
                               enum skiff_rc_kind kind, skiff_rc_op_t *op)
 {
-    bool read = wr->opcode == IBV_WR_RDMA_READ;
     ucs_status_t status = skiff_rc_post(conn, wr, kind, true);
+    skiff_rc_tx_t *tx = &conn->tx;
 
-    if (status == UCS_OK && read) {
-        conn->tx.last_read = conn->tx.posted;
-        conn->tx.put_before_read = false;
-    } else if (status == UCS_OK && wr->opcode == IBV_WR_SEND) {
-        conn->tx.put_before_send = false;
+    if (status == UCS_OK && wr->opcode == IBV_WR_RDMA_READ) {
+        skiff_rc_tx_set_condition(conn, SKIFF_RC_READING);
+        tx->order.last_read = tx->sq.posted;
+        tx->order.put_before_read = false;
+        conn->iface->fabric->read_posted(conn);
     }
     if (op != NULL) {
-        conn->tx.buffers += op->buffer != NULL;
-        op->number = conn->tx.posted;
+        tx->held.buffer_count += op->buffer != NULL;
+        op->number = tx->sq.posted;
         if (status == UCS_OK) {
-            ucs_list_add_tail(&conn->tx.ops, &op->link);
+            ucs_list_add_tail(&tx->held.ops, &op->link);
         } else {
             skiff_rc_op_free(conn, op);
         }
@@ -192,28 +172,25 @@ ucs_status_t skiff_rc_tx_post(skiff_rc_conn_t *conn, struct ibv_send_wr *wr,
     return status;
 }
 
-_Static_assert(SKIFF_RC_PROBE_SIZE >= SKIFF_RC_MIN_IWARP_READ, "a probe is too short for iWARP");
-
 ucs_status_t skiff_rc_tx_probe(skiff_rc_conn_t *conn)
 {
-    const struct ibv_mr *probe = conn->iface->tx.probe;
-    uint32_t length = conn->iface->iwarp ? SKIFF_RC_PROBE_SIZE : sizeof(uint64_t);
-    struct ibv_sge sge = {(uintptr_t)probe->addr, length, probe->lkey};
+    const skiff_rc_iface_t *iface = conn->iface;
+    struct ibv_sge sge = {(uintptr_t)iface->tx.probe->addr, iface->fabric->probe_size,
+                          iface->tx.probe->lkey};
     struct ibv_send_wr wr = {.sg_list = &sge,
                              .num_sge = 1,
                              .opcode = IBV_WR_RDMA_READ,
                              .wr.rdma = {conn->hello.probe_address, conn->hello.probe_rkey}};
 
-    /* Behind a put it speaks for the user: if it fails, that put may never have become visible. */
-    bool for_user =
-        conn->tx.put_before_read && conn->state == SKIFF_RC_CONN_READY && !conn->iface->iwarp;
+    /* Behind a put it counts as the user's: if it fails, that put may never have become visible. */
+    bool for_user = conn->tx.order.put_before_read && conn->state == SKIFF_RC_CONN_READY &&
+                    iface->fabric->reports_losses;
 
     return skiff_rc_tx_post(conn, &wr, for_user ? SKIFF_RC_KIND_AM : SKIFF_RC_KIND_CONTROL, NULL);
 }
 
 void skiff_rc_tx_try_probe(skiff_rc_conn_t *conn)
 {
-    skiff_rc_tx_settle(conn);
     if (conn->state == SKIFF_RC_CONN_READY && skiff_rc_tx_has_slots(conn)) {
         skiff_rc_tx_probe(conn);
     }
@@ -221,12 +198,13 @@ void skiff_rc_tx_try_probe(skiff_rc_conn_t *conn)
 
 static size_t pack_grant(const skiff_rc_conn_t *conn, void *payload)
 {
-    *(skiff_rc_grant_t *)payload =
-        (skiff_rc_grant_t){.address = (uintptr_t)conn->rx.ring_base,
-                           .rkey = conn->rx.ring_mr->rkey,
-                           .size = conn->iface->config.ring_size,
-                           .max_length = conn->rx.ring.max_length,
-                           .ordered = skiff_ring_is_ordered(&conn->rx.ring)};
+    const skiff_rc_reader_t *reader = &conn->rx.reader;
+
+    *(skiff_rc_grant_t *)payload = (skiff_rc_grant_t){.address = (uintptr_t)reader->base,
+                                                      .rkey = reader->memory->mr->rkey,
+                                                      .size = conn->iface->config.ring_size,
+                                                      .max_length = reader->ring.max_length,
+                                                      .ordered = reader->ring.ordered};
     return sizeof(skiff_rc_grant_t);
 }
 
@@ -243,36 +221,48 @@ static size_t pack_control(const skiff_rc_conn_t *conn, unsigned type, void *pay
     }
 }
 
-/* They need no credit: the protocol itself bounds how many can be unread. */
+/* The close message is signalled, so that a closing interface can wait for it. */
+static void post_control(skiff_rc_conn_t *conn, unsigned type)
+{
+    skiff_rc_buffer_t *buffer = skiff_send_pool_get(&conn->iface->tx.buffers);
+    size_t length = pack_control(conn, type, buffer->payload);
+    char *message = skiff_rc_frame_send(conn, type, buffer, length);
+    struct ibv_send_wr wr;
+
+    skiff_rc_wr_init(&wr, IBV_WR_SEND, 0, 0);
+    skiff_rc_post_buffer(conn, &wr, SKIFF_RC_KIND_CONTROL, type == SKIFF_RC_CLOSE, buffer, message,
+                         sizeof(skiff_rc_header_t) + length);
+    conn->tx.flow.controls++;
+    conn->iface->counters.control_sent++;
+}
+
+/* Control messages need no credit: the protocol itself bounds how many can be unread. */
 void skiff_rc_tx_send_owed(skiff_rc_conn_t *conn)
 {
-    skiff_rc_iface_t *iface = conn->iface;
+    skiff_rc_flow_t *flow = &conn->tx.flow;
 
-    while (conn->tx.owed != 0 && skiff_rc_tx_has_room(conn)) {
-        unsigned type = __builtin_ctz(conn->tx.owed);
-        skiff_rc_buffer_t *buffer = skiff_send_pool_get(&iface->tx.buffers);
+    while (flow->owed != 0 && skiff_rc_tx_has_room(conn)) {
+        unsigned type = __builtin_ctz(flow->owed);
 
-        skiff_rc_post_send(conn, SKIFF_RC_KIND_CONTROL, type, buffer,
-                           pack_control(conn, type, buffer->payload));
-        conn->tx.controls++;
-        conn->tx.owed &= ~(UCS_BIT(type) | UCS_BIT(SKIFF_RC_CREDIT));
-        iface->counters.control_sent++;
+        post_control(conn, type);
+        flow->owed &= ~(UCS_BIT(type) | UCS_BIT(SKIFF_RC_CREDIT));
         if (type == SKIFF_RC_CLOSE) {
-            conn->tx.closed = true;
-            conn->tx.owed = 0;
+            flow->closed = true;
+            flow->owed = 0;
         }
     }
 }
 
 void skiff_rc_tx_owe(skiff_rc_conn_t *conn, enum skiff_rc_type type)
 {
-    if (conn->state == SKIFF_RC_CONN_FAILED || conn->tx.closed) {
+    skiff_rc_flow_t *flow = &conn->tx.flow;
+
+    if (conn->state == SKIFF_RC_CONN_FAILED || flow->closed) {
         return;
     }
-    conn->tx.owed |= UCS_BIT(type);
-    skiff_rc_tx_settle(conn);
+    flow->owed |= UCS_BIT(type);
     skiff_rc_tx_send_owed(conn);
-    if (conn->tx.owed != 0) {
+    if (flow->owed != 0) {
         skiff_rc_conn_schedule(conn);
     }
 }

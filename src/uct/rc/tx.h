@@ -1,39 +1,31 @@
-/*
- * A connection's send queue: room, signalling, completions, and control messages.
- *
- * On iWARP a send or a write is complete once it has left, and only a read shows that it has
- * arrived. Linux's software iWARP also completes them ahead of an earlier read, and answers none of
- * the peer's reads while a request waits for one of its own. So there we count the reads, hold back
- * completions that may be early, and never post a request that would have to wait.
- */
+/* A connection's send queue: room, credits, signalling, completions, and control messages. */
 #ifndef SKIFF_RC_TX_H
 #define SKIFF_RC_TX_H
 
 #include "iface.h"
 
-/* A send buffer holds a payload behind room for any framing, and some to spare. */
+/* A send buffer holds a payload behind room for any framing, and has a ring unit to spare. */
 typedef struct skiff_rc_buffer {
     STAILQ_ENTRY(skiff_rc_buffer) link; /* while the request with this number holds it */
-    uint32_t number;
-    uint64_t framing[SKIFF_RING_FRAMING / sizeof(uint64_t)];
+    uint64_t number;
+    char framing[SKIFF_RING_FRAMING];
     char payload[];
 } skiff_rc_buffer_t;
 
-#define SKIFF_RC_TAILROOM 16
-
-/* Where so many words of framing go. */
-static inline uint64_t *skiff_rc_buffer_lead(skiff_rc_buffer_t *buffer, size_t words)
-{
-    return (uint64_t *)buffer->payload - words;
-}
-
-/* Buffers that a connection may always have, and the most that it holds with no signal due. */
+/* Buffers that a connection may always have, and the most that it holds with no CQE due. */
 #define SKIFF_RC_BUFFER_SHARE 8
 
-/* What is left to do when an endpoint's work request has completed. */
+/* Whose a request is. That decides what its failure costs the user. */
+enum skiff_rc_kind {
+    SKIFF_RC_KIND_AM,
+    SKIFF_RC_KIND_RMA,
+    SKIFF_RC_KIND_CONTROL
+};
+
+/* What is left to do when an endpoint's request has completed. */
 typedef struct {
     ucs_list_link_t link;
-    uint32_t number;
+    uint64_t number;
     bool zero_copy; /* the request uses the caller's memory */
     uct_ep_h ep;
     uct_completion_t *comp;
@@ -46,82 +38,80 @@ typedef struct {
 ucs_status_t skiff_rc_tx_init(skiff_rc_iface_t *iface);
 void skiff_rc_tx_cleanup(skiff_rc_iface_t *iface);
 
-/* Takes back the quick messages that were not used. Until then, the counts are ahead of the truth.
- */
-static inline void skiff_rc_tx_settle(skiff_rc_conn_t *conn)
-{
-    conn->tx.quick_sends = 0;
-    if (conn->tx.quick != 0) {
-        conn->tx.posted -= conn->tx.quick;
-        conn->iface->tx.room += conn->tx.quick;
-        conn->iface->counters.ring_sent -= conn->tx.quick;
-        conn->tx.quick = 0;
-    }
-}
+/* The connection has come up. */
+void skiff_rc_tx_start(skiff_rc_conn_t *conn);
 
-/* Allows quick messages again, if nothing forbids them. The connection is settled. */
-void skiff_rc_tx_quicken(skiff_rc_conn_t *conn);
+/* The peer has granted a ring, whose shape tx.ring holds, or has asked for it back. */
+void skiff_rc_tx_use_ring(skiff_rc_conn_t *conn, const skiff_rc_grant_t *grant, uint16_t position);
+void skiff_rc_tx_drop_ring(skiff_rc_conn_t *conn);
+
+/* Clearing a condition takes nothing more: the next post opens the fast path again. */
+static inline void skiff_rc_tx_set_condition(skiff_rc_conn_t *conn,
+                                             enum skiff_rc_condition condition)
+{
+    conn->tx.conditions |= condition;
+    conn->tx.sq.clear_end = 0;
+}
 
 /* Whether the request with this number has yet to complete. */
-static inline bool skiff_rc_tx_awaits(const skiff_rc_conn_t *conn, uint32_t number)
+static inline bool skiff_rc_tx_awaits(const skiff_rc_conn_t *conn, uint64_t number)
 {
-    return number - conn->tx.completed - 1 < conn->tx.posted - conn->tx.completed;
+    return number > conn->tx.sq.completed;
 }
 
-/* For any one operation. That may take two requests: a fenced put does. */
-static inline bool skiff_rc_tx_has_slots(const skiff_rc_conn_t *conn)
+static inline bool skiff_rc_tx_expects_cqe(const skiff_rc_conn_t *conn)
 {
-    return conn->tx.posted - conn->tx.completed + 2 <= conn->iface->config.tx_queue_len &&
-           conn->iface->tx.room >= 2 && conn->tx.reads < conn->tx.read_limit;
+    return skiff_rc_tx_awaits(conn, conn->tx.sq.signalled);
 }
 
-/* Has the next request wait for all earlier reads. */
-static inline void skiff_rc_tx_fence_reads(skiff_rc_conn_t *conn)
+static inline bool skiff_rc_tx_ends_unsignalled(const skiff_rc_conn_t *conn)
 {
-    if (!conn->iface->iwarp) {
-        conn->tx.fence_reads = true;
-    } else if (conn->tx.reads != 0) {
-        conn->tx.read_limit = 1;
-    }
+    return conn->tx.sq.posted != conn->tx.sq.signalled;
 }
 
-/* The number of the user's last request. For these three, the connection is settled. */
-static inline uint32_t skiff_rc_tx_last_user(const skiff_rc_conn_t *conn)
+/* The number of the user's last request. */
+static inline uint64_t skiff_rc_tx_last_user(const skiff_rc_conn_t *conn)
 {
-    return conn->tx.last_control != conn->tx.posted ? conn->tx.posted : conn->tx.last_user;
+    const skiff_rc_sq_t *sq = &conn->tx.sq;
+
+    return sq->last_control != sq->posted ? sq->posted : sq->user_before_control;
 }
 
-/* Whether something of the user's may be lost with no failed completion to say so. */
+/* Whether something of the user's may be lost with no error completion to say so. */
 static inline bool skiff_rc_tx_is_unconfirmed(const skiff_rc_conn_t *conn)
 {
-    return conn->iface->iwarp && (int32_t)(skiff_rc_tx_last_user(conn) - conn->tx.confirmed) > 0;
+    return skiff_rc_tx_last_user(conn) > conn->tx.order.arrived;
 }
 
-/* Whether only a further read could show that all of the user's has arrived. */
-static inline bool skiff_rc_tx_needs_read(const skiff_rc_conn_t *conn)
+/* Whether only a further read could show that all requests up to this one have arrived. */
+static inline bool skiff_rc_tx_needs_read_for(const skiff_rc_conn_t *conn, uint64_t number)
 {
-    return conn->tx.put_before_read ||
-           (conn->iface->iwarp && (int32_t)(skiff_rc_tx_last_user(conn) - conn->tx.last_read) > 0);
+    return number > conn->tx.order.arrived && number > conn->tx.order.last_read;
 }
 
-/* On iWARP no failed completion says what was lost: skiff_rc_tx_abandon() works it out. */
-static inline bool skiff_rc_tx_awaits_verdict(const skiff_rc_conn_t *conn)
+/* Whether the send queue and the CQ have room for one request. */
+static inline bool skiff_rc_tx_has_slots(const skiff_rc_conn_t *conn)
 {
-    return conn->iface->iwarp && conn->state == SKIFF_RC_CONN_FAILED && conn->qp != NULL;
+    const skiff_rc_iface_tx_t *shared = &conn->iface->tx;
+    const skiff_rc_tx_t *tx = &conn->tx;
+
+    return tx->sq.posted - tx->sq.completed + shared->request_slots <= shared->queue_slots &&
+           shared->spare_slots + shared->reserve_slots >= (int)shared->request_slots &&
+           tx->order.reads < tx->order.read_limit;
 }
 
 /*
- * A request that is not signalled keeps its room and buffer until a later one completes, which on
+ * A request that is not signalled keeps its slots and buffer until a later one completes, which on
  * an idle connection is never. So only the first half of each is given to such requests.
  */
-static inline bool skiff_rc_tx_room_is_scarce(const skiff_rc_iface_t *iface)
+static inline bool skiff_rc_tx_slots_are_scarce(const skiff_rc_iface_t *iface)
 {
-    return iface->tx.room < iface->tx.scarce_room;
+    return iface->tx.spare_slots < SKIFF_MLX5_MAX_BLOCKS;
 }
 
 static inline bool skiff_rc_tx_buffers_are_scarce(const skiff_rc_iface_t *iface)
 {
-    return iface->tx.buffers.available < iface->config.tx_buffers / 2;
+    return iface->tx.buffers.available <= iface->tx.scarce_buffers;
 }
 
 /* Slots and a buffer. The last buffers are shared out, so that a stalled peer cannot take all. */
@@ -129,24 +119,20 @@ static inline bool skiff_rc_tx_has_room(const skiff_rc_conn_t *conn)
 {
     return conn->state == SKIFF_RC_CONN_READY && skiff_rc_tx_has_slots(conn) &&
            conn->iface->tx.buffers.available != 0 &&
-           (conn->tx.buffers < SKIFF_RC_BUFFER_SHARE ||
+           (conn->tx.held.buffer_count < SKIFF_RC_BUFFER_SHARE ||
             !skiff_rc_tx_buffers_are_scarce(conn->iface));
 }
 
-static inline unsigned skiff_rc_tx_unread(const skiff_rc_conn_t *conn)
+/* Whether an active message may be posted now, unsignalled, with no further check of the queue. */
+static UCS_F_ALWAYS_INLINE bool skiff_rc_tx_is_clear(const skiff_rc_conn_t *conn)
 {
-    return (uint8_t)(conn->tx.sends - conn->rx.last.send_ack);
+    return conn->tx.sq.posted < conn->tx.sq.clear_end && !skiff_rc_tx_slots_are_scarce(conn->iface);
 }
 
+/* Whether the peer's window has room for another active message by send/receive. */
 static inline bool skiff_rc_tx_has_credit(const skiff_rc_conn_t *conn)
 {
-    return skiff_rc_tx_unread(conn) < conn->hello.window;
-}
-
-/* Whether either end has turned the fast path off. */
-static inline bool skiff_rc_tx_shuns_rings(const skiff_rc_conn_t *conn)
-{
-    return !conn->iface->config.fast_path || !conn->hello.wants_rings;
+    return (uint8_t)(conn->tx.flow.sends - conn->rx.last.send_ack) < conn->hello.window;
 }
 
 static inline bool skiff_rc_tx_can_send(const skiff_rc_conn_t *conn)
@@ -158,24 +144,31 @@ static inline bool skiff_rc_tx_can_send(const skiff_rc_conn_t *conn)
 static inline skiff_rc_header_t skiff_rc_tx_header(skiff_rc_conn_t *conn, unsigned type,
                                                    size_t length)
 {
-    skiff_rc_header_t header = {conn->tx.next.word | (uint64_t)type << 56 | length};
+    skiff_rc_flow_t *flow = &conn->tx.flow;
+    skiff_rc_header_t header = {flow->next.word | (uint64_t)type << 56 | length};
 
-    conn->tx.next.seq++;
-    conn->tx.last = header;
+    flow->next.seq++;
+    flow->last = header;
     return header;
 }
 
-/* Sets only what verbs reads: clearing the whole struct would cost as much as the rest of a post.
- */
-static inline void skiff_rc_wr_init(struct ibv_send_wr *wr, enum ibv_wr_opcode opcode,
-                                    uint64_t address, uint32_t rkey)
+/* Checks the invariants of the sending half, in a build that has assertions. */
+static inline void skiff_rc_tx_check(const skiff_rc_conn_t *conn)
 {
-    wr->next = NULL;
-    wr->opcode = opcode;
-    wr->send_flags = 0;
-    wr->imm_data = 0;
-    wr->wr.rdma.remote_addr = address;
-    wr->wr.rdma.rkey = rkey;
+    const skiff_rc_iface_tx_t *shared = &conn->iface->tx;
+    const skiff_rc_tx_t *tx = &conn->tx;
+
+    skiff_assert(tx->sq.completed <= tx->sq.posted && tx->sq.signalled <= tx->sq.posted);
+    skiff_assert(tx->sq.posted - tx->sq.completed <= shared->queue_slots);
+    skiff_assert(shared->spare_slots >= -shared->reserve_slots);
+    skiff_assert(!(tx->conditions & SKIFF_RC_NOT_READY) == (conn->state == SKIFF_RC_CONN_READY));
+    skiff_assert(!(tx->conditions & SKIFF_RC_SCHEDULED) == !tx->pending.scheduled);
+    skiff_assert(!(tx->conditions & SKIFF_RC_READING) == (tx->order.last_read <= tx->sq.completed));
+    skiff_assert(tx->pending.scheduled || skiff_pending_is_empty(&tx->pending) ||
+                 conn->state == SKIFF_RC_CONN_FAILED);
+    skiff_assert(tx->conditions == 0 || tx->sq.clear_end == 0);
+    skiff_assert(tx->ring.first != 0 || tx->ring.limit == 0);
+    skiff_assert(!skiff_rc_tx_is_clear(conn) || skiff_rc_tx_has_slots(conn));
 }
 
 /* Returns NULL, having logged it, when memory has run out. */
@@ -186,9 +179,6 @@ void skiff_rc_op_free(skiff_rc_conn_t *conn, skiff_rc_op_t *op);
 ucs_status_t skiff_rc_tx_post(skiff_rc_conn_t *conn, struct ibv_send_wr *wr,
                               enum skiff_rc_kind kind, skiff_rc_op_t *op);
 
-void skiff_rc_tx_count_on_iwarp(skiff_rc_tx_t *tx, enum ibv_wr_opcode opcode,
-                                enum skiff_rc_kind kind);
-
 /* Fails the connection because ibv_post_send() has, and returns the status. */
 ucs_status_t skiff_rc_tx_refused(skiff_rc_conn_t *conn, enum skiff_rc_kind kind, int error);
 
@@ -198,6 +188,7 @@ ucs_status_t skiff_rc_tx_probe(skiff_rc_conn_t *conn);
 /* The same, if the connection is ready and has room. */
 void skiff_rc_tx_try_probe(skiff_rc_conn_t *conn);
 
+/* Sends a control message, now or once there is room. */
 void skiff_rc_tx_owe(skiff_rc_conn_t *conn, enum skiff_rc_type type);
 void skiff_rc_tx_send_owed(skiff_rc_conn_t *conn);
 
@@ -207,7 +198,10 @@ void skiff_rc_conn_fence(skiff_rc_conn_t *conn);
 /* complete.c */
 void skiff_rc_tx_complete(skiff_rc_conn_t *conn, const struct ibv_wc *wc);
 
-/* Ends the operations of a connection whose queue pair is gone. */
+/* Fails the connection for an error completion. cause is what that status means on this fabric. */
+void skiff_rc_tx_fail(skiff_rc_conn_t *conn, enum ibv_wc_status status, enum ibv_wc_status cause);
+
+/* Ends the operations of a connection whose QP is gone. */
 void skiff_rc_tx_abandon(skiff_rc_conn_t *conn);
 
 /* Cancels the callbacks of an endpoint that is going, and keeps the device off its memory. */

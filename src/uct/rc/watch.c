@@ -3,14 +3,14 @@
 #include "tx.h"
 #include "uct/verbs/error.h"
 
-#define SKIFF_RC_SMALL_CENSUS 64
+#define SKIFF_RC_LEAST_SWEEP 64
 
 /* Credit does not come from a peer that has died, and with nothing in flight no error does. */
 static void watch_credit(skiff_rc_conn_t *conn, uint64_t now)
 {
-    if (now >= conn->tx.probe_at && !skiff_rc_tx_has_credit(conn) &&
-        !skiff_rc_tx_awaits(conn, conn->tx.signalled)) {
-        conn->tx.probe_at = now + skiff_nanoseconds(conn->iface->config.timeout);
+    if (now >= conn->tx.flow.probe_at && !skiff_rc_tx_has_credit(conn) &&
+        !skiff_rc_tx_expects_cqe(conn)) {
+        conn->tx.flow.probe_at = now + skiff_nanoseconds(conn->iface->config.timeout);
         skiff_rc_tx_try_probe(conn);
     }
 }
@@ -31,50 +31,23 @@ static void watch_hello(skiff_rc_conn_t *conn, uint64_t now)
     }
 }
 
-static bool conn_is_in_doubt(skiff_rc_conn_t *conn)
-{
-    skiff_rc_tx_settle(conn);
-    return skiff_rc_tx_is_unconfirmed(conn) || skiff_rc_tx_awaits(conn, conn->tx.signalled);
-}
-
-/* TCP tries for a quarter of an hour, so on iWARP the retry budget is counted here. */
-static void watch_silence(skiff_rc_conn_t *conn)
-{
-    skiff_rc_iface_t *iface = conn->iface;
-
-    if (!conn_is_in_doubt(conn)) {
-        conn->tx.silence = 0;
-    } else if (!skiff_rc_tx_awaits(conn, conn->tx.signalled)) {
-        skiff_rc_tx_try_probe(conn);
-        conn->tx.silence = 1;
-    } else if (conn->tx.silence <= iface->config.retry_count) {
-        /* Software iWARP overlooks what arrives while it accepts, until more follows. */
-        skiff_rc_tx_try_probe(conn);
-        conn->tx.silence++;
-    } else if (!skiff_cq_holds(&iface->cq, conn->qp)) {
-        skiff_rc_conn_fail(conn, UCS_ERR_ENDPOINT_TIMEOUT,
-                           "no answer within UCX_SKIFF_RC_TIMEOUT and UCX_SKIFF_RC_RETRY_COUNT: "
-                           "the peer has ended, or the link to it is down");
-    }
-}
-
 /*
- * A peer that has died in silence would keep its queue pair and receives for ever. Each census
+ * A peer that has died in silence would keep its queue pair and receives for ever. Each sweep
  * waits for as many new peers as it has probed, or for a quarter of the places if they are limited.
  */
-static void take_census(skiff_rc_iface_t *iface)
+static void sweep_idle_peers(skiff_rc_iface_t *iface)
 {
-    unsigned count = SKIFF_RC_SMALL_CENSUS;
+    unsigned count = SKIFF_RC_LEAST_SWEEP;
     skiff_rc_conn_t *conn;
     skiff_rc_conn_t *next;
 
     ucs_list_for_each_safe (conn, next, &iface->conns, iface_link) {
-        if (ucs_list_is_empty(&conn->eps) && !skiff_rc_tx_awaits(conn, conn->tx.signalled)) {
+        if (ucs_list_is_empty(&conn->eps) && !skiff_rc_tx_expects_cqe(conn)) {
             skiff_rc_tx_try_probe(conn);
         }
         count++;
     }
-    iface->census_countdown =
+    iface->sweep_countdown =
         iface->receives.srq != NULL ? count : ucs_min(count, iface->config.max_peers / 4 + 1);
 }
 
@@ -90,7 +63,7 @@ void skiff_rc_watch(skiff_rc_iface_t *iface, uint64_t now)
         }
     }
 
-    ucs_list_for_each (conn, &iface->waiting, waiting_link) {
+    ucs_list_for_each (conn, &iface->scheduled, tx.pending.link) {
         if (conn->state == SKIFF_RC_CONN_READY) {
             watch_credit(conn, now);
         } else if (conn->state == SKIFF_RC_CONN_CONNECTING && conn->indexed &&
@@ -99,31 +72,24 @@ void skiff_rc_watch(skiff_rc_iface_t *iface, uint64_t now)
         }
     }
 
-    if (iface->census_countdown == 0) {
-        take_census(iface);
+    if (iface->sweep_countdown == 0) {
+        sweep_idle_peers(iface);
     }
 
     /* Idle connections give back what their unsignalled requests hold. */
-    if (skiff_rc_tx_room_is_scarce(iface) || skiff_rc_tx_buffers_are_scarce(iface)) {
+    if (skiff_rc_tx_slots_are_scarce(iface) || skiff_rc_tx_buffers_are_scarce(iface)) {
         ucs_list_for_each_safe (conn, next, &iface->conns, iface_link) {
-            skiff_rc_tx_settle(conn);
-            if (conn->tx.posted != conn->tx.signalled) {
+            if (skiff_rc_tx_ends_unsignalled(conn)) {
                 skiff_rc_tx_try_probe(conn);
             }
         }
     }
 
-    if (iface->iwarp && now >= iface->next_silence) {
-        iface->next_silence = now + skiff_nanoseconds(iface->config.timeout);
-        ucs_list_for_each_safe (conn, next, &iface->conns, iface_link) {
-            watch_silence(conn);
-        }
-    }
+    iface->fabric->watch(iface, now);
 }
 
 uint64_t skiff_rc_watch_delay(skiff_rc_iface_t *iface)
 {
-    bool needed = !ucs_list_is_empty(&iface->waiting);
     skiff_rc_conn_t *conn;
 
     ucs_list_for_each (conn, &iface->failed, iface_link) {
@@ -131,10 +97,8 @@ uint64_t skiff_rc_watch_delay(skiff_rc_iface_t *iface)
             return SKIFF_RC_WATCH_INTERVAL;
         }
     }
-    if (iface->iwarp) {
-        ucs_list_for_each (conn, &iface->conns, iface_link) {
-            needed |= conn_is_in_doubt(conn);
-        }
+    if (ucs_list_is_empty(&iface->scheduled) && !iface->fabric->needs_watch(iface)) {
+        return 0;
     }
-    return needed ? skiff_nanoseconds(iface->config.timeout) : 0;
+    return skiff_nanoseconds(iface->config.timeout);
 }

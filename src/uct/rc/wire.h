@@ -10,12 +10,6 @@
 #define SKIFF_RC_AM_IDS       32
 #define SKIFF_RC_MAX_CONTROL  10 /* messages that need no credit, and can be unread at once */
 
-/*
- * Linux's software iWARP answers a shorter read from the wrong address space if its target is
- * interrupted in a post, and then ends the connection.
- */
-#define SKIFF_RC_MIN_IWARP_READ 33
-
 #define SKIFF_RC_PROBE_SIZE 64 /* bytes that the peer may read, to flush its writes */
 
 /* Control messages travel by send/receive, and go out in this order when several are owed. */
@@ -28,7 +22,12 @@ enum skiff_rc_type {
     SKIFF_RC_AM = 0x80 /* plus the active message's id */
 };
 
-/* Opens every message, on either path. The counts are cumulative, and wrap. */
+/*
+ * Opens every message, on either path. The counts are cumulative, and wrap.
+ *
+ *   byte  0        2          4        6          7
+ *         | length | ring_ack | seq    | send_ack | type |
+ */
 typedef union {
     uint64_t word;
     struct {

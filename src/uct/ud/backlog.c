@@ -11,7 +11,7 @@ skiff_ud_backlog_t *skiff_ud_backlog_get(skiff_ud_ep_t *ep)
         ep->backlog->ep = ep;
         skiff_pending_init(&ep->backlog->pending);
         ucs_list_head_init(&ep->backlog->flushes);
-        ucs_list_add_tail(&skiff_ud_iface(ep->super.iface)->waiting, &ep->backlog->link);
+        skiff_dispatch_schedule(&skiff_ud_iface(ep->super.iface)->waiting, &ep->backlog->pending);
     }
     return ep->backlog;
 }
@@ -26,15 +26,7 @@ void skiff_ud_backlog_abandon(skiff_ud_ep_t *ep)
     skiff_pending_abandon(&backlog->pending, &ep->super);
     ep->backlog = NULL;
     backlog->ep = NULL;
-    if (!backlog->in_use) {
-        ucs_list_del(&backlog->link);
-    }
-    while (!ucs_list_is_empty(&backlog->flushes)) {
-        skiff_flushes_end_first(&backlog->flushes, UCS_ERR_CANCELED);
-    }
-    if (!backlog->in_use) {
-        free(backlog);
-    }
+    skiff_flushes_fail(&backlog->flushes, UCS_ERR_CANCELED);
 }
 
 static ucs_status_t ep_send_status(skiff_ud_ep_t *ep, bool behind_pending)
@@ -49,8 +41,9 @@ static ucs_status_t ep_send_status(skiff_ud_ep_t *ep, bool behind_pending)
 }
 
 /* Of a flush that waits for the packets before seq. */
-static ucs_status_t ep_flush_status(skiff_ud_ep_t *ep, uint32_t seq)
+static ucs_status_t flush_status(void *backlog, uint64_t seq)
 {
+    const skiff_ud_ep_t *ep = ((skiff_ud_backlog_t *)backlog)->ep;
     skiff_ud_iface_t *iface = skiff_ud_iface(ep->super.iface);
     ucs_status_t status;
 
@@ -63,67 +56,60 @@ static ucs_status_t ep_flush_status(skiff_ud_ep_t *ep, uint32_t seq)
     return status;
 }
 
-static bool backlog_run_pending(skiff_ud_backlog_t *backlog)
+/* Any callback may destroy the endpoint. */
+static bool backlog_begin_turn(skiff_pending_t *queue, unsigned *count)
 {
+    skiff_ud_backlog_t *backlog = ucs_container_of(queue, skiff_ud_backlog_t, pending);
     ucs_status_t status;
 
-    if (backlog->ep == NULL || skiff_pending_is_empty(&backlog->pending)) {
+    (void)count;
+    skiff_flushes_progress(&backlog->flushes, flush_status, backlog);
+    if (backlog->ep == NULL || skiff_pending_is_empty(queue)) {
         return false;
     }
     status = ep_send_status(backlog->ep, false);
-    if (status != UCS_OK) {
-        if (status != UCS_ERR_NO_RESOURCE) { /* the user's own requests wait to be purged */
-            skiff_pending_fail(&backlog->pending, NULL, status);
-        }
-        return false;
+    if (status != UCS_OK && status != UCS_ERR_NO_RESOURCE) {
+        skiff_pending_fail(queue, NULL, status); /* the user's own requests wait to be purged */
     }
-    status = skiff_pending_run(&backlog->pending);
-    return status == UCS_OK || status == UCS_INPROGRESS;
+    return status == UCS_OK;
 }
 
-/* Any callback may destroy the endpoint. Returns whether a pending request got further. */
-static bool backlog_run(skiff_ud_backlog_t *backlog)
+static bool backlog_has_work(skiff_pending_t *queue)
 {
-    ucs_status_t status;
-    bool advanced;
+    const skiff_ud_backlog_t *backlog = ucs_container_of(queue, skiff_ud_backlog_t, pending);
 
-    backlog->in_use = true;
-    while (!ucs_list_is_empty(&backlog->flushes) &&
-           (status = ep_flush_status(backlog->ep, skiff_flushes_first_mark(&backlog->flushes))) !=
-               UCS_INPROGRESS) {
-        skiff_flushes_end_first(&backlog->flushes, status);
-    }
-    advanced = backlog_run_pending(backlog);
-    backlog->in_use = false;
-    return advanced;
+    return backlog->ep != NULL &&
+           (!skiff_pending_is_empty(queue) || !ucs_list_is_empty(&backlog->flushes));
 }
 
-/* In turns, one request each. Those that were served go behind those that were not. */
+static void backlog_free(skiff_pending_t *queue)
+{
+    skiff_ud_backlog_t *backlog = ucs_container_of(queue, skiff_ud_backlog_t, pending);
+
+    if (backlog->ep != NULL) {
+        backlog->ep->backlog = NULL;
+    }
+    free(backlog);
+}
+
 void skiff_ud_backlogs_run(skiff_ud_iface_t *iface)
 {
-    UCS_LIST_HEAD(turn);
-    UCS_LIST_HEAD(served);
+    static const skiff_dispatch_ops_t ops = {backlog_begin_turn, backlog_has_work, backlog_free};
 
-    ucs_list_splice_tail(&turn, &iface->waiting);
-    ucs_list_head_init(&iface->waiting);
-    while (!ucs_list_is_empty(&turn)) {
+    skiff_dispatch(&iface->waiting, &ops);
+}
+
+void skiff_ud_backlogs_close(skiff_ud_iface_t *iface)
+{
+    while (!ucs_list_is_empty(&iface->waiting)) {
         // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot see that extracting moves the head
-        skiff_ud_backlog_t *backlog = ucs_list_extract_head(&turn, skiff_ud_backlog_t, link);
-        bool advanced = backlog_run(backlog);
+        skiff_pending_t *queue = ucs_list_extract_head(&iface->waiting, skiff_pending_t, link);
+        skiff_ud_ep_t *ep = ucs_container_of(queue, skiff_ud_backlog_t, pending)->ep;
 
-        if (backlog->ep == NULL) {
-            free(backlog);
-        } else if (skiff_pending_is_empty(&backlog->pending) &&
-                   ucs_list_is_empty(&backlog->flushes)) {
-            backlog->ep->backlog = NULL;
-            free(backlog);
-        } else {
-            ucs_list_add_tail(advanced ? &served : &iface->waiting, &backlog->link);
+        if (ep != NULL) {
+            skiff_ud_ep_destroy(&ep->super);
         }
-        if (ucs_list_is_empty(&turn)) {
-            ucs_list_splice_tail(&turn, &served);
-            ucs_list_head_init(&served);
-        }
+        backlog_free(queue);
     }
 }
 
@@ -213,8 +199,8 @@ ucs_status_t skiff_ud_iface_flush(uct_iface_h uct_iface, unsigned flags, uct_com
     }
     skiff_ud_lock(iface);
     flushed = skiff_ud_tx_is_flushed(iface) || iface->broken;
-    ucs_list_for_each (backlog, &iface->waiting, link) {
-        flushed &= backlog->ep->status != UCS_OK || skiff_pending_is_empty(&backlog->pending);
+    ucs_list_for_each (backlog, &iface->waiting, pending.link) {
+        flushed &= skiff_pending_is_empty(&backlog->pending) || backlog->ep->status != UCS_OK;
     }
     skiff_ud_unlock(iface);
     return flushed ? UCS_OK : UCS_INPROGRESS;

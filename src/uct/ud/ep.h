@@ -3,15 +3,16 @@
 #define SKIFF_UD_EP_H
 
 #include "iface.h"
-#include "uct/verbs/pending.h"
+#include "uct/verbs/dispatch.h"
 
-/* An endpoint has one only while something waits. Only the interface's owner touches it. */
+/*
+ * An endpoint has one only while something waits. Only the interface's owner touches it. It is
+ * always scheduled, and is freed when the dispatch finds it empty.
+ */
 typedef struct {
-    ucs_list_link_t link;
-    skiff_ud_ep_t *ep; /* NULL once that has been destroyed by a callback */
     skiff_pending_t pending;
+    skiff_ud_ep_t *ep; /* NULL once that has been destroyed */
     ucs_list_link_t flushes;
-    bool in_use; /* its callbacks are being run */
 } skiff_ud_backlog_t;
 
 struct skiff_ud_ep {
@@ -69,6 +70,9 @@ ucs_status_t skiff_ud_ep_await_acks(skiff_ud_ep_t *ep, uct_completion_t *comp);
 /* Returns NULL if memory is short. */
 skiff_ud_backlog_t *skiff_ud_backlog_get(skiff_ud_ep_t *ep);
 void skiff_ud_backlogs_run(skiff_ud_iface_t *iface);
+
+/* Destroys the endpoints that have a backlog, and frees all backlogs. */
+void skiff_ud_backlogs_close(skiff_ud_iface_t *iface);
 
 /* Drops the pending requests, and ends the flushes as cancelled. */
 void skiff_ud_backlog_abandon(skiff_ud_ep_t *ep);

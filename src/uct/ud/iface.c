@@ -82,9 +82,7 @@ static void iface_close(uct_iface_h uct_iface)
     const skiff_counters_t *counters = &iface->counters;
 
     uct_base_iface_progress_disable(uct_iface, UCT_PROGRESS_SEND | UCT_PROGRESS_RECV);
-    while (!ucs_list_is_empty(&iface->waiting)) {
-        skiff_ud_ep_destroy(&ucs_list_head(&iface->waiting, skiff_ud_backlog_t, link)->ep->super);
-    }
+    skiff_ud_backlogs_close(iface);
     skiff_ud_timer_stop(iface);
     skiff_ud_linger(iface);
 

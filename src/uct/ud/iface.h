@@ -55,8 +55,8 @@ struct skiff_ud_iface {
         uint8_t busy_calls; /* of progress, in steps that wrap when the clock is due */
         uint32_t swept_at;
         uint32_t interval;
-        bool stirred;         /* a peer has become active since the last tick */
-        bool dozing;          /* the background thread waits for a packet, and does not tick */
+        bool peer_activated;  /* a peer has become active since the last tick */
+        bool stopped;         /* the background thread waits for a packet, and does not tick */
         atomic_bool sleeping; /* the owner waits on event_fd */
         int timer_fd;
         int event_fd;

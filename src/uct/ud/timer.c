@@ -18,8 +18,8 @@ static void timer_set(const skiff_ud_iface_t *iface, bool ticking)
 
 static void timer_rouse(skiff_ud_iface_t *iface)
 {
-    if (iface->timer.dozing) {
-        iface->timer.dozing = false;
+    if (iface->timer.stopped) {
+        iface->timer.stopped = false;
         timer_set(iface, true);
     }
 }
@@ -29,7 +29,7 @@ void skiff_ud_enqueue(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer)
     peer->queued = true;
     peer->next = iface->peers.active;
     iface->peers.active = peer;
-    iface->timer.stirred = true;
+    iface->timer.peer_activated = true;
     timer_rouse(iface);
 }
 
@@ -130,15 +130,15 @@ static void background_handler(int fd, ucs_event_set_types_t events, void *arg)
         return;
     }
 
-    iface->timer.dozing = false;
+    iface->timer.stopped = false;
     stand_in(iface);
-    quiet = iface->peers.active == NULL && !iface->timer.stirred;
+    quiet = iface->peers.active == NULL && !iface->timer.peer_activated;
     if ((quiet || iface->timer.sleeping) && skiff_cq_arm(&iface->udqp.cq) != UCS_OK) {
         iface->has_news = true;
         quiet = false;
     }
-    iface->timer.stirred = false;
-    iface->timer.dozing = quiet;
+    iface->timer.peer_activated = false;
+    iface->timer.stopped = quiet;
     timer_set(iface, !quiet);
     if (iface->has_news) {
         wake_owner(iface);

@@ -10,10 +10,19 @@
 #include <ucs/sys/math.h>
 #include <ucs/sys/stubs.h>
 
+#include <assert.h>
 #include <stdbool.h>
 #include <string.h>
 
 #define SKIFF_CACHE_LINE 64
+
+/* For an invariant of Skiff's own, never for what a user or a peer does. See --enable-assertions.
+ */
+#ifdef SKIFF_ASSERTIONS
+#define skiff_assert(condition) assert(condition)
+#else
+#define skiff_assert(condition) ((void)(0 && (condition)))
+#endif
 
 #define skiff_align_up(value, unit) (((value) + (unit)-1) / (unit) * (unit))
 

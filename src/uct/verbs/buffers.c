@@ -3,7 +3,6 @@
 #include "error.h"
 #include "memlock.h"
 
-#include <assert.h>
 #include <sys/mman.h>
 #include <unistd.h>
 

@@ -28,6 +28,7 @@ static inline void *skiff_send_pool_get(skiff_send_pool_t *pool)
 {
     void *buffer = pool->free_list;
 
+    skiff_assert(pool->available != 0);
     pool->free_list = *(void **)buffer;
     pool->available--;
     return buffer;

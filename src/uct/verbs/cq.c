@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-ucs_status_t skiff_cq_init(skiff_cq_t *cq, skiff_md_t *md, unsigned size)
+ucs_status_t skiff_cq_init(skiff_cq_t *cq, skiff_md_t *md, unsigned size, skiff_cq_create_t *create)
 {
     cq->capacity = size + SKIFF_CQ_BATCH;
     cq->backlog = malloc(cq->capacity * sizeof(*cq->backlog));
@@ -13,7 +13,8 @@ ucs_status_t skiff_cq_init(skiff_cq_t *cq, skiff_md_t *md, unsigned size)
         cq->channel = ibv_create_comp_channel(md->context);
     }
     if (cq->channel != NULL) {
-        cq->cq = ibv_create_cq(md->context, (int)size, NULL, cq->channel, 0);
+        cq->cq = create != NULL ? create(md->context, size, cq->channel)
+                                : ibv_create_cq(md->context, (int)size, NULL, cq->channel, 0);
     }
     if (cq->channel == NULL || cq->cq == NULL) {
         return skiff_call_failed(UCS_LOG_LEVEL_ERROR, errno,
@@ -31,6 +32,7 @@ void skiff_cq_cleanup(skiff_cq_t *cq)
         ibv_destroy_comp_channel(cq->channel);
     }
     free(cq->backlog);
+    *cq = (skiff_cq_t){0};
 }
 
 void skiff_cq_compact(skiff_cq_t *cq)
@@ -77,6 +79,7 @@ void skiff_cq_clear_events(skiff_cq_t *cq)
 
     while (ibv_get_cq_event(cq->channel, &fired, &context) == 0) {
         ibv_ack_cq_events(fired, 1);
+        cq->events_taken++;
     }
 }
 
@@ -85,8 +88,9 @@ ucs_status_t skiff_cq_arm(skiff_cq_t *cq)
     int error;
 
     skiff_cq_clear_events(cq);
-    error = ibv_req_notify_cq(cq->cq, 0);
-    if (error != 0) {
+    if (cq->driver != NULL) {
+        cq->driver->arm(cq->driver, cq->events_taken);
+    } else if ((error = ibv_req_notify_cq(cq->cq, 0)) != 0) {
         return skiff_call_failed(UCS_LOG_LEVEL_ERROR, error, "ask for completion events");
     }
 

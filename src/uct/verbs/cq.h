@@ -9,19 +9,33 @@
 
 #define SKIFF_CQ_BATCH 16
 
+/* Polls and arms a CQ in place of verbs. */
+typedef struct skiff_cq_driver {
+    int (*poll)(struct skiff_cq_driver *driver, struct ibv_wc *batch);
+    void (*arm)(struct skiff_cq_driver *driver, unsigned events_taken);
+} skiff_cq_driver_t;
+
 typedef struct {
     struct ibv_cq *cq;
-    struct ibv_wc *backlog; /* those from first to before last have not been taken */
+    skiff_cq_driver_t *driver; /* or NULL */
+    struct ibv_wc *backlog;    /* those from first to before last have not been taken */
     unsigned first;
     unsigned last;
     unsigned capacity;
     bool broken;
     struct ibv_comp_channel *channel;
+    atomic_uint events_taken;
 } skiff_cq_t;
 
-/* The caller never has more than size requests outstanding, until it has taken their completions.
+typedef struct ibv_cq *skiff_cq_create_t(struct ibv_context *context, unsigned size,
+                                         struct ibv_comp_channel *channel);
+
+/*
+ * The caller never has more than size requests whose completions it has not taken. If create is
+ * NULL, plain verbs makes the CQ.
  */
-ucs_status_t skiff_cq_init(skiff_cq_t *cq, skiff_md_t *md, unsigned size);
+ucs_status_t skiff_cq_init(skiff_cq_t *cq, skiff_md_t *md, unsigned size,
+                           skiff_cq_create_t *create);
 void skiff_cq_cleanup(skiff_cq_t *cq);
 
 void skiff_cq_compact(skiff_cq_t *cq);
@@ -52,7 +66,9 @@ static UCS_F_ALWAYS_INLINE void skiff_cq_fetch(skiff_cq_t *cq)
     } else {
         cq->first = cq->last = 0;
     }
-    count = ibv_poll_cq(cq->cq, SKIFF_CQ_BATCH, &cq->backlog[cq->last]);
+    skiff_assert(cq->last + SKIFF_CQ_BATCH <= cq->capacity);
+    count = cq->driver != NULL ? cq->driver->poll(cq->driver, &cq->backlog[cq->last])
+                               : ibv_poll_cq(cq->cq, SKIFF_CQ_BATCH, &cq->backlog[cq->last]);
     if (ucs_likely(count >= 0)) {
         cq->last += count;
     } else {
@@ -60,7 +76,7 @@ static UCS_F_ALWAYS_INLINE void skiff_cq_fetch(skiff_cq_t *cq)
     }
 }
 
-/* Takes the backlog, or else a batch from the device. They stay in place until the next fetch. */
+/* Takes the backlog, or else a batch from verbs. They stay in place until the next fetch. */
 static UCS_F_ALWAYS_INLINE unsigned skiff_cq_drain(skiff_cq_t *cq, const struct ibv_wc **first_p)
 {
     int count;

@@ -2,6 +2,12 @@
 
 #include <stdlib.h>
 
+typedef struct {
+    ucs_list_link_t link;
+    uct_completion_t *comp;
+    uint64_t mark;
+} skiff_flush_t;
+
 ucs_status_t skiff_flushes_add(ucs_list_link_t *flushes, uct_completion_t *comp, uint64_t mark)
 {
     skiff_flush_t *flush;
@@ -17,11 +23,32 @@ ucs_status_t skiff_flushes_add(ucs_list_link_t *flushes, uct_completion_t *comp,
     return UCS_INPROGRESS;
 }
 
-void skiff_flushes_end_first(ucs_list_link_t *flushes, ucs_status_t status)
+static void end_first(ucs_list_link_t *flushes, ucs_status_t status)
 {
+    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot see that extracting moves the head
     skiff_flush_t *flush = ucs_list_extract_head(flushes, skiff_flush_t, link);
     uct_completion_t *comp = flush->comp;
 
     free(flush);
     skiff_complete(comp, status);
+}
+
+void skiff_flushes_progress(ucs_list_link_t *flushes, skiff_flush_status_t *status, void *owner)
+{
+    while (!ucs_list_is_empty(flushes)) {
+        // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot see that extracting moves the head
+        ucs_status_t outcome = status(owner, ucs_list_head(flushes, skiff_flush_t, link)->mark);
+
+        if (outcome == UCS_INPROGRESS) {
+            break;
+        }
+        end_first(flushes, outcome);
+    }
+}
+
+void skiff_flushes_fail(ucs_list_link_t *flushes, ucs_status_t error)
+{
+    while (!ucs_list_is_empty(flushes)) {
+        end_first(flushes, error);
+    }
 }

@@ -13,6 +13,11 @@
 typedef struct {
     ucs_list_link_t requests;
     uct_ep_h turn; /* the endpoint that may send ahead of them, or NULL */
+
+    /* See dispatch.h. */
+    ucs_list_link_t link;
+    bool scheduled;
+    bool rescheduled; /* since its last turn began */
 } skiff_pending_t;
 
 /*

@@ -40,7 +40,8 @@ static struct ibv_qp *udqp_create(const skiff_udqp_t *udqp, const skiff_port_t *
 ucs_status_t skiff_udqp_init(skiff_udqp_t *udqp, const skiff_port_t *port,
                              const skiff_udqp_params_t *params)
 {
-    ucs_status_t status = skiff_cq_init(&udqp->cq, port->md, params->sends + params->receives);
+    ucs_status_t status =
+        skiff_cq_init(&udqp->cq, port->md, params->sends + params->receives, NULL);
     int error;
 
     if (status != UCS_OK) {

@@ -1,6 +1,5 @@
 // Ring framing, as a property: a receiver takes a record when all of it has landed, and not before.
-#include "common/random.h"
-#include "uct/rc/ring.h"
+#include "record.h"
 
 #include <gtest/gtest.h>
 
@@ -12,6 +11,7 @@ namespace
 {
 
 constexpr size_t WORD = sizeof(uint64_t);
+constexpr uint64_t ADDRESS = 0x7000000; // of the ring, as its sender knows it
 
 // A sender, a receiver, and between them a device that places one byte at a time.
 class Ring : public testing::TestWithParam<bool>
@@ -29,7 +29,9 @@ protected:
         ASSERT_TRUE(skiff_ring_init(&ring, size, max_length, GetParam()));
         memory.assign(size / WORD, 0);
         in_flight.clear();
-        head = tail = acked = 0;
+        head = acked = static_cast<uint16_t>(-10 * (ring.mask + 1)); // positions wrap too
+        writer.ring = ring;
+        skiff_ring_writer_start(&writer, ADDRESS, head);
         next_seq = expected.seq = random.between(0, UINT16_MAX);
         expected.type = SKIFF_RC_AM;
     }
@@ -46,12 +48,7 @@ protected:
 
     Bytes frame(skiff_rc_header_t header, const Bytes &payload) const
     {
-        std::vector<uint64_t> record(skiff_ring_record_size(payload.size()) / WORD + 2, ~0ULL);
-        auto *bytes = reinterpret_cast<uint8_t *>(record.data());
-
-        std::copy(payload.begin(), payload.end(), bytes + ring.lead * WORD);
-        skiff_ring_seal(&ring, record.data(), header);
-        return {bytes, bytes + skiff_ring_record_size(payload.size())};
+        return frame_record(ring.ordered, header, payload);
     }
 
     // Zeros, ones, noise, this record's own header, or whole records that are yet to be expected.
@@ -70,10 +67,11 @@ protected:
             }
             return payload;
         default:
-            payload.resize(SKIFF_RING_UNIT - ring.lead * WORD);
+            payload.resize(SKIFF_RING_UNIT - skiff_ring_lead(ring.ordered));
             while (payload.size() < length) {
                 Bytes fake = frame(header_for(next_seq + random.between(0, 40), 16), Bytes(16, 7));
 
+                fake.resize(SKIFF_RING_UNIT);
                 payload.insert(payload.end(), fake.begin(), fake.end());
             }
             payload.resize(length);
@@ -85,21 +83,21 @@ protected:
     {
         size_t length = random.between(0, random.percent(70) ? std::min<size_t>(40, ring.max_length)
                                                              : ring.max_length);
-        uint16_t next = skiff_ring_advance(&ring, tail, length);
+        uint64_t address;
 
-        if (!skiff_ring_has_room(&ring, next, acked)) {
+        if (!skiff_ring_try_reserve(&writer, length, &address) &&
+            !skiff_ring_reserve(&writer, length, acked, &address)) {
             return;
         }
-        Write write = {tricky_payload(length), {}, skiff_ring_offset(&ring, tail), {}};
+        Write write = {tricky_payload(length), {}, address - ADDRESS, {}};
         write.record = frame(header_for(next_seq++, length), write.payload);
         ASSERT_LE(write.offset + write.record.size(), memory.size() * WORD);
         write.unplaced.resize(write.record.size());
         std::iota(write.unplaced.rbegin(), write.unplaced.rend(), 0);
-        if (!skiff_ring_is_ordered(&ring)) {
+        if (!ring.ordered) {
             std::shuffle(write.unplaced.begin(), write.unplaced.end(), random.engine());
         }
         in_flight.push_back(std::move(write));
-        tail = next;
     }
 
     // No device orders one write against another.
@@ -117,17 +115,16 @@ protected:
 
     void receive()
     {
-        uint64_t *record = &memory[skiff_ring_offset(&ring, head) / WORD];
+        char *record = start_of(head);
         skiff_rc_header_t header;
-        bool landed = skiff_ring_landed(&ring, record, expected, &header) != nullptr;
+        const char *payload = skiff_ring_landed(&ring, record, expected, &header);
 
         // A zero that has not landed makes no difference, and is the only byte that may be missing.
-        ASSERT_EQ(landed, !in_flight.empty() &&
-                              std::equal(in_flight[0].record.begin(), in_flight[0].record.end(),
-                                         bytes() + in_flight[0].offset));
-        if (landed) {
-            auto *payload = reinterpret_cast<uint8_t *>(record + ring.lead);
-
+        ASSERT_EQ(payload != nullptr,
+                  !in_flight.empty() &&
+                      std::equal(in_flight[0].record.begin(), in_flight[0].record.end(),
+                                 bytes() + in_flight[0].offset));
+        if (payload != nullptr) {
             ASSERT_EQ(Bytes(payload, payload + header.length), in_flight[0].payload);
             memset(record, 0, skiff_ring_record_size(header.length));
             head = skiff_ring_advance(&ring, head, header.length);
@@ -136,16 +133,21 @@ protected:
         }
     }
 
+    char *start_of(uint16_t position)
+    {
+        return reinterpret_cast<char *>(bytes() + skiff_ring_offset(&ring, position));
+    }
+
     uint8_t *bytes() { return reinterpret_cast<uint8_t *>(memory.data()); }
 
     Random random;
     skiff_ring_t ring = {};
+    skiff_ring_writer_t writer = {};
     std::vector<uint64_t> memory;
     std::deque<Write> in_flight;
     skiff_rc_header_t expected = {};
     uint16_t next_seq = 0;
     uint16_t head = 0;
-    uint16_t tail = 0;
     uint16_t acked = 0;
 };
 
@@ -158,7 +160,6 @@ TEST_P(Ring, DeliversExactlyWhatHasLandedLapAfterLap)
         size_t laps = 0;
 
         start(size, random.between(SKIFF_RING_MIN_PAYLOAD, skiff_ring_longest(size)));
-        head = tail = acked = static_cast<uint16_t>(-10 * (ring.mask + 1)); // positions wrap too
         for (size_t step = 0; laps < 30; step++) {
             size_t before = skiff_ring_offset(&ring, head);
 
@@ -190,8 +191,8 @@ TEST_P(Ring, TakesNoRecordOfAnotherSequenceNumberTypeOrImpossibleLength)
                                {control, false}}) {
         Bytes record = frame(sent, Bytes(sent.length, 1));
 
-        std::copy(record.begin(), record.end(), bytes());
-        EXPECT_EQ(skiff_ring_landed(&ring, memory.data(), expected, &header) != nullptr, taken);
+        std::copy(record.begin(), record.end(), bytes() + skiff_ring_write_offset(ring.ordered));
+        EXPECT_EQ(skiff_ring_landed(&ring, start_of(head), expected, &header) != nullptr, taken);
     }
 }
 
@@ -207,20 +208,41 @@ TEST_P(Ring, RefusesAGeometryThatItCannotKeep)
 INSTANTIATE_TEST_SUITE_P(Placement, Ring, testing::Bool(),
                          [](const auto &info) { return info.param ? "Ordered" : "AnyOrder"; });
 
-TEST(RingSum, AddsTheHalvesOfTheHeaderAndOfEveryWord)
+TEST(RingSum, AddsEveryByteOfTheHeaderAndThePayload)
 {
     Random random;
 
-    for (size_t count = 2; count <= 8192; count += count < 40 ? 1 : count / 2) {
+    for (size_t length = 0; length <= UINT16_MAX; length += length < 1100 ? 1 : length / 2) {
         for (bool ones : {false, true}) {
-            std::vector<uint64_t> words(count + 1, UINT64_MAX); // the first is the header
-            uint64_t expected = 0;
+            Bytes bytes =
+                ones ? Bytes(WORD + length, 0xff) : pattern(WORD + length, random.between(0, 1000));
+            uint32_t expected = std::accumulate(bytes.begin(), bytes.end(), 0U);
+            uint64_t header;
 
-            for (uint64_t &word : words) {
-                word = ones ? word : random.engine()();
-                expected += (word >> 32) + (word & UINT32_MAX);
-            }
-            ASSERT_EQ(skiff_ring_sum(words[0], &words[1], count * WORD), expected) << count;
+            memcpy(&header, bytes.data(), WORD);
+            bytes.resize(WORD + skiff_ring_record_size(length) - SKIFF_RING_FRAMING);
+            ASSERT_EQ(skiff_ring_sum(header, reinterpret_cast<char *>(&bytes[WORD]), length),
+                      expected)
+                << length;
+        }
+    }
+}
+
+TEST(RingSum, ACopyAddsUpExactlyTheBytesThatItCopies)
+{
+    for (size_t length = 9; length <= 1100; length++) {
+        const Bytes from = pattern(length, length);
+        const auto *source = reinterpret_cast<const char *>(from.data());
+
+        for (bool unrolled : {false, true}) {
+            Bytes to(length);
+            auto *target = reinterpret_cast<char *>(to.data());
+            skiff_pair_t sum = unrolled ? skiff_copy_and_sum_long(target, source, length)
+                                        : skiff_copy_and_sum(target, source, length);
+
+            ASSERT_EQ(skiff_sum_total(sum), std::accumulate(from.begin(), from.end(), 0U))
+                << length;
+            ASSERT_EQ(to, from) << length;
         }
     }
 }

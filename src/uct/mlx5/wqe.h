@@ -1,0 +1,146 @@
+/*
+ * Builds WQEs in a send queue, and rings its doorbell. All fields are big-endian.
+ *
+ *   offset    0          16               32        36
+ *   write:    | control  | remote address | length  | inline data ...
+ *   send:     | control  | length, at 16  | inline data, at 20 ...
+ *
+ * Data that is not inline has a 16-byte segment for each buffer, in place of the length.
+ */
+#ifndef SKIFF_MLX5_WQE_H
+#define SKIFF_MLX5_WQE_H
+
+#include "provider.h"
+#include "uct/verbs/barriers.h"
+#include "uct/verbs/vector.h"
+
+#define SKIFF_MLX5_SEGMENT 16
+
+/* Where the fields of the control and remote address segments lie. */
+enum {
+    SKIFF_MLX5_AT_INDEX = 1,
+    SKIFF_MLX5_AT_OPCODE = 3,
+    SKIFF_MLX5_AT_SEGMENTS = 7,
+    SKIFF_MLX5_AT_FLAGS = offsetof(struct mlx5_wqe_ctrl_seg, fm_ce_se),
+    SKIFF_MLX5_AT_ADDRESS = SKIFF_MLX5_SEGMENT + offsetof(struct mlx5_wqe_raddr_seg, raddr),
+    SKIFF_MLX5_AT_RKEY = SKIFF_MLX5_SEGMENT + offsetof(struct mlx5_wqe_raddr_seg, rkey)
+};
+
+SKIFF_INLINE char *skiff_mlx5_block(const skiff_mlx5_sq_t *sq, uint64_t index)
+{
+    return sq->blocks + (index & sq->mask) * SKIFF_MLX5_BLOCK;
+}
+
+SKIFF_INLINE size_t skiff_mlx5_blocks(bool one_block, size_t size)
+{
+    return one_block ? 1 : (size + SKIFF_MLX5_BLOCK - 1) / SKIFF_MLX5_BLOCK;
+}
+
+/*
+ * Starts the WQE with this index, and returns where it is to be built. That is not in the queue if
+ * it may have several blocks, and so might wrap.
+ */
+SKIFF_INLINE char *skiff_mlx5_wqe_open(const skiff_mlx5_sq_t *sq, uint64_t index, bool one_block,
+                                       uint8_t opcode)
+{
+    typedef uint16_t index_t __attribute__((aligned(1), may_alias));
+    char *wqe = one_block || ucs_likely((~index & sq->mask) >= SKIFF_MLX5_MAX_BLOCKS - 1)
+                    ? skiff_mlx5_block(sq, index)
+                    : sq->doorbell->spill;
+
+    for (size_t done = 0; done < sizeof(sq->headers); done += SKIFF_VECTOR_SIZE) {
+        *(skiff_vector_t *)(wqe + done) = *(const skiff_vector_t *)(sq->headers + done);
+    }
+    *(index_t *)(wqe + SKIFF_MLX5_AT_INDEX) = htobe16((uint16_t)index);
+    if (!__builtin_constant_p(opcode) || opcode != MLX5_OPCODE_RDMA_WRITE) {
+        wqe[SKIFF_MLX5_AT_OPCODE] = (char)opcode;
+    }
+    return wqe;
+}
+
+/* The bytes that precede a WQE's data segments. */
+SKIFF_INLINE size_t skiff_mlx5_wqe_headers(uint8_t opcode)
+{
+    return sizeof(struct mlx5_wqe_ctrl_seg) +
+           (opcode != MLX5_OPCODE_SEND ? sizeof(struct mlx5_wqe_raddr_seg) : 0);
+}
+
+SKIFF_INLINE void skiff_mlx5_set_address(char *wqe, uint64_t address)
+{
+    *(skiff_word_t *)(wqe + SKIFF_MLX5_AT_ADDRESS) = htobe64(address);
+}
+
+SKIFF_INLINE void skiff_mlx5_set_rkey(char *wqe, uint32_t rkey)
+{
+    *(skiff_half_t *)(wqe + SKIFF_MLX5_AT_RKEY) = htobe32(rkey);
+}
+
+SKIFF_INLINE size_t skiff_mlx5_inline_offset(uint8_t opcode)
+{
+    return skiff_mlx5_wqe_headers(opcode) + sizeof(struct mlx5_wqe_inl_data_seg);
+}
+
+/* Sets the length of the inline data, and returns the WQE's size. */
+SKIFF_INLINE size_t skiff_mlx5_set_inline(char *wqe, uint8_t opcode, size_t length)
+{
+    *(skiff_half_t *)(wqe + skiff_mlx5_wqe_headers(opcode)) = htobe32(length | MLX5_INLINE_SEG);
+    return skiff_mlx5_inline_offset(opcode) + length;
+}
+
+/* Each store is volatile, so that the block goes out whole, once, and in ascending order. */
+SKIFF_INLINE void skiff_mlx5_copy_block(char *to, const char *from)
+{
+#pragma GCC unroll 4
+    for (size_t done = 0; done < SKIFF_MLX5_BLOCK; done += SKIFF_VECTOR_SIZE) {
+        typedef uint64_t aligned_t __attribute__((vector_size(SKIFF_VECTOR_SIZE), may_alias));
+
+        *(volatile aligned_t *)(to + done) = *(const skiff_vector_t *)(from + done);
+    }
+}
+
+SKIFF_INLINE void skiff_mlx5_ring(skiff_mlx5_doorbell_t *doorbell, const char *wqe, size_t blocks)
+{
+    char *half = (char *)doorbell->next_half;
+
+    skiff_barrier_mmio();
+    if (ucs_likely(doorbell->blueflame)) {
+        const char *end = wqe + blocks * SKIFF_MLX5_BLOCK;
+
+        do {
+            skiff_mlx5_copy_block(half, wqe);
+            half += SKIFF_MLX5_BLOCK;
+            wqe += SKIFF_MLX5_BLOCK;
+        } while (wqe != end);
+    } else {
+        *(volatile uint64_t *)half = *(const skiff_word_t *)wqe;
+    }
+    skiff_barrier_mmio();
+    doorbell->next_half ^= doorbell->half_size;
+}
+
+/*
+ * Hands a WQE of this size to the device, and returns how many blocks it took. one_block and opcode
+ * are as it was opened. A write that is opened as one block must reach its fourth segment.
+ */
+SKIFF_INLINE unsigned skiff_mlx5_wqe_post(const skiff_mlx5_sq_t *sq, uint64_t index, char *wqe,
+                                          bool one_block, uint8_t opcode, size_t size)
+{
+    size_t blocks = skiff_mlx5_blocks(one_block, size);
+
+    if (!one_block || opcode != MLX5_OPCODE_RDMA_WRITE) {
+        wqe[SKIFF_MLX5_AT_SEGMENTS] = (char)((size + SKIFF_MLX5_SEGMENT - 1) / SKIFF_MLX5_SEGMENT);
+    }
+    skiff_assert(wqe[SKIFF_MLX5_AT_SEGMENTS] == (char)ucs_div_round_up(size, SKIFF_MLX5_SEGMENT));
+    if (!one_block && ucs_unlikely(wqe == sq->doorbell->spill)) {
+        for (size_t i = 0; i < blocks; i++) {
+            skiff_mlx5_copy_block(skiff_mlx5_block(sq, index + i), wqe + i * SKIFF_MLX5_BLOCK);
+        }
+    }
+
+    skiff_barrier_to_device();
+    *(volatile uint32_t *)sq->record = htobe32((uint16_t)(index + blocks));
+    skiff_mlx5_ring(sq->doorbell, wqe, blocks);
+    return blocks;
+}
+
+#endif
