@@ -9,9 +9,9 @@
 #define SKIFF_MLX5_CQ_ARMING    1
 #define SKIFF_MLX5_SCATTER_SIZE 32
 
-static UCS_F_NOINLINE enum ibv_wc_status error_status(const struct mlx5_cqe64 *cqe)
+static enum ibv_wc_status syndrome_status(uint8_t syndrome)
 {
-    switch (((const struct mlx5_err_cqe *)cqe)->syndrome) {
+    switch (syndrome) {
     case MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR:
         return IBV_WC_LOC_LEN_ERR;
     case MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR:
@@ -39,6 +39,22 @@ static UCS_F_NOINLINE enum ibv_wc_status error_status(const struct mlx5_cqe64 *c
     default:
         return IBV_WC_GENERAL_ERR;
     }
+}
+
+/* A flush or a time-out speaks for itself. Any other error may need the vendor's syndrome. */
+static UCS_F_NOINLINE enum ibv_wc_status error_status(const struct mlx5_cqe64 *cqe)
+{
+    const struct mlx5_err_cqe *error = (const struct mlx5_err_cqe *)cqe;
+    enum ibv_wc_status status = syndrome_status(error->syndrome);
+
+    if (status != IBV_WC_WR_FLUSH_ERR && status != IBV_WC_RETRY_EXC_ERR) {
+        ucs_diag("skiff: error CQE for WQE %u (opcode 0x%x) of QP 0x%x: syndrome 0x%x, vendor "
+                 "syndrome 0x%x",
+                 be16toh(cqe->wqe_counter), be32toh(cqe->sop_drop_qpn) >> 24,
+                 be32toh(cqe->sop_drop_qpn) & SKIFF_MLX5_24_BITS, error->syndrome,
+                 error->vendor_err_synd);
+    }
+    return status;
 }
 
 /* Sets wr_id, qp_num and status, and a receive's byte_len. */

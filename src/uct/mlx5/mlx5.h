@@ -32,7 +32,7 @@ typedef struct {
     uint32_t *record; /* the doorbell record */
     skiff_mlx5_doorbell_t *doorbell;
     uint64_t mask;       /* its blocks, less one */
-    uint8_t headers[32]; /* of an unsignalled write of one block. Every WQE starts as a copy. */
+    uint8_t headers[32]; /* of an unsignalled write. Every WQE starts as a copy. */
 } skiff_mlx5_sq_t;
 
 /*

@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdlib.h>
 
 static struct {
     __typeof__(mlx5dv_is_supported) *is_supported;
@@ -34,6 +35,9 @@ const char *skiff_mlx5_obstacle(const skiff_md_t *md)
         provider.init_obj == NULL || !provider.is_supported(md->context->device)) {
         return "the device is not an mlx5";
     }
+    if (getenv("MLX5_QP_SIGNATURE") != NULL) {
+        return "MLX5_QP_SIGNATURE is set, and only the provider signs WQEs";
+    }
     return SKIFF_HAVE_MMIO_BARRIERS ? NULL : "the processor is neither x86-64 nor 64-bit Arm";
 }
 
@@ -52,6 +56,10 @@ struct ibv_cq *skiff_mlx5_create_cq(struct ibv_context *context, unsigned size,
     return ibv_cq_ex_to_cq(provider.create_cq(context, &attr, &own));
 }
 
+/*
+ * Without sq_sig_all or MLX5DV_QP_CREATE_ALLOW_SCATTER_TO_CQE, the device never puts the data of a
+ * short read into its CQE. cq.c relies on that, and the self-test checks it.
+ */
 struct ibv_qp *skiff_mlx5_create_qp(struct ibv_pd *pd, const struct ibv_qp_init_attr *init)
 {
     struct ibv_qp_init_attr_ex attr = {

@@ -19,7 +19,8 @@ static const struct step {
     {IBV_WR_RDMA_WRITE, 0, SKIFF_MLX5_SLOT},
     {IBV_WR_SEND, IBV_SEND_INLINE, 24}, /* arrives inside its CQE */
     {IBV_WR_RDMA_READ, 0, SKIFF_MLX5_SLOT},
-    {IBV_WR_SEND, IBV_SEND_FENCE | IBV_SEND_SIGNALED, 200},
+    {IBV_WR_SEND, IBV_SEND_FENCE, 200},
+    {IBV_WR_RDMA_READ, IBV_SEND_SIGNALED, 8}, /* must not arrive inside its CQE */
 };
 
 #define SKIFF_MLX5_STEPS ucs_static_array_size(steps)

@@ -48,8 +48,9 @@ SKIFF_INLINE char *skiff_mlx5_wqe_open(const skiff_mlx5_sq_t *sq, uint64_t index
                     ? skiff_mlx5_block(sq, index)
                     : sq->doorbell->spill;
 
-    for (size_t done = 0; done < sizeof(sq->headers); done += SKIFF_VECTOR_SIZE) {
-        *(skiff_vector_t *)(wqe + done) = *(const skiff_vector_t *)(sq->headers + done);
+    ((skiff_pair_t *)wqe)[0] = ((const skiff_pair_t *)sq->headers)[0];
+    if (!__builtin_constant_p(opcode) || opcode != MLX5_OPCODE_SEND) {
+        ((skiff_pair_t *)wqe)[1] = ((const skiff_pair_t *)sq->headers)[1];
     }
     *(index_t *)(wqe + SKIFF_MLX5_AT_INDEX) = htobe16((uint16_t)index);
     if (!__builtin_constant_p(opcode) || opcode != MLX5_OPCODE_RDMA_WRITE) {
@@ -87,14 +88,26 @@ SKIFF_INLINE size_t skiff_mlx5_set_inline(char *wqe, uint8_t opcode, size_t leng
     return skiff_mlx5_inline_offset(opcode) + length;
 }
 
-/* Each store is volatile, so that the block goes out whole, once, and in ascending order. */
+/* Sets a data segment, and returns the WQE's size if that is its last. The length must not be 0. */
+SKIFF_INLINE size_t skiff_mlx5_set_pointer(char *wqe, size_t offset, const struct ibv_sge *sge)
+{
+    skiff_assert(sge->length != 0); /* the device would read that as 2 GiB */
+    *(skiff_word_t *)(wqe + offset) = htobe64((uint64_t)sge->length << 32 | sge->lkey);
+    *(skiff_word_t *)(wqe + offset + sizeof(uint64_t)) = htobe64(sge->addr);
+    return offset + sizeof(struct mlx5_wqe_data_seg);
+}
+
+/*
+ * Each store is volatile, so that the block goes out whole, once, and in ascending order. They have
+ * 16 bytes whatever the processor could do, since those are the stores that the self-test proves.
+ */
 SKIFF_INLINE void skiff_mlx5_copy_block(char *to, const char *from)
 {
-#pragma GCC unroll 4
-    for (size_t done = 0; done < SKIFF_MLX5_BLOCK; done += SKIFF_VECTOR_SIZE) {
-        typedef uint64_t aligned_t __attribute__((vector_size(SKIFF_VECTOR_SIZE), may_alias));
+    typedef uint64_t aligned_t __attribute__((vector_size(16), may_alias));
 
-        *(volatile aligned_t *)(to + done) = *(const skiff_vector_t *)(from + done);
+#pragma GCC unroll 4
+    for (size_t i = 0; i < SKIFF_MLX5_BLOCK / sizeof(aligned_t); i++) {
+        ((volatile aligned_t *)to)[i] = ((const skiff_pair_t *)from)[i];
     }
 }
 
@@ -118,19 +131,13 @@ SKIFF_INLINE void skiff_mlx5_ring(skiff_mlx5_doorbell_t *doorbell, const char *w
     doorbell->next_half ^= doorbell->half_size;
 }
 
-/*
- * Hands a WQE of this size to the device, and returns how many blocks it took. one_block and opcode
- * are as it was opened. A write that is opened as one block must reach its fourth segment.
- */
+/* Hands a WQE of this size to the device, and returns how many blocks it took. */
 SKIFF_INLINE unsigned skiff_mlx5_wqe_post(const skiff_mlx5_sq_t *sq, uint64_t index, char *wqe,
-                                          bool one_block, uint8_t opcode, size_t size)
+                                          bool one_block, size_t size)
 {
     size_t blocks = skiff_mlx5_blocks(one_block, size);
 
-    if (!one_block || opcode != MLX5_OPCODE_RDMA_WRITE) {
-        wqe[SKIFF_MLX5_AT_SEGMENTS] = (char)((size + SKIFF_MLX5_SEGMENT - 1) / SKIFF_MLX5_SEGMENT);
-    }
-    skiff_assert(wqe[SKIFF_MLX5_AT_SEGMENTS] == (char)ucs_div_round_up(size, SKIFF_MLX5_SEGMENT));
+    wqe[SKIFF_MLX5_AT_SEGMENTS] = (char)ucs_div_round_up(size, SKIFF_MLX5_SEGMENT);
     if (!one_block && ucs_unlikely(wqe == sq->doorbell->spill)) {
         for (size_t i = 0; i < blocks; i++) {
             skiff_mlx5_copy_block(skiff_mlx5_block(sq, index + i), wqe + i * SKIFF_MLX5_BLOCK);
@@ -141,6 +148,40 @@ SKIFF_INLINE unsigned skiff_mlx5_wqe_post(const skiff_mlx5_sq_t *sq, uint64_t in
     *(volatile uint32_t *)sq->record = htobe32((uint16_t)(index + blocks));
     skiff_mlx5_ring(sq->doorbell, wqe, blocks);
     return blocks;
+}
+
+/* The control segment's flags for those of an ibv_send_wr. */
+SKIFF_INLINE char skiff_mlx5_flags(unsigned send_flags)
+{
+    return (char)(((send_flags & IBV_SEND_SIGNALED) != 0 ? MLX5_WQE_CTRL_CQ_UPDATE : 0) |
+                  ((send_flags & IBV_SEND_FENCE) != 0 ? MLX5_WQE_CTRL_FENCE : 0));
+}
+
+/* Starts the WQE for a send, write or read, up to its data. */
+SKIFF_INLINE char *skiff_mlx5_wqe_open_for(const skiff_mlx5_sq_t *sq, uint64_t index,
+                                           bool one_block, uint8_t opcode,
+                                           const struct ibv_send_wr *wr)
+{
+    char *wqe = skiff_mlx5_wqe_open(sq, index, one_block, opcode);
+
+    wqe[SKIFF_MLX5_AT_FLAGS] = skiff_mlx5_flags(wr->send_flags);
+    if (opcode != MLX5_OPCODE_SEND) {
+        skiff_mlx5_set_address(wqe, wr->wr.rdma.remote_addr);
+        skiff_mlx5_set_rkey(wqe, wr->wr.rdma.rkey);
+    }
+    return wqe;
+}
+
+/* What skiff_mlx5_sq_post() does, for a send or write of one buffer that is not inline. */
+SKIFF_INLINE unsigned skiff_mlx5_post_pointer(const skiff_mlx5_sq_t *sq, uint64_t index,
+                                              const struct ibv_send_wr *wr)
+{
+    uint8_t opcode = wr->opcode == IBV_WR_SEND ? MLX5_OPCODE_SEND : MLX5_OPCODE_RDMA_WRITE;
+    char *wqe = skiff_mlx5_wqe_open_for(sq, index, true, opcode, wr);
+
+    return skiff_mlx5_wqe_post(
+        sq, index, wqe, true,
+        skiff_mlx5_set_pointer(wqe, skiff_mlx5_wqe_headers(opcode), wr->sg_list));
 }
 
 #endif

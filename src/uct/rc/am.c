@@ -36,13 +36,19 @@ static UCS_F_NOINLINE ucs_status_t begin_with_checks(skiff_rc_ep_t *ep, uint8_t 
     return status;
 }
 
+/* Whether the connection is clear, and has a send buffer to spare. */
+static UCS_F_ALWAYS_INLINE bool is_clear_with_buffer(const skiff_rc_conn_t *conn, uint8_t id)
+{
+    return ucs_likely(skiff_rc_tx_is_clear(conn) && !skiff_rc_tx_buffers_are_scarce(conn->iface) &&
+                      id < UCT_AM_ID_MAX);
+}
+
 /* With UCS_OK, the connection has slots, a send buffer and a credit. */
 static UCS_F_ALWAYS_INLINE ucs_status_t begin(skiff_rc_ep_t *ep, uint8_t id, size_t length)
 {
     const skiff_rc_conn_t *conn = ep->usable_conn;
 
-    if (ucs_likely(skiff_rc_tx_is_clear(conn) && skiff_rc_tx_has_credit(conn) &&
-                   !skiff_rc_tx_buffers_are_scarce(conn->iface) && id < UCT_AM_ID_MAX &&
+    if (ucs_likely(is_clear_with_buffer(conn, id) && skiff_rc_tx_has_credit(conn) &&
                    length <= conn->iface->config.segment_size)) {
         return UCS_OK;
     }
@@ -56,14 +62,14 @@ static UCS_F_ALWAYS_INLINE bool suits_ring(const skiff_rc_tx_t *tx, size_t lengt
            (tx->conditions & SKIFF_RC_AFTER_PUT) == 0;
 }
 
-/* Takes room in the ring, if the message may go there. *address is where its write starts. */
-static UCS_F_ALWAYS_INLINE bool reserve(skiff_rc_conn_t *conn, size_t length, uint64_t *address)
+/* Returns false if the ring is full. *address is where the record's write starts. */
+static UCS_F_ALWAYS_INLINE bool take_ring_room(skiff_rc_conn_t *conn, size_t length,
+                                               uint64_t *address)
 {
     skiff_ring_writer_t *ring = &conn->tx.ring;
 
-    return suits_ring(&conn->tx, length) &&
-           (skiff_ring_try_reserve(ring, length, address) ||
-            skiff_ring_reserve(ring, length, conn->rx.last.ring_ack, address));
+    return skiff_ring_try_reserve(ring, length, address) ||
+           skiff_ring_reserve(ring, length, conn->rx.last.ring_ack, address);
 }
 
 /* Spends a credit on a message that goes by send/receive, and counts why it does. */
@@ -87,86 +93,130 @@ static UCS_F_ALWAYS_INLINE void count_send(skiff_rc_conn_t *conn, size_t length)
 
 /* Posts a send buffer whose payload has been framed as a ring record. */
 static UCS_F_ALWAYS_INLINE ucs_status_t write_buffer(skiff_rc_conn_t *conn,
-                                                     skiff_rc_buffer_t *buffer, size_t length,
-                                                     uint64_t address)
+                                                     skiff_rc_buffer_t *buffer, bool ordered,
+                                                     bool clear, size_t length, uint64_t address)
 {
-    struct ibv_send_wr wr;
-
-    skiff_rc_wr_init(&wr, IBV_WR_RDMA_WRITE, address, conn->tx.poster.ring_rkey);
     conn->iface->counters.ring_sent++;
-    return skiff_rc_post_buffer(conn, &wr, SKIFF_RC_KIND_AM, false, buffer,
-                                buffer->payload - skiff_ring_lead(conn->tx.ring.ring.ordered),
-                                length + SKIFF_RING_OVERHEAD);
+    return skiff_rc_post_buffer(
+        conn, buffer,
+        (skiff_rc_transfer_t){.opcode = IBV_WR_RDMA_WRITE,
+                              .kind = SKIFF_RC_KIND_AM,
+                              .clear = clear,
+                              .data = buffer->payload - skiff_ring_lead(ordered),
+                              .size = length + SKIFF_RING_OVERHEAD,
+                              .address = address,
+                              .rkey = conn->tx.poster.ring_rkey});
 }
 
-static UCS_F_ALWAYS_INLINE ucs_status_t send_buffer(skiff_rc_conn_t *conn, uint8_t id,
-                                                    skiff_rc_buffer_t *buffer, size_t length)
+static UCS_F_NOINLINE ucs_status_t send_buffer(skiff_rc_conn_t *conn, uint8_t id,
+                                               skiff_rc_buffer_t *buffer, size_t length)
 {
-    struct ibv_send_wr wr;
     ucs_status_t status;
-    char *message;
 
     count_send(conn, length);
-    message = skiff_rc_frame_send(conn, SKIFF_RC_AM + id, buffer, length);
-    skiff_rc_wr_init(&wr, IBV_WR_SEND, 0, 0);
-    status = skiff_rc_post_buffer(conn, &wr, SKIFF_RC_KIND_AM, false, buffer, message,
-                                  sizeof(skiff_rc_header_t) + length);
+    status = skiff_rc_post_buffer(
+        conn, buffer,
+        (skiff_rc_transfer_t){.opcode = IBV_WR_SEND,
+                              .kind = SKIFF_RC_KIND_AM,
+                              .data = skiff_rc_frame_send(conn, SKIFF_RC_AM + id, buffer, length),
+                              .size = sizeof(skiff_rc_header_t) + length});
     conn->tx.order.last_send = conn->tx.sq.posted;
     return status;
 }
 
+static UCS_F_NOINLINE ucs_status_t seal_and_write(skiff_rc_conn_t *conn, uint8_t id,
+                                                  skiff_rc_buffer_t *buffer, size_t length,
+                                                  uint64_t address)
+{
+    bool ordered = conn->tx.ring.ring.ordered;
+
+    skiff_ring_seal(ordered, buffer->payload, skiff_rc_tx_header(conn, SKIFF_RC_AM + id, length));
+    return write_buffer(conn, buffer, ordered, false, length, address);
+}
+
 /* Sends the payload that a send buffer has been filled with. */
-static ucs_status_t finish(skiff_rc_conn_t *conn, uint8_t id, skiff_rc_buffer_t *buffer,
-                           size_t length)
+static UCS_F_ALWAYS_INLINE ucs_status_t finish(skiff_rc_conn_t *conn, uint8_t id,
+                                               skiff_rc_buffer_t *buffer, size_t length)
 {
     uint64_t address;
 
-    if (!reserve(conn, length, &address)) {
-        return send_buffer(conn, id, buffer, length);
+    if (suits_ring(&conn->tx, length) && take_ring_room(conn, length, &address)) {
+        return seal_and_write(conn, id, buffer, length, address);
     }
-    skiff_ring_seal(conn->tx.ring.ring.ordered, buffer->payload,
-                    skiff_rc_tx_header(conn, SKIFF_RC_AM + id, length));
-    return write_buffer(conn, buffer, length, address);
+    return send_buffer(conn, id, buffer, length);
 }
 
-/* A long record with a checksum is added up as it is copied, which saves a pass over it. */
-static UCS_F_ALWAYS_INLINE ucs_status_t write_summed(skiff_rc_conn_t *conn, uint8_t id,
-                                                     skiff_rc_buffer_t *buffer,
-                                                     short_message_t message, uint64_t address)
+static UCS_F_ALWAYS_INLINE skiff_rc_buffer_t *fill_buffer(skiff_rc_conn_t *conn, uint64_t header,
+                                                          const void *payload, size_t length)
 {
-    size_t total = sizeof(message.header) + message.length;
-    skiff_pair_t sum = skiff_copy_and_sum_long(buffer->payload + sizeof(message.header),
-                                               message.payload, message.length);
-    uint64_t wire = skiff_rc_tx_header(conn, SKIFF_RC_AM + id, total).word;
+    skiff_rc_buffer_t *buffer = skiff_send_pool_get(&conn->iface->tx.buffers);
 
-    skiff_ring_frame(false, buffer->payload, wire, total,
-                     skiff_sum_total(sum + skiff_sum_pair((skiff_pair_t){wire, message.header})));
-    return write_buffer(conn, buffer, total, address);
+    *(skiff_word_t *)buffer->payload = header;
+    if (length != 0) {
+        memcpy(buffer->payload + sizeof(header), payload, length);
+    }
+    return buffer;
 }
 
-static UCS_F_NOINLINE ucs_status_t short_buffered(uct_ep_h uct_ep, uint8_t id, uint64_t header,
-                                                  const void *payload, unsigned length)
+/* Any am_short() can go this way. */
+static UCS_F_NOINLINE ucs_status_t short_general(uct_ep_h uct_ep, uint8_t id, uint64_t header,
+                                                 const void *payload, unsigned length)
 {
     skiff_rc_ep_t *ep = skiff_rc_ep(uct_ep);
     size_t total = sizeof(header) + length;
     ucs_status_t status = begin(ep, id, total);
-    skiff_rc_conn_t *conn = ep->conn;
-    skiff_rc_buffer_t *buffer;
-    uint64_t address;
 
     if (status != UCS_OK) {
         return status;
     }
-    buffer = skiff_send_pool_get(&conn->iface->tx.buffers);
+    return finish(ep->conn, id, fill_buffer(ep->conn, header, payload, length), total);
+}
+
+/* These two write a record on a connection that is clear. */
+static UCS_F_NOINLINE ucs_status_t copy_and_write(skiff_rc_conn_t *conn, uint8_t id,
+                                                  uint64_t header, const void *payload,
+                                                  size_t length, uint64_t address)
+{
+    skiff_rc_buffer_t *buffer = fill_buffer(conn, header, payload, length);
+    size_t total = sizeof(header) + length;
+
+    skiff_ring_seal(true, buffer->payload, skiff_rc_tx_header(conn, SKIFF_RC_AM + id, total));
+    return write_buffer(conn, buffer, true, true, total, address);
+}
+
+/* A record with a checksum is added up as it is copied, which saves a pass over it. */
+static UCS_F_NOINLINE ucs_status_t sum_and_write(skiff_rc_conn_t *conn, uint8_t id, uint64_t header,
+                                                 const void *payload, size_t length,
+                                                 uint64_t address)
+{
+    skiff_rc_buffer_t *buffer = skiff_send_pool_get(&conn->iface->tx.buffers);
+    size_t total = sizeof(header) + length;
+    uint64_t wire = skiff_rc_tx_header(conn, SKIFF_RC_AM + id, total).word;
+    skiff_pair_t sum = skiff_sum_pair((skiff_pair_t){wire, header});
+
     *(skiff_word_t *)buffer->payload = header;
-    if (total > SKIFF_RING_ONE_UNIT && !conn->tx.ring.ring.ordered &&
-        reserve(conn, total, &address)) {
-        return write_summed(conn, id, buffer, (short_message_t){header, payload, length}, address);
+    sum += skiff_copy_and_sum_long(buffer->payload + sizeof(header), payload, length);
+    skiff_ring_frame(false, buffer->payload, wire, total, skiff_sum_total(sum));
+    return write_buffer(conn, buffer, false, true, total, address);
+}
+
+/* A message that is too long to be inline. Its length is known, so in the ring it needs no credit.
+ */
+static UCS_F_NOINLINE ucs_status_t short_buffered(uct_ep_h ep, uint8_t id, uint64_t header,
+                                                  const void *payload, unsigned length)
+{
+    skiff_rc_conn_t *conn = skiff_rc_ep(ep)->usable_conn;
+    uint64_t address;
+
+    if (length > conn->tx.poster.max_ring_payload || length < SKIFF_RING_UNIT ||
+        !is_clear_with_buffer(conn, id) ||
+        !take_ring_room(conn, sizeof(header) + length, &address)) {
+        return short_general(ep, id, header, payload, length);
     }
-    if (length != 0) {
-        memcpy(buffer->payload + sizeof(header), payload, length);
+    if (conn->tx.ring.ring.ordered) {
+        return copy_and_write(conn, id, header, payload, length, address);
     }
-    return finish(conn, id, buffer, total);
+    return sum_and_write(conn, id, header, payload, length, address);
 }
 
 /* Copies a message that is short enough to be inline, and returns the sum of its payload's bytes.
@@ -220,6 +270,7 @@ static UCS_F_ALWAYS_INLINE ucs_status_t send_inline(skiff_rc_conn_t *conn, skiff
     uint64_t wire = skiff_rc_tx_header(conn, SKIFF_RC_AM + id, total).word;
     skiff_rc_draft_t draft = skiff_rc_inline_open(conn, how, sizeof(wire) + total, 0);
 
+    conn->tx.order.last_send = conn->tx.sq.posted;
     conn->tx.flow.sends++;
     ++*conn->tx.poster.no_ring_counter;
     *(skiff_word_t *)draft.data = wire;
@@ -236,9 +287,8 @@ static UCS_F_ALWAYS_INLINE ucs_status_t short_inline(uct_ep_h ep, uint8_t id,
     size_t total = sizeof(message.header) + message.length;
     uint64_t address;
 
-    if (ucs_unlikely(!skiff_rc_tx_is_clear(conn) || id >= UCT_AM_ID_MAX ||
-                     (!one_word && total > conn->tx.poster.max_length))) {
-        return short_buffered(ep, id, message.header, message.payload, message.length);
+    if (ucs_unlikely(!skiff_rc_tx_is_clear(conn) || id >= UCT_AM_ID_MAX)) {
+        return short_general(ep, id, message.header, message.payload, message.length);
     }
 
     /* Or the compiler keeps all that was tested in registers, which it then has to save. */
@@ -250,7 +300,7 @@ static UCS_F_ALWAYS_INLINE ucs_status_t short_inline(uct_ep_h ep, uint8_t id,
     if (conn->tx.ring.first == 0 && skiff_rc_tx_has_credit(conn)) {
         return send_inline(conn, (skiff_rc_inline_t){direct, false, one_word}, id, message);
     }
-    return short_buffered(ep, id, message.header, message.payload, message.length);
+    return short_general(ep, id, message.header, message.payload, message.length);
 }
 
 /* Each case has a function of its own, so that it saves only the registers that it needs. */
@@ -278,18 +328,28 @@ static UCS_F_NOINLINE ucs_status_t more_direct(uct_ep_h ep, uint8_t id, uint64_t
     return short_inline(ep, id, (short_message_t){header, payload, length}, true, false);
 }
 
+static UCS_F_ALWAYS_INLINE ucs_status_t am_short(uct_ep_h ep, uint8_t id, uint64_t header,
+                                                 const void *payload, unsigned length, bool direct)
+{
+    if (length <= sizeof(uint64_t)) {
+        return (direct ? word_direct : word_by_verbs)(ep, id, header, payload, length);
+    }
+    if (length <= skiff_rc_ep(ep)->usable_conn->tx.poster.max_inline_payload) {
+        return (direct ? more_direct : more_by_verbs)(ep, id, header, payload, length);
+    }
+    return short_buffered(ep, id, header, payload, length);
+}
+
 static ucs_status_t am_short_by_verbs(uct_ep_h ep, uint8_t id, uint64_t header, const void *payload,
                                       unsigned length)
 {
-    return length <= sizeof(uint64_t) ? word_by_verbs(ep, id, header, payload, length)
-                                      : more_by_verbs(ep, id, header, payload, length);
+    return am_short(ep, id, header, payload, length, false);
 }
 
 static ucs_status_t am_short_direct(uct_ep_h ep, uint8_t id, uint64_t header, const void *payload,
                                     unsigned length)
 {
-    return length <= sizeof(uint64_t) ? word_direct(ep, id, header, payload, length)
-                                      : more_direct(ep, id, header, payload, length);
+    return am_short(ep, id, header, payload, length, true);
 }
 
 static UCS_F_NOINLINE ucs_status_t short_gathered(uct_ep_h uct_ep, uint8_t id, const uct_iov_t *iov,

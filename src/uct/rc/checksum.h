@@ -62,20 +62,23 @@ SKIFF_INLINE skiff_pair_t skiff_sum_short(skiff_pair_t sum, const char *next, co
     return sum;
 }
 
-/* The same, most of which an unrolled loop does with the widest vectors. */
-SKIFF_INLINE skiff_pair_t skiff_sum_long(skiff_pair_t sum, const char *next, const char *end)
+/* The same with the widest vectors. size is a multiple of 32. */
+SKIFF_INLINE skiff_pair_t skiff_sum_long(skiff_pair_t sum, const char *next, size_t size)
 {
     const size_t block = 8 * SKIFF_VECTOR_SIZE;
+    const char *end = next + size;
     skiff_vector_t wide = {0};
 
-    for (; next + block - 32 < end; next += block) {
+    for (const char *blocks_end = end - size % block; next != blocks_end; next += block) {
 #pragma GCC unroll 8
         for (size_t done = 0; done < block; done += SKIFF_VECTOR_SIZE) {
             wide += skiff_sum_vector(*(const skiff_vector_t *)(next + done));
         }
     }
-    sum += skiff_sum_narrow(wide);
-    return next < end ? skiff_sum_short(sum, next, end) : sum;
+    for (; next != end; next += SKIFF_VECTOR_SIZE) {
+        wide += skiff_sum_vector(*(const skiff_vector_t *)next);
+    }
+    return sum + skiff_sum_narrow(wide);
 }
 
 /* Points to so many zero bytes, up to 32, that are followed by bytes of all ones. */
@@ -94,56 +97,63 @@ SKIFF_INLINE skiff_vector_t skiff_copy_vector(char *to, const char *from)
 }
 
 /*
- * Copies more than 8 bytes, and returns their sum. The last load overlaps the one before, so
- * nothing beyond them is touched. If the sum is not used, the compiler leaves only the copy.
+ * Copies what is left of [0, length) from done on, and adds it to sum. length is at least a vector.
+ * The last load overlaps the one before, so that nothing beyond the end is touched.
  */
-SKIFF_INLINE skiff_pair_t skiff_copy_and_sum(char *to, const char *from, size_t length)
+SKIFF_INLINE skiff_pair_t skiff_copy_and_sum_rest(char *to, const char *from, size_t done,
+                                                  size_t length, skiff_vector_t sum)
 {
-    skiff_vector_t sum;
-    skiff_vector_t tail;
     size_t last = length - SKIFF_VECTOR_SIZE;
-    size_t done = SKIFF_VECTOR_SIZE;
+    skiff_vector_t tail;
 
-    if (length <= 16) {
-        uint64_t first = *(skiff_word_t *)to = *(const skiff_word_t *)from;
-        uint64_t rest = *(skiff_word_t *)(to + length - 8) =
-            *(const skiff_word_t *)(from + length - 8);
-
-        return skiff_sum_pair((skiff_pair_t){first, rest >> (16 - length) * 8});
-    }
-    if (length <= SKIFF_VECTOR_SIZE) {
-        skiff_pair_t first = *(skiff_pair_t *)to = *(const skiff_pair_t *)from;
-        skiff_pair_t rest = *(skiff_pair_t *)(to + length - 16) =
-            *(const skiff_pair_t *)(from + length - 16);
-
-        return skiff_sum_pair(first) +
-               skiff_sum_pair(rest & *(const skiff_pair_t *)skiff_mask_after(32 - length));
-    }
-
-    sum = skiff_copy_vector(to, from);
     for (; done < last; done += SKIFF_VECTOR_SIZE) {
         sum += skiff_copy_vector(to + done, from + done);
         __asm__("" : "+r"(done)); /* or the compiler turns a plain copy into a call to memcpy() */
     }
     tail = *(skiff_vector_t *)(to + last) = *(const skiff_vector_t *)(from + last);
-    return skiff_sum_narrow(
-        sum + skiff_sum_vector(tail & *(const skiff_vector_t *)skiff_mask_after(done - last)));
+    tail &= *(const skiff_vector_t *)skiff_mask_after(done - last);
+    return skiff_sum_narrow(sum + skiff_sum_vector(tail));
 }
 
-/* The same for a long copy, most of which an unrolled loop does. */
+/* Copies more than 8 bytes, and returns their sum. If that is not used, only the copy is compiled.
+ */
+SKIFF_INLINE skiff_pair_t skiff_copy_and_sum(char *to, const char *from, size_t length)
+{
+    uint64_t first;
+    uint64_t rest;
+
+    if (length > SKIFF_VECTOR_SIZE) {
+        return skiff_copy_and_sum_rest(to, from, SKIFF_VECTOR_SIZE, length,
+                                       skiff_copy_vector(to, from));
+    }
+    if (length > 16) {
+        skiff_pair_t low = *(skiff_pair_t *)to = *(const skiff_pair_t *)from;
+        skiff_pair_t high = *(skiff_pair_t *)(to + length - 16) =
+            *(const skiff_pair_t *)(from + length - 16);
+
+        return skiff_sum_pair(low) +
+               skiff_sum_pair(high & *(const skiff_pair_t *)skiff_mask_after(32 - length));
+    }
+    first = *(skiff_word_t *)to = *(const skiff_word_t *)from;
+    rest = *(skiff_word_t *)(to + length - 8) = *(const skiff_word_t *)(from + length - 8);
+    return skiff_sum_pair((skiff_pair_t){first, rest >> (16 - length) * 8});
+}
+
+/* The same for 32 bytes or more, most of which an unrolled loop does. */
 SKIFF_INLINE skiff_pair_t skiff_copy_and_sum_long(char *to, const char *from, size_t length)
 {
     const size_t block = 8 * SKIFF_VECTOR_SIZE;
-    const char *end = from + length;
     skiff_vector_t sum = {0};
+    size_t done = 0;
 
-    for (; from + block + 8 < end; from += block, to += block) {
+    for (; done != length / block * block; done += block) {
 #pragma GCC unroll 8
-        for (size_t done = 0; done < block; done += SKIFF_VECTOR_SIZE) {
-            sum += skiff_copy_vector(to + done, from + done);
+        for (size_t part = 0; part < block; part += SKIFF_VECTOR_SIZE) {
+            sum += skiff_copy_vector(to + done + part, from + done + part);
         }
     }
-    return skiff_sum_narrow(sum) + skiff_copy_and_sum(to, from, end - from);
+    return done == length ? skiff_sum_narrow(sum)
+                          : skiff_copy_and_sum_rest(to, from, done, length, sum);
 }
 
 #endif

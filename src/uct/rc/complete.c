@@ -4,6 +4,31 @@
 
 #include <sched.h>
 
+/* The held buffers and the pool's free ones are linked alike, so they move as one run. */
+static void retire_buffers(skiff_rc_conn_t *conn, uint64_t number)
+{
+    skiff_rc_held_t *held = &conn->tx.held;
+    skiff_rc_buffer_t *first = STAILQ_FIRST(&held->buffers);
+    skiff_rc_buffer_t *last = NULL;
+    skiff_rc_buffer_t *rest = first;
+    unsigned count = 0;
+
+    _Static_assert(offsetof(skiff_rc_buffer_t, link) == 0, "the pool's link is the first word");
+    for (; rest != NULL && rest->number <= number; rest = STAILQ_NEXT(rest, link)) {
+        last = rest;
+        count++;
+    }
+    if (last == NULL) {
+        return;
+    }
+    STAILQ_FIRST(&held->buffers) = rest;
+    if (rest == NULL) {
+        STAILQ_INIT(&held->buffers);
+    }
+    held->buffer_count -= count;
+    skiff_send_pool_put_run(&conn->iface->tx.buffers, first, last, count);
+}
+
 static void retire_ops(skiff_rc_conn_t *conn)
 {
     ucs_list_link_t *ops = &conn->tx.held.ops;
@@ -32,18 +57,13 @@ static void retire(skiff_rc_conn_t *conn, uint64_t number)
 {
     skiff_rc_iface_tx_t *shared = &conn->iface->tx;
     skiff_rc_tx_t *tx = &conn->tx;
-    skiff_rc_buffer_t *buffer;
 
     shared->spare_slots += (int)(number - tx->sq.completed);
     tx->sq.completed = number;
     if (number >= tx->order.last_read) {
         tx->conditions &= ~SKIFF_RC_READING;
     }
-    while ((buffer = STAILQ_FIRST(&tx->held.buffers)) != NULL && buffer->number <= number) {
-        STAILQ_REMOVE_HEAD(&tx->held.buffers, link);
-        tx->held.buffer_count--;
-        skiff_send_pool_put(&shared->buffers, buffer);
-    }
+    retire_buffers(conn, number);
     skiff_rc_tx_check(conn);
     retire_ops(conn);
 }

@@ -19,8 +19,9 @@ skiff_rc_conn_t *skiff_rc_conn_create(skiff_rc_iface_t *iface, const skiff_rc_pe
         *conn = (skiff_rc_conn_t){.iface = iface,
                                   .peer = *peer,
                                   .rx.expected.type = SKIFF_RC_AM,
+                                  .tx.flow.next.type = SKIFF_RC_AM,
                                   .tx.conditions = SKIFF_RC_NOT_READY};
-        skiff_rc_config_ring(&iface->config, false, &conn->rx.reader.ring);
+        skiff_rc_config_ring(&iface->config, false, iface->direct, &conn->rx.reader.ring);
         STAILQ_INIT(&conn->tx.held.buffers);
         ucs_list_head_init(&conn->eps);
         ucs_list_head_init(&conn->tx.held.ops);
@@ -192,7 +193,10 @@ static bool conn_begin_turn(skiff_pending_t *queue, unsigned *count)
     skiff_rc_conn_t *conn = conn_of_queue(queue);
 
     if (conn->state == SKIFF_RC_CONN_FAILED) {
-        conn->lost |= skiff_pending_fail(queue, NULL, conn->status) != 0;
+        if (!conn->deferred_ended) { /* that walks the whole queue, and none can be added now */
+            conn->deferred_ended = true;
+            conn->lost |= skiff_pending_fail(queue, NULL, conn->status) != 0;
+        }
         *count += conn_report(conn);
         return true;
     }

@@ -97,6 +97,7 @@ typedef struct skiff_rc_conn {
     bool lost;
     bool ops_fail; /* one of the user's requests has failed, and so do all behind it */
     bool checked;  /* the user has asked whether the peer lives, so its death alone is a loss */
+    bool deferred_ended; /* the transport's own operations have left the pending queue */
     bool logged;
     bool peer_closed;
     char reason[200];

@@ -44,7 +44,8 @@ typedef struct {
     unsigned fence_epoch;
     skiff_send_pool_t buffers;
     unsigned scarce_buffers;
-    struct ibv_sge sge; /* has their key */
+    struct ibv_sge sge;    /* has their key */
+    struct ibv_send_wr wr; /* is prepared for a transfer from one of them */
     ucs_mpool_t ops;
     struct ibv_mr *probe;
     uint64_t stage[SKIFF_RC_MAX_INLINE / 8 + 2]; /* where an inline message is built for verbs */

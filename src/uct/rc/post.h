@@ -20,10 +20,10 @@ typedef struct {
     bool one_block; /* it is short enough for a WQE of 64 bytes */
 } skiff_rc_inline_t;
 
-static UCS_F_ALWAYS_INLINE void skiff_rc_count_slots(skiff_rc_conn_t *conn, unsigned slots)
+static UCS_F_ALWAYS_INLINE void skiff_rc_count_slots(skiff_rc_conn_t *conn, int slots)
 {
     conn->tx.sq.posted += slots;
-    conn->iface->tx.spare_slots -= (int)slots;
+    conn->iface->tx.spare_slots -= slots;
     skiff_rc_tx_check(conn);
 }
 
@@ -76,8 +76,10 @@ static UCS_F_ALWAYS_INLINE ucs_status_t skiff_rc_inline_post(skiff_rc_conn_t *co
         uint8_t opcode = how.write ? MLX5_OPCODE_RDMA_WRITE : MLX5_OPCODE_SEND;
         size_t offset = skiff_mlx5_inline_offset(opcode);
 
-        skiff_mlx5_wqe_post(&poster->mlx5, draft.index, draft.data - offset, how.one_block, opcode,
-                            offset + size);
+        /* A ring record has at least 20 bytes, so one that fits one block reaches its last segment.
+         */
+        skiff_mlx5_wqe_post(&poster->mlx5, draft.index, draft.data - offset, how.one_block,
+                            how.one_block && how.write ? SKIFF_MLX5_BLOCK : offset + size);
         return UCS_OK;
     }
 #endif
@@ -85,19 +87,11 @@ static UCS_F_ALWAYS_INLINE ucs_status_t skiff_rc_inline_post(skiff_rc_conn_t *co
     (void)draft;
     (void)size;
     error = ibv_post_send(conn->qp, &poster->verbs.wr, &poster->verbs.refused);
-    return ucs_likely(error == 0) ? UCS_OK : skiff_rc_tx_refused(conn, SKIFF_RC_KIND_AM, error);
-}
-
-/* Sets only the fields that are read. Clearing the whole struct would cost as much as the post. */
-static inline void skiff_rc_wr_init(struct ibv_send_wr *wr, enum ibv_wr_opcode opcode,
-                                    uint64_t address, uint32_t rkey)
-{
-    wr->next = NULL;
-    wr->opcode = opcode;
-    wr->send_flags = 0;
-    wr->imm_data = 0;
-    wr->wr.rdma.remote_addr = address;
-    wr->wr.rdma.rkey = rkey;
+    if (ucs_likely(error == 0)) {
+        return UCS_OK;
+    }
+    skiff_rc_count_slots(conn, -1);
+    return skiff_rc_tx_refused(conn, SKIFF_RC_KIND_AM, error);
 }
 
 /* Requests may go unsignalled for one interval from the last signal, while the queue has room. */
@@ -109,81 +103,158 @@ static inline void skiff_rc_sq_set_unsignalled_end(skiff_rc_sq_t *sq,
                 sq->completed + shared->queue_slots - 2UL * shared->request_slots + 1);
 }
 
-/* The connection has slots. A request is signalled if it is due, or if the caller says so. */
-static UCS_F_ALWAYS_INLINE ucs_status_t skiff_rc_post(skiff_rc_conn_t *conn, struct ibv_send_wr *wr,
-                                                      enum skiff_rc_kind kind, bool signal)
+/* Decides the flags of the next request. It is signalled if that is due, or if the caller says so.
+ */
+static UCS_F_ALWAYS_INLINE unsigned skiff_rc_post_flags(skiff_rc_conn_t *conn, bool signal)
 {
-    skiff_rc_iface_t *iface = conn->iface;
     skiff_rc_tx_t *tx = &conn->tx;
-    uint64_t last_user = skiff_rc_tx_last_user(conn);
-    int error = 0;
+    unsigned flags = 0;
 
     skiff_assert(skiff_rc_tx_has_slots(conn));
-    signal =
-        signal || tx->sq.posted >= tx->sq.unsignalled_end || skiff_rc_tx_slots_are_scarce(iface);
-    if (signal) {
-        wr->send_flags |= IBV_SEND_SIGNALED;
+    if (signal || tx->sq.posted >= tx->sq.unsignalled_end ||
+        skiff_rc_tx_slots_are_scarce(conn->iface)) {
+        flags = IBV_SEND_SIGNALED;
     }
     if (ucs_unlikely(tx->order.fence_next)) {
-        wr->send_flags |= IBV_SEND_FENCE;
         tx->order.fence_next = false;
+        flags |= IBV_SEND_FENCE;
     }
+    return flags;
+}
 
-    if (iface->direct) {
-        skiff_rc_count_slots(conn, skiff_mlx5_sq_post(&tx->poster.mlx5, tx->sq.posted, wr));
-    } else {
-        skiff_rc_count_slots(conn, 1);
-        wr->wr_id = skiff_rc_wr_id(tx->sq.posted);
-        error = ibv_post_send(conn->qp, wr, &tx->poster.verbs.refused);
-    }
-    if (ucs_unlikely(error != 0)) {
-        return skiff_rc_tx_refused(conn, kind, error);
-    }
+/* Records a request that has been posted with these flags. */
+static UCS_F_ALWAYS_INLINE void skiff_rc_posted(skiff_rc_conn_t *conn, enum skiff_rc_kind kind,
+                                                unsigned flags, unsigned slots)
+{
+    skiff_rc_tx_t *tx = &conn->tx;
 
     if (kind == SKIFF_RC_KIND_CONTROL) {
-        tx->sq.user_before_control = last_user;
-        tx->sq.last_control = tx->sq.posted;
+        tx->sq.user_before_control = skiff_rc_tx_last_user(conn);
+        tx->sq.last_control = tx->sq.posted + slots;
     } else {
         skiff_pending_end_turn(&tx->pending);
     }
+    skiff_rc_count_slots(conn, slots);
     if (kind == SKIFF_RC_KIND_RMA) {
         tx->order.last_rma = tx->sq.posted;
     }
-    if (signal) {
+    if ((flags & IBV_SEND_SIGNALED) != 0) {
         tx->sq.signalled = tx->sq.posted;
         tx->held.unsignalled_buffers = 0;
-        skiff_rc_sq_set_unsignalled_end(&tx->sq, &iface->tx);
+        skiff_rc_sq_set_unsignalled_end(&tx->sq, &conn->iface->tx);
     }
     tx->sq.clear_end = tx->conditions == 0 ? tx->sq.unsignalled_end : 0;
+}
+
+static UCS_F_ALWAYS_INLINE ucs_status_t skiff_rc_post_by_verbs(skiff_rc_conn_t *conn,
+                                                               struct ibv_send_wr *wr,
+                                                               enum skiff_rc_kind kind)
+{
+    unsigned flags = wr->send_flags;
+    int error;
+
+    wr->wr_id = skiff_rc_wr_id(conn->tx.sq.posted + 1);
+    error = ibv_post_send(conn->qp, wr, &conn->tx.poster.verbs.refused);
+    if (ucs_unlikely(error != 0)) {
+        return skiff_rc_tx_refused(conn, kind, error);
+    }
+    skiff_rc_posted(conn, kind, flags, 1);
     return UCS_OK;
 }
 
-/* Posts the bytes [data, data + size) of a send buffer, inline if they fit. It owns the buffer. */
+/* Posts any request. The connection has slots. */
+static UCS_F_ALWAYS_INLINE ucs_status_t skiff_rc_post(skiff_rc_conn_t *conn, struct ibv_send_wr *wr,
+                                                      enum skiff_rc_kind kind, bool signal)
+{
+    wr->send_flags |= skiff_rc_post_flags(conn, signal);
+    if (!conn->iface->direct) {
+        return skiff_rc_post_by_verbs(conn, wr, kind);
+    }
+    skiff_rc_posted(conn, kind, wr->send_flags,
+                    skiff_mlx5_sq_post(&conn->tx.poster.mlx5, conn->tx.sq.posted, wr));
+    return UCS_OK;
+}
+
+/* A send or a write of bytes that lie in a send buffer. */
+typedef struct {
+    enum ibv_wr_opcode opcode;
+    enum skiff_rc_kind kind;
+    bool signal;
+    bool clear; /* the caller has seen that the connection is clear, and buffers are not scarce */
+    const char *data;
+    size_t size;
+    uint64_t address; /* these two are a write's */
+    uint32_t rkey;
+} skiff_rc_transfer_t;
+
+/* wr has one part, with its key set. All other fields that a transfer does not name are zero. */
+static UCS_F_ALWAYS_INLINE struct ibv_send_wr *skiff_rc_wr_fill(struct ibv_send_wr *wr,
+                                                                struct ibv_sge *sge,
+                                                                const skiff_rc_transfer_t *transfer,
+                                                                unsigned flags)
+{
+    sge->addr = (uintptr_t)transfer->data;
+    sge->length = transfer->size;
+    wr->opcode = transfer->opcode;
+    wr->send_flags = flags;
+    if (transfer->opcode != IBV_WR_SEND) {
+        wr->wr.rdma.remote_addr = transfer->address;
+        wr->wr.rdma.rkey = transfer->rkey;
+    }
+    return wr;
+}
+
+static UCS_F_ALWAYS_INLINE ucs_status_t skiff_rc_post_pointer(skiff_rc_conn_t *conn,
+                                                              const skiff_rc_transfer_t *transfer,
+                                                              unsigned flags)
+{
+    skiff_rc_iface_tx_t *shared = &conn->iface->tx;
+
+#ifdef HAVE_MLX5DV
+    if (conn->iface->direct) { /* the compiler keeps this request in registers */
+        struct ibv_sge sge = {.lkey = shared->sge.lkey};
+        struct ibv_send_wr wr = {.sg_list = &sge};
+
+        skiff_rc_posted(conn, transfer->kind, flags,
+                        skiff_mlx5_post_pointer(&conn->tx.poster.mlx5, conn->tx.sq.posted,
+                                                skiff_rc_wr_fill(&wr, &sge, transfer, flags)));
+        return UCS_OK;
+    }
+#endif
+    return skiff_rc_post_by_verbs(
+        conn, skiff_rc_wr_fill(&shared->wr, &shared->sge, transfer, flags), transfer->kind);
+}
+
+/* tx.c: posts a transfer that is short enough to be inline, and frees its buffer. */
+ucs_status_t skiff_rc_post_buffer_inline(skiff_rc_conn_t *conn, skiff_rc_buffer_t *buffer,
+                                         const skiff_rc_transfer_t *transfer);
+
+/* Posts a transfer from a send buffer. It owns the buffer, even on failure. */
 static UCS_F_ALWAYS_INLINE ucs_status_t skiff_rc_post_buffer(skiff_rc_conn_t *conn,
-                                                             struct ibv_send_wr *wr,
-                                                             enum skiff_rc_kind kind, bool signal,
-                                                             skiff_rc_buffer_t *buffer, void *data,
-                                                             size_t size)
+                                                             skiff_rc_buffer_t *buffer,
+                                                             skiff_rc_transfer_t transfer)
 {
     skiff_rc_iface_t *iface = conn->iface;
     skiff_rc_held_t *held = &conn->tx.held;
-    bool is_inline = size <= iface->tx.max_inline;
     ucs_status_t status;
+    unsigned flags;
+    bool signal;
 
-    wr->sg_list = &iface->tx.sge;
-    wr->num_sge = 1;
-    iface->tx.sge.addr = (uintptr_t)data;
-    iface->tx.sge.length = size;
-    if (is_inline) {
-        wr->send_flags = IBV_SEND_INLINE;
-    } else {
-        signal = signal || ++held->unsignalled_buffers >= SKIFF_RC_BUFFER_SHARE ||
-                 skiff_rc_tx_buffers_are_scarce(iface) || size >= iface->fabric->signal_size;
+    if (ucs_unlikely(transfer.size <= iface->tx.max_inline)) {
+        skiff_rc_transfer_t copy = transfer; /* or the other case would have to store it too */
+
+        return skiff_rc_post_buffer_inline(conn, buffer, &copy);
     }
-
-    status = skiff_rc_post(conn, wr, kind, signal);
-    if (is_inline || ucs_unlikely(status != UCS_OK)) {
-        skiff_send_pool_put(&iface->tx.buffers, buffer);
+    signal = ++held->unsignalled_buffers >= SKIFF_RC_BUFFER_SHARE || transfer.signal ||
+             transfer.size >= iface->fabric->signal_size;
+    if (transfer.clear) {
+        flags = signal ? IBV_SEND_SIGNALED : 0;
+    } else {
+        flags = skiff_rc_post_flags(conn, signal || skiff_rc_tx_buffers_are_scarce(iface));
+    }
+    status = skiff_rc_post_pointer(conn, &transfer, flags);
+    if (ucs_unlikely(status != UCS_OK)) {
+        skiff_send_pool_put(&conn->iface->tx.buffers, buffer);
         return status;
     }
     buffer->number = conn->tx.sq.posted;

@@ -26,16 +26,24 @@ static UCS_F_ALWAYS_INLINE unsigned deliver_first(skiff_rc_iface_t *iface, skiff
 {
     char *record = conn->rx.reader.head;
 
-    if ((!ordered && header.length > SKIFF_RING_ONE_UNIT &&
-         ucs_unlikely(header.length > SKIFF_RING_SHORT_SUM)) ||
-        ucs_unlikely(!skiff_ring_is_whole(ordered, record, header))) {
-        return poll_further_rings(iface, conn, 0);
+    if (ucs_unlikely(!skiff_ring_is_whole(ordered, record, header))) {
+        return poll_further_rings(iface, conn->rx.reader.next, 0);
     }
     skiff_rc_rx_take_record(iface, conn, header, skiff_ring_payload(ordered, record));
     if (ucs_unlikely(conn->rx.reader.next != NULL)) {
         return poll_further_rings(conn->iface, conn->rx.reader.next, 1);
     }
     return after_delivery(conn->iface, 1);
+}
+
+/* Only a long sum takes the wide vectors, and the stack frame that they need. */
+static UCS_F_NOINLINE unsigned deliver_first_long(skiff_rc_iface_t *iface, skiff_rc_conn_t *conn,
+                                                  skiff_rc_header_t header)
+{
+    if (header.length <= SKIFF_RING_SHORT_SUM) {
+        __builtin_unreachable();
+    }
+    return deliver_first(iface, conn, false, header);
 }
 
 /*
@@ -58,7 +66,8 @@ unsigned SKIFF_VARIANT(skiff_rc_progress)(uct_iface_h uct_iface)
             }
         } else if (skiff_ring_has_begun(&reader->ring, false, reader->head, conn->rx.expected,
                                         &header)) {
-            return deliver_first(iface, conn, false, header);
+            return header.length <= SKIFF_RING_SHORT_SUM ? deliver_first(iface, conn, false, header)
+                                                         : deliver_first_long(iface, conn, header);
         }
         if (ucs_unlikely(reader->head >= reader->idle_erase)) {
             return poll_further_rings(iface, conn, 0);

@@ -307,12 +307,15 @@ struct ibv_qp *skiff_rc_qp_create_loopback(const skiff_rc_iface_t *iface)
     return qp;
 }
 
-/* The device says this only of a connected QP. On mlx5 that takes a command to the firmware. */
+/*
+ * A device promises order only for a connected QP, and on mlx5 asking takes a firmware command. An
+ * iWARP QP is not connected yet at this point, but no iWARP provider makes the promise.
+ */
 static void ring_choose_framing(skiff_rc_conn_t *conn)
 {
     skiff_rc_config_ring(&conn->iface->config,
                          ibv_query_qp_data_in_order(conn->qp, IBV_WR_RDMA_WRITE, 0) == 1,
-                         &conn->rx.reader.ring);
+                         conn->iface->direct, &conn->rx.reader.ring);
 }
 
 ucs_status_t skiff_rc_qp_connect(skiff_rc_conn_t *conn, struct rdma_cm_id *id)

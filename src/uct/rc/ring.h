@@ -186,7 +186,8 @@ SKIFF_INLINE uint32_t skiff_ring_sum(uint64_t header, const char *payload, size_
     }
     sum = length <= SKIFF_RING_SHORT_SUM
               ? skiff_sum_short(sum, payload + SKIFF_RING_ONE_UNIT, payload + length)
-              : skiff_sum_long(sum, payload + SKIFF_RING_ONE_UNIT, payload + length);
+              : skiff_sum_long(sum, payload + SKIFF_RING_ONE_UNIT,
+                               skiff_ring_record_size(length) - SKIFF_RING_UNIT);
     return skiff_sum_total(sum);
 }
 

@@ -127,6 +127,7 @@ void skiff_rc_ring_pool_return(skiff_rc_ring_pool_t *pool, skiff_rc_ring_memory_
 {
     pthread_mutex_lock(&pool->lock);
     ucs_list_add_tail(&pool->used, &memory->link);
+    pool->exhausted = false; /* this makes room for another */
     pthread_mutex_unlock(&pool->lock);
     eventfd_write(pool->fd, 1);
 }

@@ -51,7 +51,6 @@ static struct ibv_send_wr rma_request(enum ibv_wr_opcode opcode, uint64_t addres
 static ssize_t put_copy(skiff_rc_ep_t *ep, uct_pack_callback_t pack, void *arg, uint64_t address,
                         uct_rkey_t rkey)
 {
-    struct ibv_send_wr wr = rma_request(IBV_WR_RDMA_WRITE, address, rkey);
     ucs_status_t status = put_begin(ep);
     skiff_rc_buffer_t *buffer;
     size_t length;
@@ -65,8 +64,13 @@ static ssize_t put_copy(skiff_rc_ep_t *ep, uct_pack_callback_t pack, void *arg, 
         skiff_send_pool_put(&ep->conn->iface->tx.buffers, buffer);
         return 0;
     }
-    status = skiff_rc_post_buffer(ep->conn, &wr, SKIFF_RC_KIND_RMA, false, buffer, buffer->payload,
-                                  length);
+    status = skiff_rc_post_buffer(ep->conn, buffer,
+                                  (skiff_rc_transfer_t){.opcode = IBV_WR_RDMA_WRITE,
+                                                        .kind = SKIFF_RC_KIND_RMA,
+                                                        .data = buffer->payload,
+                                                        .size = length,
+                                                        .address = address,
+                                                        .rkey = (uint32_t)rkey});
     return status == UCS_OK ? (ssize_t)length : status;
 }
 
@@ -181,7 +185,7 @@ ucs_status_t skiff_rc_ep_get_bcopy(uct_ep_h ep, uct_unpack_callback_t unpack, vo
     op->unpack = unpack;
     op->unpack_arg = arg;
     op->length = length;
-    sge = (struct ibv_sge){(uintptr_t)op->buffer, length, iface->tx.buffers.mr->lkey};
+    sge = (struct ibv_sge){(uintptr_t)op->buffer, length, iface->tx.sge.lkey};
     wr.sg_list = &sge;
     wr.num_sge = 1;
     iface->counters.gets++;

@@ -10,11 +10,14 @@
 #define SKIFF_RC_USUAL_CQ 65536 /* entries, if each connection has its own receives */
 
 /*
- * The longest messages for which a ring pays. It saves a receive and its completion, and costs the
- * receiver an erase of each byte. A checksum adds a pass over the bytes at both ends.
+ * The longest payloads for which a ring pays. It saves a receive and its completion, and costs the
+ * receiver an erase of each byte. A checksum adds a pass over the bytes at both ends, and a receive
+ * that Skiff posts and polls directly costs less than one through verbs.
  */
-#define SKIFF_RC_ORDERED_RING_MAX  4096
-#define SKIFF_RC_CHECKSUM_RING_MAX (1024 + 64) /* with room for UCP's headers */
+#define SKIFF_RC_RING_PAYS_ORDERED  4096
+#define SKIFF_RC_RING_PAYS_CHECKSUM 2048
+#define SKIFF_RC_RING_PAYS_DIRECT   1024 /* with a checksum */
+#define SKIFF_RC_UCP_HEADERS        32
 
 #define SKIFF_RC_USUAL_TX_QUEUE 256
 #define SKIFF_RC_MLX5_TX_QUEUE  128 /* WQEs of the largest size in 32 KiB */
@@ -47,8 +50,9 @@ ucs_config_field_t skiff_rc_config_table[] = {
 
     {"RING_MAX_MSG", "auto",
      "Largest active message, with UCP's header, that goes through a ring. No more\n"
-     "than a quarter of RING_SIZE is used. auto is 4k where the device promises\n"
-     "placement order, and 1088 where each record needs a checksum.",
+     "than a quarter of RING_SIZE is used. auto has room for 4k of data where the device\n"
+     "promises placement order. Where each record needs a checksum it has 2k, or 1k\n"
+     "with direct posting.",
      FIELD(ring_max_length), SKIFF_CONFIG_SIZE_OR_AUTO},
 
     {"MAX_RINGS", "32", "Most peers that hold a ring at once. Every progress call polls each ring.",
@@ -196,7 +200,7 @@ static bool fit_the_rest(skiff_rc_config_t *config, const skiff_port_t *port, bo
     unsigned usual_queue =
         mlx5 ? SKIFF_RC_MLX5_TX_QUEUE - skiff_rc_config_hellos(config) : SKIFF_RC_USUAL_TX_QUEUE;
     size_t ring_max = config->ring_max_length != UCS_MEMUNITS_AUTO ? config->ring_max_length
-                                                                   : SKIFF_RC_ORDERED_RING_MAX;
+                                                                   : SKIFF_RC_RING_PAYS_ORDERED;
     unsigned largest = ucs_min(port->attr.max_msg_sz / 8 * 8 - SKIFF_RING_FRAMING, UINT16_MAX);
     const skiff_range_t ranges[] = {
         {"SKIFF_RC_RING_SIZE", SKIFF_BYTES, (double)config->ring_size, SKIFF_RING_MIN_SIZE,
@@ -238,13 +242,22 @@ ucs_status_t skiff_rc_config_check(skiff_rc_config_t *config, const skiff_port_t
     return valid ? UCS_OK : UCS_ERR_INVALID_PARAM;
 }
 
-void skiff_rc_config_ring(const skiff_rc_config_t *config, bool ordered, skiff_ring_t *ring)
+static size_t ring_pays_up_to(bool ordered, bool direct)
+{
+    if (ordered) {
+        return SKIFF_RC_RING_PAYS_ORDERED;
+    }
+    return direct ? SKIFF_RC_RING_PAYS_DIRECT : SKIFF_RC_RING_PAYS_CHECKSUM;
+}
+
+void skiff_rc_config_ring(const skiff_rc_config_t *config, bool ordered, bool direct,
+                          skiff_ring_t *ring)
 {
     size_t longest = config->ring_max_length;
 
     if (longest == UCS_MEMUNITS_AUTO) {
-        longest = ordered ? SKIFF_RC_ORDERED_RING_MAX : SKIFF_RC_CHECKSUM_RING_MAX;
+        longest = ring_pays_up_to(ordered, direct) + SKIFF_RC_UCP_HEADERS;
     }
-    skiff_ring_init(ring, config->ring_size,
-                    ucs_min(longest, skiff_ring_longest(config->ring_size)), ordered);
+    longest = ucs_min(longest, skiff_ring_longest(config->ring_size));
+    skiff_ring_init(ring, config->ring_size, longest, ordered);
 }

@@ -48,7 +48,8 @@ extern ucs_config_field_t skiff_rc_config_table[];
 ucs_status_t skiff_rc_config_check(skiff_rc_config_t *config, const skiff_port_t *port, bool mlx5);
 
 /* The shape of a ring that this process grants, under one framing or the other. */
-void skiff_rc_config_ring(const skiff_rc_config_t *config, bool ordered, skiff_ring_t *ring);
+void skiff_rc_config_ring(const skiff_rc_config_t *config, bool ordered, bool direct,
+                          skiff_ring_t *ring);
 
 /* Through RDMA-CM a hello is sent on the connection itself, outside all other counts. */
 static inline unsigned skiff_rc_config_hellos(const skiff_rc_config_t *config)

@@ -42,6 +42,7 @@ ucs_status_t skiff_rc_tx_init(skiff_rc_iface_t *iface)
                                   skiff_md_sink_access(md));
     if (status == UCS_OK) {
         iface->tx.sge.lkey = iface->tx.buffers.mr->lkey;
+        iface->tx.wr = (struct ibv_send_wr){.sg_list = &iface->tx.sge, .num_sge = 1};
     }
     return status;
 }
@@ -60,11 +61,13 @@ static void route_set(skiff_rc_conn_t *conn, enum ibv_wr_opcode opcode, size_t o
 {
     const skiff_rc_iface_t *iface = conn->iface;
     skiff_rc_tx_t *tx = &conn->tx;
+    size_t longest = ucs_min((size_t)tx->ring.ring.max_length, iface->config.segment_size);
     size_t room = iface->tx.max_inline > overhead ? iface->tx.max_inline - overhead : 0;
 
-    tx->poster.max_length = ucs_min(room, iface->config.segment_size);
-    tx->poster.max_length = ucs_min(tx->poster.max_length, (size_t)tx->ring.ring.max_length);
-    if (tx->poster.max_length < SKIFF_RING_ONE_UNIT) {
+    room = ucs_min(room, longest);
+    tx->poster.max_inline_payload = room > sizeof(uint64_t) ? room - sizeof(uint64_t) : 0;
+    tx->poster.max_ring_payload = tx->ring.first != 0 ? longest - sizeof(uint64_t) : 0;
+    if (room < SKIFF_RING_ONE_UNIT) {
         skiff_rc_tx_set_condition(conn, SKIFF_RC_NO_INLINE);
     } else {
         tx->conditions &= ~SKIFF_RC_NO_INLINE;
@@ -128,14 +131,11 @@ void skiff_rc_op_free(skiff_rc_conn_t *conn, skiff_rc_op_t *op)
     ucs_mpool_put(op);
 }
 
-/* The request's slot has been counted, and is given back. Some devices take no request once the
- * peer has hung up. */
+/* Some devices take no request once the peer has hung up. */
 ucs_status_t skiff_rc_tx_refused(skiff_rc_conn_t *conn, enum skiff_rc_kind kind, int error)
 {
     const skiff_rc_fabric_t *fabric = conn->iface->fabric;
 
-    conn->tx.sq.posted--;
-    conn->iface->tx.spare_slots++;
     if (!skiff_qp_has_failed(conn->qp) && !fabric->is_reset(error)) {
         skiff_rc_conn_fail(conn, UCS_ERR_IO_ERROR, "the device refused a request: %s",
                            strerror(abs(error)));
@@ -146,6 +146,17 @@ ucs_status_t skiff_rc_tx_refused(skiff_rc_conn_t *conn, enum skiff_rc_kind kind,
         return conn->status; /* skiff_rc_tx_abandon() works out whether anything was lost */
     }
     return skiff_rc_conn_lose(conn);
+}
+
+ucs_status_t skiff_rc_post_buffer_inline(skiff_rc_conn_t *conn, skiff_rc_buffer_t *buffer,
+                                         const skiff_rc_transfer_t *transfer)
+{
+    skiff_rc_iface_tx_t *shared = &conn->iface->tx;
+    struct ibv_send_wr *wr = skiff_rc_wr_fill(&shared->wr, &shared->sge, transfer, IBV_SEND_INLINE);
+    ucs_status_t status = skiff_rc_post(conn, wr, transfer->kind, transfer->signal);
+
+    skiff_send_pool_put(&shared->buffers, buffer);
+    return status;
 }
 
 ucs_status_t skiff_rc_tx_post(skiff_rc_conn_t *conn, struct ibv_send_wr *wr,
@@ -226,12 +237,14 @@ static void post_control(skiff_rc_conn_t *conn, unsigned type)
 {
     skiff_rc_buffer_t *buffer = skiff_send_pool_get(&conn->iface->tx.buffers);
     size_t length = pack_control(conn, type, buffer->payload);
-    char *message = skiff_rc_frame_send(conn, type, buffer, length);
-    struct ibv_send_wr wr;
 
-    skiff_rc_wr_init(&wr, IBV_WR_SEND, 0, 0);
-    skiff_rc_post_buffer(conn, &wr, SKIFF_RC_KIND_CONTROL, type == SKIFF_RC_CLOSE, buffer, message,
-                         sizeof(skiff_rc_header_t) + length);
+    skiff_rc_post_buffer(
+        conn, buffer,
+        (skiff_rc_transfer_t){.opcode = IBV_WR_SEND,
+                              .kind = SKIFF_RC_KIND_CONTROL,
+                              .signal = type == SKIFF_RC_CLOSE,
+                              .data = skiff_rc_frame_send(conn, type, buffer, length),
+                              .size = sizeof(skiff_rc_header_t) + length});
     conn->tx.flow.controls++;
     conn->iface->counters.control_sent++;
 }

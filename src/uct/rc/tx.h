@@ -145,7 +145,7 @@ static inline skiff_rc_header_t skiff_rc_tx_header(skiff_rc_conn_t *conn, unsign
                                                    size_t length)
 {
     skiff_rc_flow_t *flow = &conn->tx.flow;
-    skiff_rc_header_t header = {flow->next.word | (uint64_t)type << 56 | length};
+    skiff_rc_header_t header = {flow->next.word + ((uint64_t)(type - SKIFF_RC_AM) << 56) + length};
 
     flow->next.seq++;
     flow->last = header;

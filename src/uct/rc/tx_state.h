@@ -40,7 +40,7 @@ typedef struct {
 
 /* Sequence numbers, credits and control messages. */
 typedef struct {
-    skiff_rc_header_t next; /* the sequence number and the acknowledgements to send next */
+    skiff_rc_header_t next; /* as an empty active message with id 0 would bear it now */
     skiff_rc_header_t last; /* as last sent */
     uint8_t sends;          /* active messages by send/receive, against the peer's send_ack */
     bool closed;            /* the close message has been sent */
@@ -51,7 +51,8 @@ typedef struct {
 
 /* What an inline message needs. It is built in the WQE, or else posted by a prepared request. */
 typedef struct {
-    size_t max_length; /* of an active message, on its present route */
+    unsigned max_inline_payload; /* behind am_short()'s header, on the present route */
+    unsigned max_ring_payload;   /* the same for a record in the ring; 0 without one */
     uint32_t ring_rkey;
     uint64_t *no_ring_counter; /* says why a message that is short enough has no ring */
     union {
@@ -68,7 +69,7 @@ typedef struct {
 typedef struct {
     uint64_t last_read;
     uint64_t last_rma;
-    uint64_t last_send;  /* of an active message. The fast path skips it, so it may be too low. */
+    uint64_t last_send;  /* of an active message */
     uint64_t arrived;    /* no request up to this one can be lost without an error completion */
     unsigned reads;      /* outstanding, if the fabric counts them */
     unsigned read_limit; /* nothing is posted while so many are */

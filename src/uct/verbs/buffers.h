@@ -29,16 +29,23 @@ static inline void *skiff_send_pool_get(skiff_send_pool_t *pool)
     void *buffer = pool->free_list;
 
     skiff_assert(pool->available != 0);
-    pool->free_list = *(void **)buffer;
+    memcpy(&pool->free_list, buffer, sizeof(pool->free_list));
     pool->available--;
     return buffer;
 }
 
+/* Gives back buffers whose first words link each to the next. */
+static inline void skiff_send_pool_put_run(skiff_send_pool_t *pool, void *first, void *last,
+                                           unsigned count)
+{
+    memcpy(last, &pool->free_list, sizeof(pool->free_list));
+    pool->free_list = first;
+    pool->available += count;
+}
+
 static inline void skiff_send_pool_put(skiff_send_pool_t *pool, void *buffer)
 {
-    *(void **)buffer = pool->free_list;
-    pool->free_list = buffer;
-    pool->available++;
+    skiff_send_pool_put_run(pool, buffer, buffer, 1);
 }
 
 /* The buffers of an SRQ or of one queue pair. The wr_id of a receive is its buffer's address. */

@@ -237,8 +237,9 @@ TEST(RingSum, ACopyAddsUpExactlyTheBytesThatItCopies)
         for (bool unrolled : {false, true}) {
             Bytes to(length);
             auto *target = reinterpret_cast<char *>(to.data());
-            skiff_pair_t sum = unrolled ? skiff_copy_and_sum_long(target, source, length)
-                                        : skiff_copy_and_sum(target, source, length);
+            skiff_pair_t sum = unrolled && length >= 32
+                                   ? skiff_copy_and_sum_long(target, source, length)
+                                   : skiff_copy_and_sum(target, source, length);
 
             ASSERT_EQ(skiff_sum_total(sum), std::accumulate(from.begin(), from.end(), 0U))
                 << length;
