@@ -37,7 +37,7 @@ src_uct_libuct_skiff_la_SOURCES = \
 	src/uct/rc/cm.h \
 	src/uct/rc/cm_rdmacm.c \
 	src/uct/rc/cm_ud.c \
-	src/uct/rc/cm_way.h \
+	src/uct/rc/cm_method.h \
 	src/uct/rc/complete.c \
 	src/uct/rc/conn.c \
 	src/uct/rc/conn.h \

@@ -12,7 +12,7 @@
 #include <string.h>
 
 #define RING_MESSAGE         "UCX_SKIFF_RC_RING_MAX_MSG"
-#define RING_UNASKED_MESSAGE 4096 /* what Skiff's own defaults come to */
+#define RING_UNASKED_MESSAGE 4096 /* these two give the default RING_SIZE */
 #define RING_UNASKED_SLOTS   8
 #define RING_LEAST_SLOTS     4
 #define RING_LEAST_SIZE      4096

@@ -1,6 +1,8 @@
 /* Takes the place of this folder in a build without mlx5dv.h. No object is ever direct there. */
 #include "sim/sim.h"
 
+SIM_EXPORT void skiff_sim_step(void) {}
+
 void sim_mlx5_step(void) {}
 
 void sim_mlx5_forget(void) {}

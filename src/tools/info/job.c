@@ -71,7 +71,7 @@ bool info_job_start(void)
         ucp_worker_destroy(worker);
     } else {
         info_problem("job", info_format("a job cannot start: %s", info_log_cause(status).text).text,
-                     "Mend that. Each rank opens all that UCX_TLS and UCX_NET_DEVICES allow, so "
+                     "Correct that. Each rank opens all that UCX_TLS and UCX_NET_DEVICES allow, so "
                      "naming less there may do too.");
     }
     ucp_cleanup(context);

@@ -1,4 +1,4 @@
-/* The end of connections: freeing those that have failed, and the goodbyes of an interface. */
+/* The end of connections: freeing those that have failed, and closing all those of an interface. */
 #include "ep.h"
 #include "qp.h"
 #include "rings.h"
@@ -113,7 +113,7 @@ static bool conn_send_close(skiff_rc_conn_t *conn)
     return !tx->flow.closed || skiff_rc_tx_expects_cqe(conn);
 }
 
-/* So that the goodbyes count all that has arrived. A peer that floods us does not hold this up. */
+/* So that CLOSE counts all that has arrived. A peer that floods us does not hold this up. */
 static void iface_drain(skiff_rc_iface_t *iface)
 {
     size_t most_unread = iface->config.ring_size / SKIFF_RING_UNIT + iface->config.cq_size;

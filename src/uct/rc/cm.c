@@ -1,6 +1,6 @@
 #include "cm.h"
 
-#include "cm_way.h"
+#include "cm_method.h"
 #include "qp.h"
 #include "uct/verbs/error.h"
 #include "uct/verbs/wakeup.h"
@@ -47,7 +47,7 @@ static void cm_unlist(skiff_rc_conn_t *conn)
         conn->link.listed = false;
     }
     skiff_rc_cm_stop_timer(conn);
-    cm->way->hang_up(conn);
+    cm->method->hang_up(conn);
 }
 
 void skiff_rc_cm_fail(skiff_rc_conn_t *conn, ucs_status_t status, const char *format, ...)
@@ -70,7 +70,7 @@ void skiff_rc_cm_supersede(skiff_rc_conn_t *conn)
     }
 }
 
-void skiff_rc_cm_starve(skiff_rc_conn_t *conn, ucs_status_t status)
+void skiff_rc_cm_fail_setup(skiff_rc_conn_t *conn, ucs_status_t status)
 {
     skiff_rc_cm_fail(conn, status, "this process could not set it up; see the line above");
 }
@@ -156,7 +156,8 @@ skiff_rc_conn_t *skiff_rc_cm_create(skiff_rc_iface_t *iface, const skiff_rc_peer
     return conn;
 }
 
-enum skiff_rc_refusal skiff_rc_cm_objection(const skiff_rc_cm_t *cm, const skiff_rc_hello_t *hello)
+enum skiff_rc_refusal skiff_rc_cm_check_hello(const skiff_rc_cm_t *cm,
+                                              const skiff_rc_hello_t *hello)
 {
     if (hello->to_id != cm->hello.from.id) {
         return SKIFF_RC_REFUSED_STALE;
@@ -190,7 +191,7 @@ static void cm_tick(skiff_rc_cm_t *cm)
     ucs_list_for_each_safe (conn, next, &cm->unfinished, link.timer_link) {
         switch (skiff_rc_handshake_tick(&conn->link.handshake, now)) {
         case SKIFF_RC_RESEND:
-            cm->resends += cm->way->call(conn);
+            cm->resends += cm->method->call(conn);
             break;
         case SKIFF_RC_GIVE_UP:
             cm_give_up(conn);
@@ -209,7 +210,7 @@ static void cm_handler(int fd, ucs_event_set_types_t events, void *arg)
 
     (void)events;
     pthread_mutex_lock(&cm->lock);
-    cm->way->drain(iface);
+    cm->method->drain(iface);
     if (fd == cm->timer_fd) {
         cm_tick(cm);
     }
@@ -260,12 +261,13 @@ ucs_status_t skiff_rc_cm_start(skiff_rc_iface_t *iface)
         (status = cm_prepare_hello(iface)) != UCS_OK) {
         return status;
     }
-    cm->way = iface->config.connect == SKIFF_RC_CONNECT_UD ? &skiff_rc_by_ud : &skiff_rc_by_rdmacm;
-    if ((status = cm->way->open(iface, &cm->way_fd)) != UCS_OK ||
+    cm->method =
+        iface->config.connect == SKIFF_RC_CONNECT_UD ? &skiff_rc_by_ud : &skiff_rc_by_rdmacm;
+    if ((status = cm->method->open(iface, &cm->method_fd)) != UCS_OK ||
         (status = skiff_background_add(cm->timer_fd, cm_handler, iface)) != UCS_OK) {
         return status;
     }
-    status = skiff_background_add(cm->way_fd, cm_handler, iface);
+    status = skiff_background_add(cm->method_fd, cm_handler, iface);
     if (status != UCS_OK) {
         skiff_background_remove(cm->timer_fd);
     }
@@ -274,7 +276,7 @@ ucs_status_t skiff_rc_cm_start(skiff_rc_iface_t *iface)
 
 void skiff_rc_cm_stop(skiff_rc_cm_t *cm)
 {
-    skiff_background_remove(cm->way_fd);
+    skiff_background_remove(cm->method_fd);
     skiff_background_remove(cm->timer_fd);
 }
 
@@ -282,8 +284,8 @@ void skiff_rc_cm_cleanup(skiff_rc_iface_t *iface)
 {
     skiff_rc_cm_t *cm = &iface->cm;
 
-    if (cm->way != NULL) {
-        cm->way->close(iface);
+    if (cm->method != NULL) {
+        cm->method->close(iface);
     }
     skiff_fd_close(cm->timer_fd);
     skiff_fd_close(cm->news_fd);
@@ -293,11 +295,11 @@ void skiff_rc_cm_cleanup(skiff_rc_iface_t *iface)
 
 static void cm_call(skiff_rc_conn_t *conn)
 {
-    const skiff_rc_way_t *way = conn->iface->cm.way;
+    const skiff_rc_cm_method_t *method = conn->iface->cm.method;
     bool by_ud = conn->peer.iface.qp_num != SKIFF_RC_BY_RDMACM;
 
-    if (by_ud == (way == &skiff_rc_by_ud)) {
-        way->call(conn);
+    if (by_ud == (method == &skiff_rc_by_ud)) {
+        method->call(conn);
     } else {
         skiff_rc_cm_fail(
             conn, UCS_ERR_UNREACHABLE,

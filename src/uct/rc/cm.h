@@ -29,8 +29,8 @@ typedef struct {
 
 typedef struct {
     atomic_bool has_news;
-    const struct skiff_rc_way *way;
-    int way_fd;
+    const struct skiff_rc_cm_method *method;
+    int method_fd;
     skiff_rc_hello_t hello; /* what all of this interface's hellos have in common */
     int timer_fd;
     int news_fd; /* readable after news, for a process that sleeps */

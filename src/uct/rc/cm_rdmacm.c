@@ -2,7 +2,7 @@
  * Connecting through RDMA-CM. The queue pairs are our own: librdmacm would make them only in a
  * device context of its own, where the user's memory is not registered.
  */
-#include "cm_way.h"
+#include "cm_method.h"
 #include "qp.h"
 #include "uct/verbs/error.h"
 #include "uct/verbs/wakeup.h"
@@ -24,9 +24,9 @@ typedef struct skiff_rc_call {
     bool unsettled;    /* on iWARP, destroying it would block until its next event */
     skiff_rc_request_t request;
     struct rdma_conn_param param;
-    bool has_dialler;
-    pthread_t dialler;
-    atomic_int dial_error;
+    bool has_connect_thread;
+    pthread_t connect_thread;
+    atomic_int connect_error;
 } skiff_rc_call_t;
 
 static skiff_rc_call_t *call_create(skiff_rc_conn_t *conn, struct rdma_cm_id *id)
@@ -43,9 +43,9 @@ static skiff_rc_call_t *call_create(skiff_rc_conn_t *conn, struct rdma_cm_id *id
 
 static void call_join(skiff_rc_call_t *call)
 {
-    if (call->has_dialler) {
-        pthread_join(call->dialler, NULL);
-        call->has_dialler = false;
+    if (call->has_connect_thread) {
+        pthread_join(call->connect_thread, NULL);
+        call->has_connect_thread = false;
     }
 }
 
@@ -119,18 +119,18 @@ static bool rdmacm_call(skiff_rc_conn_t *conn)
         if (id != NULL) {
             rdma_destroy_id(id);
         }
-        skiff_rc_cm_starve(conn, status);
+        skiff_rc_cm_fail_setup(conn, status);
     } else if (rdma_resolve_addr(id, &from.any, &to.any, SKIFF_RC_RESOLVE_MSEC) != 0) {
         call_fail(conn->link.call, errno);
     }
     return true;
 }
 
-static void *call_dial(void *arg)
+static void *call_connect_blocking(void *arg)
 {
     skiff_rc_call_t *call = arg;
 
-    call->dial_error = rdma_connect(call->id, &call->param) == 0 ? 0 : errno;
+    call->connect_error = rdma_connect(call->id, &call->param) == 0 ? 0 : errno;
     return NULL;
 }
 
@@ -142,7 +142,7 @@ static void call_request(skiff_rc_call_t *call)
     int error;
 
     if (status != UCS_OK) {
-        skiff_rc_cm_starve(conn, status);
+        skiff_rc_cm_fail_setup(conn, status);
         return;
     }
     call->request = (skiff_rc_request_t){.magic = own->magic,
@@ -158,11 +158,11 @@ static void call_request(skiff_rc_call_t *call)
 
     /* Software iWARP returns only once TCP has connected, or has tried for two minutes. */
     if (conn->iface->super.port.md->iwarp) {
-        error = pthread_create(&call->dialler, NULL, call_dial, call);
-        call->unsettled = call->has_dialler = error == 0;
+        error = pthread_create(&call->connect_thread, NULL, call_connect_blocking, call);
+        call->unsettled = call->has_connect_thread = error == 0;
     } else {
-        call_dial(call);
-        error = call->dial_error;
+        call_connect_blocking(call);
+        error = call->connect_error;
     }
     if (error != 0) {
         call_fail(call, error);
@@ -170,7 +170,7 @@ static void call_request(skiff_rc_call_t *call)
 }
 
 /* iWARP lets the called side send only once it has received, so this cannot wait for progress. */
-static ucs_status_t conn_introduce(skiff_rc_conn_t *conn)
+static ucs_status_t conn_send_hello(skiff_rc_conn_t *conn)
 {
     const struct ibv_mr *hello = conn->iface->cm.rdmacm.hello;
     struct ibv_sge sge = {(uintptr_t)hello->addr, sizeof(skiff_rc_hello_t), hello->lkey};
@@ -198,8 +198,8 @@ static void call_answered(skiff_rc_call_t *call, const skiff_rc_hello_t *hello)
         status =
             skiff_call_failed(UCS_LOG_LEVEL_ERROR, errno, "confirm a connection on %s", port->name);
     }
-    if (status != UCS_OK || (status = conn_introduce(conn)) != UCS_OK) {
-        skiff_rc_cm_starve(conn, status);
+    if (status != UCS_OK || (status = conn_send_hello(conn)) != UCS_OK) {
+        skiff_rc_cm_fail_setup(conn, status);
         return;
     }
     skiff_rc_handshake_advance(&conn->link.handshake, hello);
@@ -220,7 +220,7 @@ static void call_outcome(skiff_rc_call_t *call, const struct rdma_cm_event *even
         event->event == RDMA_CM_EVENT_CONNECT_RESPONSE || event->event == RDMA_CM_EVENT_ESTABLISHED;
 
     if (accepted && ours && hello.refusal == SKIFF_RC_REFUSED_NOTHING &&
-        skiff_rc_cm_objection(&conn->iface->cm, &hello) == SKIFF_RC_REFUSED_NOTHING) {
+        skiff_rc_cm_check_hello(&conn->iface->cm, &hello) == SKIFF_RC_REFUSED_NOTHING) {
         call_answered(call, &hello);
         return;
     }
@@ -312,7 +312,7 @@ static skiff_rc_conn_t *request_admit(skiff_rc_iface_t *iface, const skiff_rc_he
     bool own = request->from.id == iface->cm.hello.from.id; /* it needs a second queue pair */
     skiff_rc_conn_t *old = own ? NULL : skiff_rc_cm_find(&iface->cm, request->from.id);
 
-    *why = skiff_rc_cm_objection(&iface->cm, request);
+    *why = skiff_rc_cm_check_hello(&iface->cm, request);
     if (*why != SKIFF_RC_REFUSED_NOTHING) {
         return NULL;
     }
@@ -360,7 +360,7 @@ static void request_take(skiff_rc_iface_t *iface, const struct rdma_cm_event *ev
         if (conn->link.call == NULL) {
             rdma_destroy_id(event->id);
         }
-        skiff_rc_cm_starve(conn, status);
+        skiff_rc_cm_fail_setup(conn, status);
         return;
     }
     rdma_destroy_id(event->id);
@@ -373,8 +373,8 @@ static void rdmacm_drain(skiff_rc_iface_t *iface)
     skiff_rc_call_t *next;
 
     ucs_list_for_each_safe (call, next, &iface->cm.rdmacm.calls, link) {
-        if (call->dial_error != 0) {
-            call_fail(call, call->dial_error);
+        if (call->connect_error != 0) {
+            call_fail(call, call->connect_error);
         }
     }
     while (rdma_get_cm_event(iface->cm.rdmacm.channel, &taken) == 0) {
@@ -470,8 +470,8 @@ static void rdmacm_close(skiff_rc_iface_t *iface)
         rdma_destroy_id(rdmacm->listener);
     }
     ucs_list_for_each_safe (call, next, &rdmacm->calls, link) {
-        if (call->has_dialler) {
-            pthread_cancel(call->dialler);
+        if (call->has_connect_thread) {
+            pthread_cancel(call->connect_thread);
         }
         call_destroy(call);
     }
@@ -481,5 +481,5 @@ static void rdmacm_close(skiff_rc_iface_t *iface)
     skiff_region_destroy(rdmacm->hello);
 }
 
-const skiff_rc_way_t skiff_rc_by_rdmacm = {rdmacm_open, rdmacm_close, rdmacm_drain, rdmacm_call,
-                                           rdmacm_hang_up};
+const skiff_rc_cm_method_t skiff_rc_by_rdmacm = {rdmacm_open, rdmacm_close, rdmacm_drain,
+                                                 rdmacm_call, rdmacm_hang_up};

@@ -1,5 +1,5 @@
 /* Connecting by hellos over a UD queue pair. */
-#include "cm_way.h"
+#include "cm_method.h"
 #include "qp.h"
 #include "uct/verbs/error.h"
 
@@ -11,7 +11,7 @@ static bool ud_prepare(skiff_rc_conn_t *conn)
     ucs_status_t status = skiff_rc_qp_create(conn, &qp);
 
     if (status != UCS_OK || (status = skiff_rc_qp_assign(conn, qp)) != UCS_OK) {
-        skiff_rc_cm_starve(conn, status);
+        skiff_rc_cm_fail_setup(conn, status);
     }
     return status == UCS_OK;
 }
@@ -49,7 +49,7 @@ static void ud_advance(skiff_rc_conn_t *conn, const skiff_rc_hello_t *hello)
         status = skiff_rc_qp_connect(conn, NULL);
         if (status != UCS_OK && status != UCS_ERR_NO_RESOURCE) {
             ud_refuse(&conn->iface->cm, hello, SKIFF_RC_REFUSED_RESOURCES);
-            skiff_rc_cm_starve(conn, status);
+            skiff_rc_cm_fail_setup(conn, status);
         }
         if (status != UCS_OK) {
             return;
@@ -95,8 +95,8 @@ static void ud_receive(void *arg, const void *data, size_t length)
         return;
     }
     if (hello.refusal == SKIFF_RC_REFUSED_NOTHING &&
-        skiff_rc_cm_objection(cm, &hello) != SKIFF_RC_REFUSED_NOTHING) {
-        ud_refuse(cm, &hello, skiff_rc_cm_objection(cm, &hello));
+        skiff_rc_cm_check_hello(cm, &hello) != SKIFF_RC_REFUSED_NOTHING) {
+        ud_refuse(cm, &hello, skiff_rc_cm_check_hello(cm, &hello));
         return;
     }
 
@@ -141,4 +141,4 @@ static void ud_hang_up(skiff_rc_conn_t *conn)
     (void)conn;
 }
 
-const skiff_rc_way_t skiff_rc_by_ud = {ud_open, ud_close, ud_drain, ud_call, ud_hang_up};
+const skiff_rc_cm_method_t skiff_rc_by_ud = {ud_open, ud_close, ud_drain, ud_call, ud_hang_up};

@@ -116,7 +116,7 @@ void skiff_rc_conn_fail(skiff_rc_conn_t *conn, ucs_status_t status, const char *
         skiff_rc_qp_stop(conn->qp);
     }
 
-    /* A peer that has said goodbye fails the check that is under way, or else the next one. */
+    /* A peer that has sent CLOSE fails the check that is under way, or else the next one. */
     if (conn->checked && !ucs_list_is_empty(&conn->eps) &&
         (!conn->peer_closed || skiff_rc_tx_expects_cqe(conn))) {
         conn->ops_fail = conn->lost = true;

@@ -138,7 +138,7 @@ unsigned skiff_rc_conns_dispatch(skiff_rc_iface_t *iface);
 /* close.c: frees what failed connections no longer need. */
 void skiff_rc_conns_reap(skiff_rc_iface_t *iface, uint64_t now);
 
-/* Says goodbye to all peers, waits a while for the device, and frees every connection. */
+/* Sends CLOSE to all peers, waits a while for the device, and frees every connection. */
 void skiff_rc_conns_close(skiff_rc_iface_t *iface);
 
 #endif

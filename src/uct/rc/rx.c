@@ -75,18 +75,18 @@ static void receive_grant(skiff_rc_conn_t *conn, skiff_rc_header_t header, const
 
 /*
  * Completions cannot tell what a closing peer has missed. Its device acknowledges messages until
- * the QP is gone, and ours may flush one that has arrived. So the goodbye counts them.
+ * the QP is gone, and ours may flush one that has arrived. So CLOSE counts them.
  */
-static void receive_goodbye(skiff_rc_conn_t *conn, skiff_rc_header_t header, const void *payload)
+static void receive_close(skiff_rc_conn_t *conn, skiff_rc_header_t header, const void *payload)
 {
-    const skiff_rc_goodbye_t *goodbye = payload;
+    const skiff_rc_close_t *message = payload;
     uint16_t missed;
 
-    if (header.length != sizeof(*goodbye)) {
-        protocol_error(conn, "a goodbye that is malformed");
+    if (header.length != sizeof(*message)) {
+        protocol_error(conn, "a close message that is malformed");
         return;
     }
-    missed = conn->tx.flow.next.seq - conn->tx.flow.controls - goodbye->arrived;
+    missed = conn->tx.flow.next.seq - conn->tx.flow.controls - message->arrived;
     conn->peer_closed = true;
     if (missed == 0) {
         skiff_rc_conn_fail(conn, UCS_ERR_CONNECTION_RESET, "it has closed its interface");
@@ -118,7 +118,7 @@ static void receive_control(skiff_rc_conn_t *conn, skiff_rc_header_t header, con
         skiff_rc_rings_reclaim(conn);
         break;
     case SKIFF_RC_CLOSE:
-        receive_goodbye(conn, header, payload);
+        receive_close(conn, header, payload);
         break;
     case SKIFF_RC_CREDIT:
         break;

@@ -33,10 +33,10 @@ ucs_config_field_t skiff_rc_config_table[] = {
     {"SKIFF_", "", NULL, FIELD(super), UCS_CONFIG_TYPE_TABLE(skiff_port_config_table)},
 
     {"CONNECT", "auto",
-     "How connections are set up. It must be the same in all processes, and does not\n"
-     "change the speed of messages.\n"
+     "How connections are set up. It must be the same in all processes.\n"
      " ud     - by datagrams.\n"
      " rdmacm - through RDMA-CM. The port needs an IP address: on InfiniBand, IPoIB's.\n"
+     "          It rules out direct posting.\n"
      " auto   - ud, unless the device has none, as on iWARP.",
      FIELD(connect), SKIFF_CONFIG_ENUM(connect_names)},
 

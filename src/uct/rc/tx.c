@@ -225,8 +225,8 @@ static size_t pack_control(const skiff_rc_conn_t *conn, unsigned type, void *pay
     case SKIFF_RC_GRANT:
         return pack_grant(conn, payload);
     case SKIFF_RC_CLOSE:
-        ((skiff_rc_goodbye_t *)payload)->arrived = conn->rx.expected.seq - conn->rx.controls;
-        return sizeof(skiff_rc_goodbye_t);
+        ((skiff_rc_close_t *)payload)->arrived = conn->rx.expected.seq - conn->rx.controls;
+        return sizeof(skiff_rc_close_t);
     default:
         return 0;
     }

@@ -51,7 +51,7 @@ typedef struct {
 /* The payload of SKIFF_RC_CLOSE. Any later active message is lost. */
 typedef struct {
     uint16_t arrived; /* the active messages that have reached the sender of this one; it wraps */
-} skiff_rc_goodbye_t;
+} skiff_rc_close_t;
 
 /* The interface address. Its layout is the same in every wire version. */
 typedef struct __attribute__((packed)) {
@@ -127,7 +127,7 @@ typedef struct __attribute__((packed)) {
 
 static_assert(sizeof(skiff_rc_header_t) == 8, "wire format");
 static_assert(sizeof(skiff_rc_grant_t) == 24, "wire format");
-static_assert(sizeof(skiff_rc_goodbye_t) == 2, "wire format");
+static_assert(sizeof(skiff_rc_close_t) == 2, "wire format");
 static_assert(sizeof(skiff_rc_iface_addr_t) == 12, "wire format");
 static_assert(sizeof(skiff_rc_listener_t) == 18, "wire format");
 static_assert(sizeof(skiff_rc_request_t) == 56, "wire format");

@@ -2,9 +2,9 @@
 #include "rx.h"
 #include "tx.h"
 
-/* The least wait for the device to send the goodbyes, which needs no peer. */
-#define SKIFF_UD_GOODBYE_TIME (100 * SKIFF_MSEC)
-#define SKIFF_UD_GOODBYES     4 /* since nothing answers one */
+/* The least wait for the device to send the close packets, which needs no peer. */
+#define SKIFF_UD_CLOSE_TIME   (100 * SKIFF_MSEC)
+#define SKIFF_UD_CLOSE_COPIES 4 /* since nothing answers one */
 
 static void linger_step(skiff_ud_iface_t *iface)
 {
@@ -20,7 +20,7 @@ static void linger_step(skiff_ud_iface_t *iface)
 /* Waits until so many slots of the send queue are free. What comes in is no longer looked at. */
 static void await_slots(skiff_ud_iface_t *iface, unsigned slots)
 {
-    skiff_deadline_t deadline = skiff_deadline(skiff_now(), SKIFF_UD_GOODBYE_TIME);
+    skiff_deadline_t deadline = skiff_deadline(skiff_now(), SKIFF_UD_CLOSE_TIME);
     skiff_cq_t *cq = &iface->udqp.cq;
 
     while (iface->tx.end - iface->tx.posted < slots && !iface->broken) {
@@ -37,9 +37,9 @@ static void await_slots(skiff_ud_iface_t *iface, unsigned slots)
 }
 
 /* It carries the last acknowledgement, for which the peer could not ask again. */
-static void peer_say_goodbye(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer)
+static void peer_send_close(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer)
 {
-    unsigned copies = peer->knows_us ? SKIFF_UD_GOODBYES : 1;
+    unsigned copies = peer->knows_us ? SKIFF_UD_CLOSE_COPIES : 1;
 
     while (copies-- > 0 && peer->status == UCS_OK && (peer->open || peer->knows_us)) {
         await_slots(iface, 1);
@@ -63,7 +63,7 @@ void skiff_ud_linger(skiff_ud_iface_t *iface)
                  iface->super.port.name, iface->config.tx_buffers - iface->tx.buffers.available);
     }
 
-    skiff_ud_peers_visit(iface, peer_say_goodbye);
+    skiff_ud_peers_visit(iface, peer_send_close);
     if (iface->tx.until_signal == skiff_ud_tx_signal_interval(iface)) { /* the last was signalled */
         await_slots(iface, iface->config.tx_queue_len);
     }

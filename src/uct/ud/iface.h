@@ -72,7 +72,7 @@ struct skiff_ud_iface {
 
 extern uct_tl_t skiff_ud_tl;
 
-/* close.c: waits up to LINGER for the peers to acknowledge all, and says goodbye to them. */
+/* close.c: waits up to LINGER for the peers to acknowledge all, and sends each a close packet. */
 void skiff_ud_linger(skiff_ud_iface_t *iface);
 
 static inline skiff_ud_iface_t *skiff_ud_iface(uct_iface_h iface)

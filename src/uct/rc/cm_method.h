@@ -1,10 +1,10 @@
-/* The two ways to connect, and what the connection manager does for them. All is under its lock. */
-#ifndef SKIFF_RC_CM_WAY_H
-#define SKIFF_RC_CM_WAY_H
+/* Connecting over UD or through RDMA-CM, and the steps that both share. The CM lock is held. */
+#ifndef SKIFF_RC_CM_METHOD_H
+#define SKIFF_RC_CM_METHOD_H
 
 #include "iface.h"
 
-typedef struct skiff_rc_way {
+typedef struct skiff_rc_cm_method {
     /* It fills in the interface's address. After a failure, too, close is called. */
     ucs_status_t (*open)(skiff_rc_iface_t *iface, int *fd_p);
     void (*close)(skiff_rc_iface_t *iface);
@@ -17,10 +17,10 @@ typedef struct skiff_rc_way {
 
     /* The connection has failed, or is going. */
     void (*hang_up)(skiff_rc_conn_t *conn);
-} skiff_rc_way_t;
+} skiff_rc_cm_method_t;
 
-extern const skiff_rc_way_t skiff_rc_by_ud;
-extern const skiff_rc_way_t skiff_rc_by_rdmacm;
+extern const skiff_rc_cm_method_t skiff_rc_by_ud;
+extern const skiff_rc_cm_method_t skiff_rc_by_rdmacm;
 
 skiff_rc_conn_t *skiff_rc_cm_find(skiff_rc_cm_t *cm, uint64_t id);
 
@@ -37,13 +37,14 @@ void skiff_rc_cm_fail(skiff_rc_conn_t *conn, ucs_status_t status, const char *fo
 /* Fails a connection whose peer starts a new one. conn may be NULL. */
 void skiff_rc_cm_supersede(skiff_rc_conn_t *conn);
 
-/* Fails a connection for lack of something that has been logged. */
-void skiff_rc_cm_starve(skiff_rc_conn_t *conn, ucs_status_t status);
+/* Fails a connection that this end could not set up. The cause has been logged. */
+void skiff_rc_cm_fail_setup(skiff_rc_conn_t *conn, ucs_status_t status);
 
 /* This interface's hello to the peer of a connection that has its queue pair. */
 skiff_rc_hello_t skiff_rc_cm_hello(const skiff_rc_conn_t *conn);
 
-enum skiff_rc_refusal skiff_rc_cm_objection(const skiff_rc_cm_t *cm, const skiff_rc_hello_t *hello);
+enum skiff_rc_refusal skiff_rc_cm_check_hello(const skiff_rc_cm_t *cm,
+                                              const skiff_rc_hello_t *hello);
 skiff_rc_hello_t skiff_rc_cm_refusal(const skiff_rc_cm_t *cm, const skiff_rc_hello_t *hello,
                                      enum skiff_rc_refusal why);
 
