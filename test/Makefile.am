@@ -51,6 +51,7 @@ test_bin_unit_LDADD = $(GTEST_LIBS)
 
 test_bin_sim_SOURCES = \
 	test/sim/fixture.h \
+	test/sim/test_fences.cc \
 	test/sim/test_memory.cc \
 	test/sim/test_multicast.cc \
 	test/sim/test_profiles.cc \
@@ -58,6 +59,10 @@ test_bin_sim_SOURCES = \
 	test/sim/test_transfers.cc
 test_bin_sim_CPPFLAGS = $(test_cppflags) $(VERBS_CPPFLAGS)
 test_bin_sim_LDADD = test/libtestverbs.la $(GTEST_LIBS) $(VERBS_LIBS)
+if HAVE_MLX5DV
+test_bin_sim_SOURCES += test/sim/test_connectx.cc
+test_bin_sim_LDADD += -lmlx5
+endif
 
 test_bin_rc_SOURCES = \
 	test/uct/rc/fixture.h \
@@ -65,6 +70,7 @@ test_bin_rc_SOURCES = \
 	test/uct/rc/test_close.cc \
 	test/uct/rc/test_connect.cc \
 	test/uct/rc/test_device.cc \
+	test/uct/rc/test_direct.cc \
 	test/uct/rc/test_events.cc \
 	test/uct/rc/test_fast_path.cc \
 	test/uct/rc/test_flow.cc \
@@ -92,6 +98,7 @@ test_bin_faults_SOURCES = \
 	test/faults/test_killed.cc \
 	test/faults/test_link.cc \
 	test/faults/test_load.cc \
+	test/faults/test_paths.cc \
 	test/faults/test_resources.cc
 test_bin_faults_CPPFLAGS = $(test_libtestuct_la_CPPFLAGS)
 test_bin_faults_LDADD = $(test_uct_libs) -lucp
@@ -138,6 +145,7 @@ test_bin_system_SOURCES = \
 	test/system/shell.cc \
 	test/system/shell.h \
 	test/system/test_bcast.cc \
+	test/system/test_connectx.cc \
 	test/system/test_explain.cc \
 	test/system/test_fabrics.cc \
 	test/system/test_guests.cc \

@@ -8,11 +8,12 @@ export GTEST_COLOR=no # prterun gives its ranks a terminal
 # The suites of test/bin/rc that are not for each kind of device, as a filter.
 rc_filter() {
     case $1 in
-    rxe) echo '-OwnReceives.*:Partitions.*' ;;
-    minimal) echo '-*SharedReceives.*' ;;
-    iwarp) echo '-*SharedReceives.*:Partitions.*:Routing.*:Handshakes.*' ;;
+    connectx) echo '-OwnReceives.*:NoMlx5.*' ;;
+    rxe) echo '-Direct.*:OwnReceives.*:Partitions.*' ;;
+    minimal) echo '-Direct.*:*SharedReceives.*' ;;
+    iwarp) echo '-Direct.*:*SharedReceives.*:Partitions.*:Routing.*:Handshakes.*' ;;
     siw) echo "$(rc_filter iwarp):*CallerNeverProgresses" ;; # it may overlook a lone first message
-    *) echo '-OwnReceives.*' ;;
+    *) echo '-Direct.*:OwnReceives.*' ;;
     esac
 }
 

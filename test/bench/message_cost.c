@@ -5,6 +5,7 @@
  *
  * Usage: message_cost FILE STEPS BYTES PATTERN...
  */
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <mpi.h>
 #include <stdatomic.h>
@@ -27,6 +28,7 @@ enum order {
 };
 
 static atomic_long *done;
+static void (*device_step)(void); /* skiff_sim_step(): it stands in for a device that is quick */
 static int rank;
 static int peer;
 static int words;
@@ -298,6 +300,7 @@ static void pattern_run(const pattern_t *pattern, long steps)
         number++;
         while (!first && atomic_load(done) < number) {
         }
+        device_step();
         if (pattern->order == LATE && first) {
             atomic_store(done, number);
             step(pattern, first);
@@ -305,10 +308,12 @@ static void pattern_run(const pattern_t *pattern, long steps)
         }
         if (pattern->order == LATE) {
             usleep(LATE_USEC);
+            device_step();
         }
         if (first || pattern->order != ALONE) {
             count(pattern, first);
         }
+        device_step();
         if (first) {
             atomic_store(done, number);
         }
@@ -356,6 +361,11 @@ int main(int argc, char **argv)
         (done = mmap(NULL, sizeof(*done), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0)) ==
             MAP_FAILED) {
         fprintf(stderr, "Usage: message_cost FILE STEPS BYTES PATTERN...\n");
+        return EXIT_FAILURE;
+    }
+    device_step = dlsym(RTLD_DEFAULT, "skiff_sim_step");
+    if (device_step == NULL) {
+        fprintf(stderr, "message_cost runs under skiff-sim\n");
         return EXIT_FAILURE;
     }
     words = counts[0] = counts[1] = places[1] = (int)(strtol(argv[3], NULL, 10) / sizeof(double));

@@ -32,6 +32,7 @@ verbs_context extended_ops;
 
 // Only the plugin's own calls count, not those that librdmacm or the device makes for it.
 thread_local bool inside;
+thread_local long region_calls;
 
 bool must_fail(const char *name)
 {
@@ -210,6 +211,7 @@ extern "C" int rdma_get_cm_event(rdma_event_channel *channel, rdma_cm_event **ev
 extern "C" ibv_mr *ibv_reg_mr_iova2(ibv_pd *pd, void *addr, size_t length, uint64_t iova,
                                     unsigned access)
 {
+    region_calls++;
     return forward<ibv_mr *>("ibv_reg_mr_iova2", nullptr, 1, pd, addr, length, iova, access);
 }
 
@@ -220,6 +222,7 @@ extern "C" ibv_mr *ibv_reg_mr(ibv_pd *pd, void *addr, size_t length, int access)
 
 extern "C" int ibv_dereg_mr(ibv_mr *mr)
 {
+    region_calls++;
     return forward("ibv_dereg_mr", 0, -1, mr);
 }
 
@@ -235,6 +238,11 @@ void fail_call(long number, int error_of_post)
 std::string failed_call()
 {
     return failed.load();
+}
+
+long region_calls_of_this_thread()
+{
+    return region_calls;
 }
 
 long reads_posted()

@@ -19,6 +19,9 @@ enum class Doorbell {
 };
 extern Doorbell broken_doorbell;
 
+// Registrations and deregistrations.
+long region_calls_of_this_thread();
+
 // RDMA reads that have been posted through verbs, since the process began.
 long reads_posted();
 

@@ -102,8 +102,9 @@ TEST_F(Dist, ACloneAndItsTarballEachInstallAndRunOsuWithTheSourcesGone)
     install("clone", "from-clone");
     EXPECT_EQ(succeed("git -C clone status --short"), "");
 
-    std::string output = succeed(fresh + "make -C clone -j 2 distcheck "
-                                         "DISTCHECK_CONFIGURE_FLAGS='--without-gtest CFLAGS=-O0'");
+    std::string output =
+        succeed(fresh + "make -C clone -j 2 distcheck "
+                        "DISTCHECK_CONFIGURE_FLAGS='--without-gtest --without-mlx5 CFLAGS=-O0'");
     EXPECT_TRUE(contains(output, "\n5 passed, 0 failed"));
     EXPECT_EQ(
         succeed(
@@ -156,9 +157,9 @@ TEST_F(Installed, TheLibrariesExportOnlyTheirPublicSymbols)
         return "nm -D --defined-only -j prefix/lib/" + library + " | LC_ALL=C sort | ";
     };
 
-    EXPECT_EQ(
-        succeed(exports("ucx/libuct_skiff.so") + "xargs"),
-        "skiff_cache_limits skiff_closed_counters skiff_iface_counters ucs_module_global_init\n");
+    EXPECT_EQ(succeed(exports("ucx/libuct_skiff.so") + "xargs"),
+              "skiff_cache_limits skiff_closed_counters skiff_iface_counters skiff_rc_iface_paths "
+              "ucs_module_global_init\n");
     EXPECT_EQ(succeed(exports("libmpi.so") + "grep -Ev '^P?MPIX?_'"), "MPIR_Dup_fn\n");
     EXPECT_EQ(succeed(exports("skiff/libskiffsim.so") + "grep -Ev '^(_?ibv|rdma)_' | xargs"),
               "__xstat access getrlimit stat\n");

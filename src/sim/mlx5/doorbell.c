@@ -4,7 +4,8 @@
  *
  * The device sees a register only when it looks, and a poster writes the two halves in turn. If
  * one half is new, there has been one doorbell, and it is checked. If both are, others may have
- * been overwritten, so all that the doorbell records show counts as announced.
+ * been overwritten, so all that the doorbell records show counts as announced. Without BlueFlame
+ * every doorbell goes to the same word, so that holds after each one.
  */
 #include "mlx5.h"
 
@@ -168,6 +169,15 @@ static bool fault_stands(struct sim_direct_qp *direct, const char *rule)
     return true;
 }
 
+static void take_all_records(struct sim_doorbell *doorbell)
+{
+    struct sim_direct_qp *direct;
+
+    LIST_FOREACH (direct, &doorbell->qps, link) {
+        direct->rung = record_read(direct);
+    }
+}
+
 static void look_at_one(struct sim_doorbell *doorbell, int half, uint64_t word)
 {
     uint32_t qp_num = be32toh(word >> 32) >> 8;
@@ -182,6 +192,9 @@ static void look_at_one(struct sim_doorbell *doorbell, int half, uint64_t word)
         }
     }
     half_clear(doorbell, half, word);
+    if (sim_fabric->options.no_blueflame) {
+        take_all_records(doorbell);
+    }
     doorbell->next_half = !half;
     doorbell->waited = 0;
 }
@@ -202,7 +215,6 @@ static void look_at_none(struct sim_doorbell *doorbell)
 
 void sim_doorbell_look(struct sim_doorbell *doorbell)
 {
-    struct sim_direct_qp *direct;
     uint64_t words[2];
 
     do { /* the two as they were at one moment */
@@ -217,9 +229,7 @@ void sim_doorbell_look(struct sim_doorbell *doorbell)
     } else {
         half_clear(doorbell, 0, words[0]);
         half_clear(doorbell, 1, words[1]);
-        LIST_FOREACH (direct, &doorbell->qps, link) {
-            direct->rung = record_read(direct);
-        }
+        take_all_records(doorbell);
         doorbell->next_half = -1;
         doorbell->waited = 0;
     }

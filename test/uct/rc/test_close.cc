@@ -29,7 +29,7 @@ protected:
     }
 };
 
-// A peer that ends with no goodbye, as a killed process does.
+// A peer that ends without sending CLOSE, as a killed process does.
 class Vanishing : public RcTest
 {
 protected:
@@ -121,7 +121,7 @@ TEST_P(Close, APeerThatLeavesIsNoErrorUntilItIsSentTo)
     EXPECT_TRUE(contains(logged(), "to process " + std::to_string(getpid()) + " on "));
 }
 
-// Its goodbye is already on the way, but the sender has not progressed to see it.
+// Its CLOSE is already on the way, but the sender has not progressed to see it.
 TEST_P(Close, AMessageToAPeerThatHasJustClosedIsReported)
 {
     for (int earlier : {1, 40}) {
@@ -270,7 +270,7 @@ TEST_P(Close, APutThatMissedAClosingPeerFailsItsFlush)
     pass(ep, b);
     remove(b);
     ASSERT_EQ(uct_ep_put_short(ep, "x", 1, remote.address(), remote.rkey), UCS_OK);
-    a.progress(); // takes the goodbye
+    a.progress(); // receives CLOSE
     EXPECT_NE(flush(ep), UCS_OK);
     progress_until([&] { return a.errors.count(ep) == 1; });
     EXPECT_TRUE(contains(logged(), "has failed"));

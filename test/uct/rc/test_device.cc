@@ -119,7 +119,7 @@ TEST_F(OwnReceives, APeerThatHasDiedInSilenceGivesUpItsPlace)
     receive(hub);
     for (auto end = std::chrono::steady_clock::now() + 50ms;
          std::chrono::steady_clock::now() < end;) {
-        progress(); // past the census that its own arrival brings
+        progress(); // past the probe of unused connections that its own arrival brings
     }
     dead.reset();
     wait_until([&] {

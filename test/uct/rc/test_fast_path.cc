@@ -112,6 +112,35 @@ TEST_F(FastPath, ALargerMessageGoesBySend)
     EXPECT_EQ(through_ring(ep, a, b, 5, 101), 0U);
 }
 
+TEST_F(FastPath, CarriesEveryLengthUpToItsLimitThroughARingThatWraps)
+{
+    Node &a = add();
+    Node &b = add({{"RING_SIZE", "4k"}, {"RING_IDLE", "1000s"}});
+    uct_ep_h ep = a.connect(b);
+    size_t count = 0;
+
+    earn_ring(ep, a, b);
+    for (size_t length = 8; length <= 1024; length++) {
+        count += through_ring(ep, a, b, 1, length);
+    }
+    EXPECT_GT(count, 900U); // the rest found the ring full, before a credit had come
+}
+
+TEST_F(FastPath, TheDefaultLimitFollowsTheFramingAndTheWayOfPosting)
+{
+    Node &a = add();
+    Node &b = add(patient);
+    uct_ep_h ep = a.connect(b);
+
+    earn_ring(ep, a, b);
+
+    skiff_rc_paths_t paths = skiff_rc_iface_paths(b.iface);
+    size_t with_checksum = paths.why_verbs == nullptr ? 1024 : 2048;
+    size_t limit = (paths.ordered != 0 ? 4096 : with_checksum) + 32;
+    EXPECT_EQ(through_ring(ep, a, b, 1, limit), 1U);
+    EXPECT_EQ(through_ring(ep, a, b, 1, limit + 1), 0U);
+}
+
 TEST_F(FastPath, AFullRingOverflowsIntoSendsInOrderAndIsUsedAgain)
 {
     Node &a = add();

@@ -185,7 +185,7 @@ TEST_F(UdFault, BeingGivenUpByThePeerIsAnError)
     expect_failure(ep, UCS_ERR_CONNECTION_RESET, "it has given this process up");
 }
 
-TEST_F(UdFault, AGoodbyeAcknowledgesAndIsNoErrorUntilSomethingIsSent)
+TEST_F(UdFault, AClosePacketAcknowledgesAndIsNoErrorUntilSomethingIsSent)
 {
     uct_ep_h ep = node.connect(peer.address());
 
@@ -223,7 +223,7 @@ TEST_F(UdFault, ADepartedPeerIsForgottenInTime)
     EXPECT_EQ(receive_control(SKIFF_UD_ECHO).probe.stamp, 77U);
 }
 
-TEST_F(UdFault, ClosingSaysGoodbyeWithTheLastAcknowledgement)
+TEST_F(UdFault, ClosingSendsAClosePacketWithTheLastAcknowledgement)
 {
     peer.send_control(SKIFF_UD_HELLO);
     peer.send_data(0, pattern(8, 0));

@@ -13,7 +13,7 @@ protected:
 
     Ud() : UctTest("skiff_ud") {}
 
-    // Or a goodbye that is lost would leave the last acknowledgement owed for good.
+    // Or a close packet that is lost would leave the last acknowledgement owed for good.
     void TearDown() override
     {
         for (Node &node : nodes) {
