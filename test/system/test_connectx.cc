@@ -27,12 +27,12 @@ protected:
     // What a counter gains from so many more round trips of 8 bytes.
     std::map<std::string, long> cost_of_round_trips(int count, const std::string &device = "")
     {
+        const std::string job =
+            "UCX_TLS=skiff_rc" + connectx + device + " prterun -n 2 osu_latency -m 8:8 -x 100 -i ";
         std::map<std::string, long> costs;
 
         for (int sign : {-1, 1}) {
-            std::string output = succeed("UCX_TLS=skiff_rc" + connectx + device +
-                                         " prterun -n 2 osu_latency -m 8:8 -x 100 -i " +
-                                         std::to_string(100 + (sign > 0 ? count : 0)));
+            std::string output = succeed(job + std::to_string(100 + (sign > 0 ? count : 0)));
 
             for (const char *counter : {"wqe_blocks", "doorbells", "writes", "posts"}) {
                 costs[counter] += sign * sum(output, counter);
@@ -124,7 +124,7 @@ TEST_F(Connectx, SkiffInfoAndTheReportShowHowItPosts)
     EXPECT_TRUE(contains(succeed(by_verbs + connectx + job), "2 queue pairs through verbs\n"));
     EXPECT_TRUE(contains(succeed(settings + connectx + "skiff-info"), "Posts     directly"));
     EXPECT_TRUE(
-        contains(succeed(settings + connectx + "skiff-info --json"), R"("posting":"direct")"));
+        contains(succeed(settings + connectx + "skiff-info --json"), R"("posting": "direct")"));
     EXPECT_TRUE(contains(succeed(by_verbs + connectx + "skiff-info"),
                          "through verbs, since UCX_SKIFF_RC_DIRECT is n"));
     EXPECT_TRUE(contains(succeed("skiff-sim skiff-info"), "since the device is not an mlx5"));

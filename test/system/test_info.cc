@@ -137,7 +137,7 @@ TEST_F(Info, SettingsThatWouldStopAJobOrLeaveSkiffOutFail)
         EXPECT_TRUE(contains(problems(std::string(setting) + " skiff-sim skiff-info", 1), cause));
     }
     EXPECT_TRUE(contains(problems("UCX_TLS=skiff_rc UCX_SKIFF_UD_WINDOW=0 skiff-sim skiff-info", 0),
-                         "leave skiff_ud out of UCX_TLS"));
+                         "remove skiff_ud from UCX_TLS"));
     EXPECT_TRUE(contains(problems("UCX_SKIFF_RC_FASTPATH=n skiff-sim skiff-info", 0),
                          "UCX_SKIFF_RC_FAST_PATH"));
 }

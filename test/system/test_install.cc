@@ -162,7 +162,8 @@ TEST_F(Installed, TheLibrariesExportOnlyTheirPublicSymbols)
               "ucs_module_global_init\n");
     EXPECT_EQ(succeed(exports("libmpi.so") + "grep -Ev '^P?MPIX?_'"), "MPIR_Dup_fn\n");
     EXPECT_EQ(succeed(exports("skiff/libskiffsim.so") + "grep -Ev '^(_?ibv|rdma)_' | xargs"),
-              "__xstat access getrlimit stat\n");
+              "__xstat access getrlimit mlx5dv_create_cq mlx5dv_create_qp mlx5dv_init_obj "
+              "mlx5dv_is_supported mlx5dv_query_device sched_yield skiff_sim_step stat\n");
 }
 
 TEST_F(Installed, PkgConfigBuildsAUctProgramAndNamesThePluginsFolder)

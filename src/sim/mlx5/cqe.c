@@ -87,7 +87,10 @@ static uint8_t receive_describe(const struct sim_direct_cq *direct, struct mlx5_
     if (wc->opcode == IBV_WC_RECV_RDMA_WITH_IMM) {
         return MLX5_CQE_RESP_WR_IMM << 4;
     }
-    return opcode << 4 | (qp->scatters ? scatter_to_cqe(direct, cqe, &buffer, wc->byte_len) : 0);
+    if (rq == NULL || !qp->scatters) {
+        return opcode << 4;
+    }
+    return opcode << 4 | scatter_to_cqe(direct, cqe, &buffer, wc->byte_len);
 }
 
 static void cqe_write(struct sim_direct_cq *direct, const struct ibv_wc *wc,

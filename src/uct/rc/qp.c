@@ -325,8 +325,7 @@ ucs_status_t skiff_rc_qp_connect(skiff_rc_conn_t *conn, struct rdma_cm_id *id)
     const skiff_port_t *port = &iface->super.port;
     int error = qp_enter(iface, conn->qp, &peer, IBV_QPS_RTR, SKIFF_RC_TO_RTR);
 
-    /* On Ethernet that resolves the peer's MAC, and when a large job starts the answer may be lost.
-     */
+    /* On Ethernet that resolves the peer's MAC. When a large job starts, the reply may be lost. */
     if (id == NULL && (error == ETIMEDOUT || error == EHOSTUNREACH)) {
         conn->link.error = error;
         return UCS_ERR_NO_RESOURCE;

@@ -16,8 +16,7 @@
 
 #define SKIFF_CACHE_LINE 64
 
-/* For an invariant of Skiff's own, never for what a user or a peer does. See --enable-assertions.
- */
+/* For Skiff's own invariants, never for what a user or a peer does. See --enable-assertions. */
 #ifdef SKIFF_ASSERTIONS
 #define skiff_assert(condition) assert(condition)
 #else

@@ -205,7 +205,7 @@ static void census_judge(skiff_schedule_t *schedule)
     if (mcast->nodes.count == 1 && schedule->comm->size == skiff_job.size &&
         skiff_bcast_config.mode == SKIFF_BCAST_MCAST) {
         snprintf(join->reason.text, sizeof(join->reason.text),
-                 "all ranks share memory, and so are one node: take sm out of UCX_TLS to make each "
+                 "all ranks share memory, and so are one node: remove sm from UCX_TLS to make each "
                  "a node");
         fall_back(join); /* rank 0 speaks */
         return;
