@@ -19,8 +19,7 @@ static bool is_waived(void)
 
 static atomic_size_t locked;
 
-/* For a user who cannot raise the limit. The program is told that there is none, as it would ask.
- */
+/* This is for a user who cannot raise the limit: the program is told that it has none. */
 SIM_EXPORT int getrlimit(__rlimit_resource_t resource, struct rlimit *limit)
 {
     if (resource == RLIMIT_MEMLOCK && is_waived()) {

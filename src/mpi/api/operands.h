@@ -1,4 +1,6 @@
-/* Checks the buffers of a collective, and turns them into its sides. A failure stays in the call.
+/*
+ * Checks the buffers of a collective, and turns them into its send and receive sides. A failure is
+ * recorded in the call.
  */
 #ifndef SKIFF_MPI_OPERANDS_H
 #define SKIFF_MPI_OPERANDS_H
@@ -13,8 +15,7 @@ typedef struct {
     MPI_Datatype datatype; /* of a v form */
 } skiff_placed_t;
 
-/* For count items in each of so many blocks, one behind the other. access is of enum skiff_access.
- */
+/* The buffer has so many consecutive blocks of count items. access is an enum skiff_access. */
 void skiff_side_open_any(skiff_coll_t *call, skiff_side_t *side, const void *buffer,
                          MPI_Count count, MPI_Datatype datatype, int blocks, unsigned access);
 

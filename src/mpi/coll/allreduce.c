@@ -8,7 +8,9 @@
 
 #define SKIFF_HALVING_MIN_SIZE 32768
 
-/* In a butterfly of one round, halving saves no bytes but only arithmetic, and adds a rendezvous.
+/*
+ * In a butterfly of one round, halving saves arithmetic but no bytes, and adds a rendezvous. So it
+ * pays only for large data.
  */
 #define SKIFF_ONE_ROUND_HALVING_MIN_SIZE (1UL << 20)
 

@@ -56,7 +56,9 @@ static int build_indexed(const skiff_type_args_t *args, skiff_type_t *type, bool
     return error == MPI_SUCCESS ? skiff_type_measure(type) : error;
 }
 
-/* Wraps *part in one more dimension of a subarray. *step is the stride, and becomes the next one.
+/*
+ * Wraps *part in one more dimension of a subarray. *step is this dimension's stride on entry, and
+ * the next one's on return.
  */
 static int dimension_add(const skiff_type_args_t *args, MPI_Count dimension, skiff_type_t **part,
                          MPI_Aint *step)

@@ -8,7 +8,9 @@
 #include <ucs/datastruct/list.h>
 #include <uct/api/uct_def.h>
 
-/* Work that every poll advances beside UCP. It returns how much it has done, and may remove itself.
+/*
+ * Work that every poll advances, in addition to UCP's. progress returns how much it has done, and
+ * may remove its own entry.
  */
 typedef struct {
     ucs_list_link_t link;

@@ -234,7 +234,9 @@ static inline int skiff_request_wait(skiff_request_t *request, MPI_Status *statu
     return error;
 }
 
-/* Ends a call that has started a request: it gives its handle, or without a place for that waits.
+/*
+ * Ends a call that has started a request. It stores the request's handle, or waits for the request
+ * if handle is NULL.
  */
 static inline int skiff_request_return(skiff_request_t *request, MPI_Request *handle,
                                        MPI_Status *status)

@@ -200,7 +200,9 @@ static UCS_F_NOINLINE ucs_status_t sum_and_write(skiff_rc_conn_t *conn, uint8_t 
     return write_buffer(conn, buffer, false, true, total, address);
 }
 
-/* A message that is too long to be inline. Its length is known, so in the ring it needs no credit.
+/*
+ * Sends a message that is too long to be inline. Its length is known in advance, so it needs no
+ * credit if it fits the ring.
  */
 static UCS_F_NOINLINE ucs_status_t short_buffered(uct_ep_h ep, uint8_t id, uint64_t header,
                                                   const void *payload, unsigned length)
@@ -219,8 +221,7 @@ static UCS_F_NOINLINE ucs_status_t short_buffered(uct_ep_h ep, uint8_t id, uint6
     return sum_and_write(conn, id, header, payload, length, address);
 }
 
-/* Copies a message that is short enough to be inline, and returns the sum of its payload's bytes.
- */
+/* Copies a message that is short enough to be inline, and returns its payload's sum. */
 static UCS_F_ALWAYS_INLINE skiff_pair_t copy_inline(char *to, short_message_t message,
                                                     bool one_word)
 {

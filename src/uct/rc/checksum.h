@@ -115,7 +115,9 @@ SKIFF_INLINE skiff_pair_t skiff_copy_and_sum_rest(char *to, const char *from, si
     return skiff_sum_narrow(sum + skiff_sum_vector(tail));
 }
 
-/* Copies more than 8 bytes, and returns their sum. If that is not used, only the copy is compiled.
+/*
+ * Copies more than 8 bytes, and returns their sum. If the caller ignores the sum, the compiler
+ * keeps only the copy.
  */
 SKIFF_INLINE skiff_pair_t skiff_copy_and_sum(char *to, const char *from, size_t length)
 {

@@ -70,8 +70,7 @@ ucs_status_t skiff_rc_cm_connect(skiff_rc_iface_t *iface, const skiff_rc_peer_t 
 /* A message has arrived, which ends the handshake even if its last packet was lost. */
 void skiff_rc_cm_confirm(skiff_rc_conn_t *conn);
 
-/* After this the background thread leaves the connection alone, and a new one can take its place.
- */
+/* Hides the connection from the background thread, so that a new one can take its place. */
 void skiff_rc_cm_forget(skiff_rc_conn_t *conn);
 
 bool skiff_rc_cm_next_news(skiff_rc_cm_t *cm, skiff_rc_news_t *news);

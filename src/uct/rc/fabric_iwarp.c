@@ -72,7 +72,9 @@ static uint64_t iwarp_complete(skiff_rc_conn_t *conn, const struct ibv_wc *wc, u
     return sq->reported;
 }
 
-/* Software iWARP fails a post with its socket's error, or with -1, before the QP's state shows it.
+/*
+ * Software iWARP fails a post with its socket's error, or with -1, before the QP's state shows that
+ * the connection has been reset.
  */
 static bool iwarp_is_reset(int error)
 {

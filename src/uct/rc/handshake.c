@@ -2,7 +2,9 @@
 
 #include <string.h>
 
-/* In nanoseconds. The first wait outlasts a time slice, which the peer's thread may have to wait.
+/*
+ * Retransmit intervals, in nanoseconds. The first outlasts a time slice, since the peer's thread
+ * may have to wait for one.
  */
 #define SKIFF_RC_FIRST_RESEND 10000000ULL
 #define SKIFF_RC_LAST_RESEND  250000000ULL

@@ -55,8 +55,7 @@ enum skiff_rc_verdict skiff_rc_handshake_judge(const skiff_rc_handshake_t *hands
 enum skiff_rc_verdict skiff_rc_handshake_judge_call(const skiff_rc_handshake_t *handshake,
                                                     const skiff_rc_hello_t *request);
 
-/* Takes in a packet, once the queue pair is connected to its sender's. Returns whether to answer.
- */
+/* Processes a hello once the QP is connected to its sender's. Returns whether to reply. */
 bool skiff_rc_handshake_advance(skiff_rc_handshake_t *handshake, const skiff_rc_hello_t *hello);
 
 enum skiff_rc_timeout skiff_rc_handshake_tick(skiff_rc_handshake_t *handshake, uint64_t now);

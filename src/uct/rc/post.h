@@ -76,7 +76,9 @@ static UCS_F_ALWAYS_INLINE ucs_status_t skiff_rc_inline_post(skiff_rc_conn_t *co
         uint8_t opcode = how.write ? MLX5_OPCODE_RDMA_WRITE : MLX5_OPCODE_SEND;
         size_t offset = skiff_mlx5_inline_offset(opcode);
 
-        /* A ring record has at least 20 bytes, so one that fits one block reaches its last segment.
+        /*
+         * A ring record has at least 20 bytes, so a write that fits one block always reaches that
+         * block's last segment.
          */
         skiff_mlx5_wqe_post(&poster->mlx5, draft.index, draft.data - offset, how.one_block,
                             how.one_block && how.write ? SKIFF_MLX5_BLOCK : offset + size);
@@ -103,8 +105,7 @@ static inline void skiff_rc_sq_set_unsignalled_end(skiff_rc_sq_t *sq,
                 sq->completed + shared->queue_slots - 2UL * shared->request_slots + 1);
 }
 
-/* Decides the flags of the next request. It is signalled if that is due, or if the caller says so.
- */
+/* Returns the next request's flags. It is signalled if that is due, or if signal is set. */
 static UCS_F_ALWAYS_INLINE unsigned skiff_rc_post_flags(skiff_rc_conn_t *conn, bool signal)
 {
     skiff_rc_tx_t *tx = &conn->tx;

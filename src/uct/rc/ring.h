@@ -220,8 +220,7 @@ static inline char *skiff_ring_payload(bool ordered, char *record)
     return record + skiff_ring_write_offset(ordered) + skiff_ring_lead(ordered);
 }
 
-/* Reads a record's header, and returns whether it is that of the active message that is expected.
- */
+/* Reads a record's header, and returns whether it starts the expected active message. */
 SKIFF_INLINE bool skiff_ring_has_begun(const skiff_ring_t *ring, bool ordered, char *record,
                                        skiff_rc_header_t expected, skiff_rc_header_t *header)
 {

@@ -111,7 +111,9 @@ typedef struct __attribute__((packed)) {
 
 #define SKIFF_RC_HELLO_PREFIX 60
 
-/* What RDMA-CM's request has room for, of a hello. All up to address is the same in every version.
+/*
+ * The part of a hello that fits in the private data of RDMA-CM's request. The fields up to address
+ * are the same in every version.
  */
 typedef struct __attribute__((packed)) {
     uint32_t magic;

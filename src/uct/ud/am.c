@@ -256,7 +256,9 @@ ssize_t skiff_ud_ep_am_bcopy(uct_ep_h uct_ep, uint8_t id, uct_pack_callback_t pa
     return am_finish_packed(iface, ep->peer, packet, id, length);
 }
 
-/* An empty part is acknowledged like any packet, and not delivered. One in flight serves as well.
+/*
+ * An empty packet is acknowledged like any other, but is not delivered. If a packet is already in
+ * flight, its ACK serves as well.
  */
 static ucs_status_t check_start(skiff_ud_ep_t *ep, uct_completion_t *comp)
 {

@@ -20,7 +20,9 @@ typedef struct {
 
 extern ucs_config_field_t skiff_ud_config_table[];
 
-/* Fills in what is auto. Logs every value that is out of range, or beyond what the device can do.
+/*
+ * Resolves the settings that are auto. Logs every value that is out of range, or beyond what the
+ * device can do.
  */
 ucs_status_t skiff_ud_config_check(skiff_ud_config_t *config, const skiff_md_t *md);
 

@@ -10,7 +10,9 @@
 ucs_status_t skiff_ud_tx_init(skiff_ud_iface_t *iface);
 void skiff_ud_tx_cleanup(skiff_ud_iface_t *iface);
 
-/* Makes the route and greets the peer. It may fail the peer, or leave it closed for lack of room.
+/*
+ * Creates the address handle and sends the first packet. It may fail the peer, or leave it closed
+ * if there is no room to send.
  */
 void skiff_ud_tx_open(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer);
 

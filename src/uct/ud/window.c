@@ -196,7 +196,9 @@ void skiff_ud_window_describe(skiff_ud_window_t *window, skiff_ud_control_t *con
     window->owes_ack = false;
 }
 
-/* While waiting does no good, each is a quarter longer. Doubling takes for ever under heavy loss.
+/*
+ * Each retransmit without progress lengthens the interval by a quarter. Doubling it would make
+ * recovery from heavy loss very slow.
  */
 static uint32_t window_interval(const skiff_ud_window_t *window, const skiff_ud_limits_t *limits)
 {

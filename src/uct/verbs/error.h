@@ -14,7 +14,9 @@
 
 void skiff_log_call(ucs_log_level_t level, int error, const char *format, ...) UCS_F_PRINTF(3, 4);
 
-/* Logs that an action failed with an errno value, and gives a status. The format names the action.
+/*
+ * Logs that an action failed with this errno value, and evaluates to the matching status. The
+ * format names the action.
  */
 #define skiff_call_failed(level, error, ...)                                                       \
     ({                                                                                             \

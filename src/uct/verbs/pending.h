@@ -29,8 +29,7 @@ typedef struct skiff_deferred {
     uct_ep_h ep;
     uct_completion_t *comp; /* may be NULL */
 
-    /* UCS_INPROGRESS or UCS_ERR_NO_RESOURCE has it called again. Anything else ends the operation.
-     */
+    /* It is called again until it returns neither UCS_INPROGRESS nor UCS_ERR_NO_RESOURCE. */
     ucs_status_t (*step)(struct skiff_deferred *self);
     bool under_way; /* it was accepted in its turn, so it goes before all that waits */
 } skiff_deferred_t;

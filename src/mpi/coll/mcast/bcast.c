@@ -61,7 +61,9 @@ static inline bool is_relayed(skiff_schedule_t *schedule)
     return false;
 }
 
-/* The root is in this node, but is not its leader. It serves the leader first, and then the rest.
+/*
+ * The root is in this node, but is not its leader. It sends to the leader first, and then to the
+ * other members.
  */
 static void from_member(skiff_coll_t *call, const skiff_nodes_t *nodes)
 {

@@ -20,8 +20,7 @@
 enum skiff_relay_type {
     SKIFF_RELAY_DATA,   /* value: the size of the whole message */
     SKIFF_RELAY_END,    /* this round's multicast is over */
-    SKIFF_RELAY_REPORT, /* I am past the earlier rounds. value: the chunks that I lack of this one
-                         */
+    SKIFF_RELAY_REPORT, /* earlier rounds are done. value: this round's missing chunks */
     SKIFF_RELAY_PROBE   /* of a new group; the relay passes it over */
 };
 
