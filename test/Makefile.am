@@ -120,6 +120,7 @@ test_bin_idle_peers_LDADD = $(test_uct_libs)
 test_bin_idle_peers_LDFLAGS = -no-install
 
 test_bin_mpi_SOURCES = \
+	test/mpi/datatype.h \
 	test/mpi/main.cc \
 	test/mpi/test_attr.cc \
 	test/mpi/test_bcast.cc \
@@ -127,6 +128,7 @@ test_bin_mpi_SOURCES = \
 	test/mpi/test_coll_model.cc \
 	test/mpi/test_comm.cc \
 	test/mpi/test_datatype.cc \
+	test/mpi/test_datatype_model.cc \
 	test/mpi/test_group.cc \
 	test/mpi/test_lead.cc \
 	test/mpi/test_memory.cc \
