@@ -244,6 +244,15 @@ TEST_F(Softrdma, BootsOnOneProcessorAndRunsTheCommandOnAll)
     EXPECT_TRUE(contains(outcome.output, "node, 1 CPU\n" + std::to_string(processors) + "\n"));
 }
 
+// QEMU emulates it wrongly: see contrib/softrdma.
+TEST_F(Softrdma, KeepsTheKernelFromUsingCmpxchg16b)
+{
+    Outcome outcome = run(R"("$SKIFF_TEST_SOURCE/contrib/softrdma" -- grep ^flags /proc/cpuinfo)");
+
+    EXPECT_TRUE(contains(outcome.output, " cx8 "));
+    EXPECT_FALSE(contains(outcome.output, " cx16 "));
+}
+
 TEST_F(Softrdma, RefusesBadOptions)
 {
     for (const char *options : {"--nodes 0 -- true", "--nodes two -- true", "--node 2 -- true",
