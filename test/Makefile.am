@@ -156,9 +156,11 @@ test_bin_system_SOURCES = \
 	test/system/test_interface.cc \
 	test/system/test_job.cc \
 	test/system/test_memory.cc \
+	test/system/test_mpiexec.cc \
 	test/system/test_osu.cc \
 	test/system/test_plugin.cc \
 	test/system/test_sim.cc \
+	test/system/test_slurm.cc \
 	test/system/test_time.cc
 test_bin_system_CPPFLAGS = $(test_cppflags)
 test_bin_system_LDADD = $(GTEST_LIBS)
