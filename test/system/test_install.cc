@@ -147,8 +147,13 @@ TEST_F(Installed, TheWrappersVersionsStartWithThoseOfWhatTheyWrap)
     EXPECT_EQ(succeed("SKIFF_CC=cc mpicc --version | sed '$d'"), succeed("cc --version"));
     EXPECT_EQ(succeed("mpiexec --version | sed '$d'"), succeed("prterun --version"));
     EXPECT_NE(run("SKIFF_CC=false mpicc --version").status, 0);
+
+    succeed("ln -s $(type -P bash) .");
     EXPECT_TRUE(contains(succeed(fresh + "PATH=$PWD prefix/bin/mpiexec --version"), "(Skiff)"));
-    EXPECT_EQ(run(fresh + "PATH=$PWD prefix/bin/mpiexec -n 1 true").status, 127);
+
+    Outcome outcome = run(fresh + "PATH=$PWD prefix/bin/mpiexec -n 1 true");
+    EXPECT_EQ(outcome.status, 127);
+    EXPECT_TRUE(contains(outcome.output, "prterun is not on PATH"));
 }
 
 TEST_F(Installed, TheLibrariesExportOnlyTheirPublicSymbols)

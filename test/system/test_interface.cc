@@ -17,10 +17,6 @@ protected:
             exports "$SKIFF_TEST_MPICH/lib" >theirs.names)sh");
     }
 
-    // As prterun's -x would, but the simulated device must stay.
-    const std::string preloaded =
-        R"sh( sh -c 'LD_PRELOAD="$0 $LD_PRELOAD" exec "$@"' "$(pkg-config --variable=libdir skiff)/libmpi.so.12" )sh";
-
     const std::string hello = R"(#include <mpi.h>
         #include <stdio.h>
         int main(void) {
@@ -127,7 +123,15 @@ TEST_F(MpiInterface, AProgramBuiltForMpichRunsOnSkiffEvenIfItsRpathNamesMpich)
                  build -o fixed -Wl,--disable-new-dtags,-rpath,"$SKIFF_TEST_MPICH/lib")sh");
     EXPECT_EQ(succeed("LD_LIBRARY_PATH=$(pkg-config --variable=libdir skiff)" + job + "./plain"),
               "Skiff 2\nSkiff 2\n");
-    EXPECT_EQ(succeed(job + preloaded + "./fixed"), "Skiff 2\nSkiff 2\n");
+    EXPECT_EQ(succeed(job + "skiff-preload ./fixed"), "Skiff 2\nSkiff 2\n");
+    EXPECT_EQ(succeed("UCX_TLS=skiff_rc skiff-sim skiff-preload ./fixed"), "Skiff 1\n");
+
+    // The simulated device is preloaded too, and must stay.
+    for (std::string option : {"-x LD_PRELOAD=", "-genv LD_PRELOAD "}) {
+        EXPECT_EQ(succeed("UCX_TLS=skiff_rc skiff-sim mpiexec -n 2 " + option +
+                          "$(pkg-config --variable=libdir skiff)/libmpi.so.12 ./fixed"),
+                  "Skiff 2\nSkiff 2\n");
+    }
 }
 
 // These programs want libmpi.so.0, so MVAPICH is loaded as well.
@@ -137,8 +141,8 @@ TEST_F(MpiInterface, OsuInMvapichsPrefixRunsOnSkiffAndTheLoaderSaysSo)
         osu=$SKIFF_TEST_MPICH/../mvapich/libexec/osu-micro-benchmarks/mpi/pt2pt/osu_latency
         LD_PRELOAD=$library LD_DEBUG=bindings ldd -r "$osu" 2>&1 |
             grep "osu_latency .*\`MPI_Init'" | grep -q "$library" &&
-        UCX_LOG_LEVEL=info UCX_TLS=skiff_rc skiff-sim prterun -n 2)sh" +
-                                 preloaded + "$osu -c -i 2 -x 1 -m 1:64");
+        UCX_LOG_LEVEL=info UCX_TLS=skiff_rc skiff-sim mpiexec -n 2 \
+            skiff-preload $osu -c -i 2 -x 1 -m 1:64)sh");
 
     EXPECT_TRUE(osu_passed(output, 64));
     EXPECT_EQ(values(output, "tree_bcasts").size(), 2U);
@@ -152,6 +156,41 @@ TEST_F(MpiInterface, MpiccShowsACommandThatWorksAsTyped)
               "$(x); y\n");
     EXPECT_TRUE(contains(succeed("mpicc -show"), " -lmpi\n"));
     EXPECT_FALSE(contains(succeed("mpicc -show -c x.c"), "-lmpi"));
+}
+
+TEST_F(MpiInterface, MpiccAnswersMpichsQuestionsWithOptionsThatBuildAProgram)
+{
+    write("job.c", hello);
+    for (std::string steps :
+         {"$(mpicc -compile_info) -Werror -c job.c && $(mpicc -link_info job.o)",
+          "$(mpicc -compile-info -c job.c) && $(mpicxx -link-info job.o)",
+          "cc $(mpicc -show-compile-info) -c job.c && cc job.o $(mpicc -show-link-info)"}) {
+        EXPECT_EQ(succeed("rm -f job.o a.out && " + steps + " && UCX_TLS=self ./a.out"),
+                  "Skiff 1\n");
+    }
+    EXPECT_FALSE(contains(succeed("mpicc -compile_info; mpicc -show-compile-info"), "-lmpi"));
+    EXPECT_EQ(succeed("mpicc -v 2>/dev/null"),
+              "mpicc for Skiff version " + succeed("pkg-config --modversion skiff"));
+}
+
+// Open MPI's wrappers are further along PATH. Meson would ask pkg-config for Open MPI first.
+TEST_F(MpiInterface, MesonFindsSkiffAndItsVersionForCAndCxx)
+{
+    write("job.c", hello);
+    write("job.cpp", hello);
+    write("meson.build", R"(project('job', 'c', 'cpp')
+        foreach language : ['c', 'cpp']
+            mpi = dependency('mpi', language: language, method: 'config-tool')
+            message(language + ' has ' + mpi.version())
+            executable('by-' + language, 'job.' + language, dependencies: mpi)
+        endforeach)");
+
+    std::string output = succeed("meson setup out && ninja -C out");
+    for (std::string language : {"c", "cpp"}) {
+        EXPECT_TRUE(
+            contains(output, language + " has " + succeed("pkg-config --modversion skiff")));
+        EXPECT_EQ(succeed("UCX_TLS=sm,self mpirun -np 2 out/by-" + language), "Skiff 2\nSkiff 2\n");
+    }
 }
 
 TEST_F(MpiInterface, MpicxxPkgConfigAndCmakeEachBuildAProgramThatMpiexecRuns)
