@@ -113,6 +113,8 @@ src_mpi_libmpi_la_SOURCES = \
 	src/mpi/datatype/recipe.h \
 	src/mpi/datatype/reducers.c \
 	src/mpi/datatype/reducers.h \
+	src/mpi/explain/conf_files.c \
+	src/mpi/explain/conf_files.h \
 	src/mpi/explain/mvapich.c \
 	src/mpi/explain/mvapich.h \
 	src/mpi/explain/report.c \

@@ -105,6 +105,43 @@ TEST_F(Explain, TheReportShowsEachPath)
     EXPECT_EQ(number(text, "calls by multicast"), 3);
 }
 
+// UCX looks for its own ucx.conf beside libucs, so a copy of that library can have another.
+TEST_F(Explain, TheReportListsOnlyTheSettingsThatTheUserHasChanged)
+{
+    succeed(R"sh(mkdir -p site/lib site/etc/ucx home &&
+        cp "$(ldd ./job | awk '$1 ~ /^libucs[.]/ { print $3 }')" site/lib)sh");
+    write("site/etc/ucx/ucx.conf", "UCX_RNDV_THRESH=5k\nUCX_ZCOPY_THRESH=3k\nUCX_BCOPY_THRESH=1\n");
+    write("home/ucx.conf", "UCX_ZCOPY_THRESH = 2k\r\n[Elsewhere]\r\nCPU model=Unheard\r\n"
+                           "UCX_BCOPY_THRESH=2\r\n");
+
+    std::string text = succeed("env -i HOME=$PWD/home LD_PRELOAD=$(echo $PWD/site/lib/*) "
+                               "LD_LIBRARY_PATH=$SKIFF_TEST_SOURCE/build/deps/ucx/lib "
+                               "UCX_SKIFF_REPORT=y UCX_TLS=self ./job");
+    EXPECT_TRUE(contains(text, " UCX_SKIFF_REPORT=y UCX_TLS=self UCX_ZCOPY_THRESH=2k\n"));
+    EXPECT_EQ(occurrences(text, "THRESH"), 1U) << text;
+
+    const std::string job = " UCX_SKIFF_REPORT=y UCX_TLS=self ./job";
+    EXPECT_FALSE(
+        contains(succeed("UCX_PLUGIN_PATH=$(pkg-config --variable=plugindir skiff-uct)" + job),
+                 "UCX_PLUGIN_PATH"));
+    EXPECT_TRUE(contains(succeed("UCX_PLUGIN_PATH=$PWD" + job), "UCX_PLUGIN_PATH"));
+}
+
+TEST_F(Explain, TheReportSaysThatMessagesOverSharedMemoryAreNotCounted)
+{
+    std::string text = report("UCX_TLS=sm,self");
+
+    EXPECT_TRUE(contains(text, "messages:      all on UCX's own transports"));
+    EXPECT_EQ(occurrences(text, "0 ring"), 0U);
+
+    // Only ranks 1 and 2 share memory.
+    text = succeed("BCAST=y UCX_SKIFF_REPORT=y UCX_TLS=skiff_rc skiff-sim prterun -n 3 sh -c "
+                   "'[ $PMIX_RANK = 0 ] || UCX_TLS=skiff_rc,sm; exec ./job'");
+    EXPECT_GT(number(text, "send/receive"), 0);
+    EXPECT_TRUE(contains(text, "own transports are not counted"));
+    EXPECT_EQ(occurrences(report("UCX_TLS=skiff_rc"), "own transports"), 0U);
+}
+
 TEST_F(Explain, AJobOverTcpGetsOneWarningWithTheCause)
 {
     const std::map<std::string, std::string> causes = {
@@ -215,8 +252,30 @@ TEST_F(Explain, AUcxSettingWinsOverMvapichsAndOthersGetOneLine)
     EXPECT_EQ(occurrences(text, "is ignored"), 3U);
     EXPECT_TRUE(contains(text, "MV2_USE_ONLY_UD is ignored, since UCX_TLS is set"));
     EXPECT_TRUE(contains(text, "MV2_USE_RDMA_FAST_PATH is ignored, since UCX_SKIFF_RC_FAST_PATH"));
-    EXPECT_TRUE(contains(text, "MV2_RDMA_USE_FAST_PATH is ignored: the nearest that Skiff honours "
-                               "is MV2_USE_RDMA_FAST_PATH\n"));
+    EXPECT_TRUE(contains(
+        text, "MV2_RDMA_USE_FAST_PATH is ignored: did you mean MV2_USE_RDMA_FAST_PATH?\n"));
+}
+
+TEST_F(Explain, AnUnknownVariableOfMvapichsGetsANameOnlyIfItLooksMisspelt)
+{
+    const std::map<std::string, std::string> lines = {
+        {"MV2_USE_MCATS", "did you mean MV2_USE_MCAST?"},
+        {"MV2_NUM_RDMA_BUFFERS", "did you mean MV2_NUM_RDMA_BUFFER?"},
+        {"mv2_iba_hca", "did you mean MV2_IBA_HCA?"},
+        {"MV2_ENABLE_AFFINITY", "the launcher binds ranks. Use mpiexec's -bind-to"},
+        {"MV2_CPU_MAPPING", "the launcher binds ranks"},
+        {"MV2_USE_CUDA", "Skiff does not support GPU buffers"},
+        {"MV2_MCAST_BCAST_MIN_MSG", "Skiff has no least size"},
+        {"MV2_USE_SRQ", "Skiff has no such setting"},
+        {"MV2_USE_XRC", "Skiff has no such setting"},
+        {"MV2_HOMOGENEOUS_CLUSTER", "Skiff has no such setting"}};
+
+    for (const auto &[name, line] : lines) {
+        std::string output = succeed(name + "=1 UCX_TLS=self ./job");
+
+        EXPECT_TRUE(contains(output, " is ignored: " + line)) << name;
+        EXPECT_EQ(occurrences(output, "\n"), 1U);
+    }
 }
 
 TEST_F(Explain, AnErrorNamesTheVariableThatWasTyped)
@@ -249,5 +308,5 @@ TEST_F(Explain, TheManualListsEachOfMvapichsVariablesThatIsHonoured)
         succeed(
             R"(cd "$SKIFF_TEST_SOURCE" && grep '^| `MV2_' docs/settings.md | grep -o 'MV2_\w*' | sort -u)"),
         succeed(
-            R"(cd "$SKIFF_TEST_SOURCE" && grep -o '{"MV2_\w*' src/mpi/explain/mvapich.c | cut -c3- | sort -u)"));
+            R"(cd "$SKIFF_TEST_SOURCE" && sed -n '/ rules.. = {/,/^}/p' src/mpi/explain/mvapich.c | grep -o '{"MV2_\w*' | cut -c3- | sort -u)"));
 }

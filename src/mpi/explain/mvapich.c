@@ -251,25 +251,67 @@ int skiff_mvapich_apply(void)
     return check_port();
 }
 
-static void tell_if_ignored(const char *variable)
+/* What to do in place of a variable that MVAPICH2 has and Skiff lacks, or NULL. */
+static const char *advice_for(const char *variable)
+{
+    static const char binding[] =
+        "the launcher binds ranks. Use mpiexec's -bind-to and --map-by, or srun's --cpu-bind";
+    static const char *const advice[][2] = {
+        {"MV2_ENABLE_AFFINITY", binding},
+        {"MV2_CPU_MAPPING", binding},
+        {"MV2_CPU_BINDING_LEVEL", binding},
+        {"MV2_CPU_BINDING_POLICY", binding},
+        {"MV2_HYBRID_BINDING_POLICY", binding},
+        {"MV2_THREADS_PER_PROCESS", binding},
+        {"MV2_SHOW_CPU_BINDING", "use mpiexec's --display bind, or srun's --cpu-bind=verbose"},
+        {"MV2_MCAST_BCAST_MIN_MSG", "Skiff has no least size for multicast"},
+        {"MV2_USE_CUDA", "Skiff does not support GPU buffers"}};
+
+    for (size_t i = 0; i < ucs_static_array_size(advice); i++) {
+        if (strcasecmp(advice[i][0], variable) == 0) {
+            return advice[i][1];
+        }
+    }
+    return NULL;
+}
+
+/* MVAPICH2 has hundreds of variables, so most unknown names are no mistake. */
+static void tell_unknown(const char *variable)
 {
     skiff_nearest_t nearest = {.typed = variable};
+    const char *advice = advice_for(variable);
+
+    for (size_t i = 0; i < RULES; i++) {
+        if (skiff_is_misspelling(variable, rules[i].variable)) {
+            skiff_nearest_offer(&nearest, rules[i].variable);
+        }
+    }
+    if (advice != NULL) {
+        fprintf(stderr, "skiff: %s is ignored: %s\n", variable, advice);
+    } else if (nearest.name.text[0] != '\0') {
+        fprintf(stderr, "skiff: %s is ignored: did you mean %s?\n", variable, nearest.name.text);
+    } else {
+        fprintf(stderr, "skiff: %s is ignored: Skiff has no such setting\n", variable);
+    }
+}
+
+static void tell_if_ignored(const char *variable)
+{
     const char *winner = NULL;
     bool known = false;
 
     for (size_t i = 0; i < RULES; i++) {
         if (strcmp(rules[i].variable, variable) != 0) {
-            skiff_nearest_offer(&nearest, rules[i].variable);
-        } else if (outcomes[i] == APPLIED) {
-            return;
-        } else {
-            known = true;
-            winner = winner == NULL && outcomes[i] == OVERRULED ? rules[i].setting : winner;
+            continue;
         }
+        if (outcomes[i] == APPLIED) {
+            return;
+        }
+        known = true;
+        winner = winner == NULL && outcomes[i] == OVERRULED ? rules[i].setting : winner;
     }
     if (!known) {
-        fprintf(stderr, "skiff: %s is ignored: the nearest that Skiff honours is %s\n", variable,
-                nearest.name.text);
+        tell_unknown(variable);
     } else if (winner != NULL) {
         fprintf(stderr, "skiff: %s is ignored, since %s is set\n", variable, winner);
     }

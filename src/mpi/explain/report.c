@@ -2,6 +2,7 @@
 
 #include "common/catalog.h"
 #include "common/counters.h"
+#include "conf_files.h"
 #include "mpi/base/counters.h"
 #include "mpi/base/settings.h"
 #include "mpi/launch/launcher.h"
@@ -10,7 +11,9 @@
 
 #include <ucs/datastruct/string_set.h>
 
+#include <dlfcn.h>
 #include <inttypes.h>
+#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -98,6 +101,31 @@ static void append_items(ucs_string_buffer_t *text, const char *title, const ite
 
 #define LINE(title, all, ...) append_items(text, title, (item_t[]){__VA_ARGS__, {0}}, all)
 
+/* Only Skiff's transports count their messages. */
+static void append_messages(ucs_string_buffer_t *text, const struct counts *counts)
+{
+    const skiff_counters_t *rc = &counts->rc;
+    uint64_t rdma = rc->puts + rc->gets;
+    const char *title = "messages:";
+    bool has_others = false;
+
+    for (unsigned i = 0; i < tally.lane_count; i++) {
+        has_others |= strncmp(tally.lanes[i].name, "skiff_", strlen("skiff_")) != 0;
+    }
+    if (rc->ring_sent + rc->send_sent + rdma + counts->ud.send_sent + counts->mc.send_sent != 0) {
+        LINE(title, true, {rc->ring_sent, "ring"}, {rc->send_sent, "send/receive"}, {rdma, "RDMA"},
+             {counts->ud.send_sent, "UD"}, {counts->mc.send_sent, "multicast"});
+        if (has_others) {
+            ucs_string_buffer_appendf(text, "  %-15s%s\n", "",
+                                      "those on UCX's own transports are not counted");
+        }
+    } else {
+        ucs_string_buffer_appendf(
+            text, "  %-15s%s\n", title,
+            has_others ? "all on UCX's own transports, which do not count them" : "none");
+    }
+}
+
 static void append_counts(ucs_string_buffer_t *text, const struct counts *counts)
 {
     const skiff_counters_t *rc = &counts->rc;
@@ -106,9 +134,7 @@ static void append_counts(ucs_string_buffer_t *text, const struct counts *counts
          {rc->rdmacm_connections, "connected through RDMA-CM"});
     LINE("posting:", false, {rc->direct_connections, "queue pairs directly (mlx5)"},
          {rc->connections - rc->direct_connections, "queue pairs through verbs"});
-    LINE("messages:", true, {rc->ring_sent, "ring"}, {rc->send_sent, "send/receive"},
-         {rc->puts + rc->gets, "RDMA"}, {counts->ud.send_sent, "UD"},
-         {counts->mc.send_sent, "multicast"});
+    append_messages(text, counts);
     LINE("ring bypassed:", false, {rc->ring_off, "as it is turned off"},
          {rc->ring_absent, "with no ring granted"}, {rc->ring_too_long, "as too long"},
          {rc->ring_full, "as it was full"}, {rc->ring_behind_put, "behind a put"});
@@ -119,12 +145,51 @@ static void append_counts(ucs_string_buffer_t *text, const struct counts *counts
          {counts->mpi.chunks_repaired, "multicast chunks repaired"});
 }
 
+typedef struct {
+    const char *name;
+    const char *value;
+    bool found;
+} search_t;
+
+static void match_line(const skiff_conf_line_t *line, void *arg)
+{
+    search_t *search = arg;
+
+    search->found |= line->is_users && strcmp(line->name, search->name) == 0 &&
+                     strcmp(line->value, search->value) == 0;
+}
+
+/* UCX comes with a ucx.conf of its own, which changes settings for some processors. */
+static bool is_set_by_user(const char *name, const char *value)
+{
+    search_t search = {name, value, getenv(name) != NULL};
+
+    if (!search.found) {
+        skiff_conf_files_visit(match_line, &search);
+    }
+    return search.found;
+}
+
+/* The environment module names the folder beside this library, where it looks in any case. */
+static bool is_own_plugin_folder(const char *name, const char *value)
+{
+    char library[PATH_MAX];
+    char folder[PATH_MAX];
+    Dl_info info;
+
+    return strcmp(name, "UCX_PLUGIN_PATH") == 0 && dladdr((void *)skiff_report, &info) != 0 &&
+           realpath(info.dli_fname, library) != NULL && realpath(value, folder) != NULL &&
+           strcmp(strrchr(folder, '/'), "/ucx") == 0 &&
+           strcmp(dirname(folder), dirname(library)) == 0;
+}
+
 static void note_if_changed(const char *name, const ucs_config_field_t *field, void *changed)
 {
     skiff_text_t given = skiff_setting_given(name);
+    bool differs = strcmp(skiff_setting_normalize(field, given.text).text,
+                          skiff_setting_normalize(field, "").text) != 0;
 
-    if (strcmp(skiff_setting_normalize(field, given.text).text,
-               skiff_setting_normalize(field, "").text) != 0) {
+    if (differs && is_set_by_user(name, given.text) && !is_own_plugin_folder(name, given.text)) {
         ucs_string_set_addf(changed, "%s=%s", name, given.text);
     }
 }

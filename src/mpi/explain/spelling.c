@@ -1,15 +1,15 @@
 #include "spelling.h"
 
+#include "conf_files.h"
+
 #include <ucs/algorithm/string_distance.h>
-#include <ucs/config/ini.h>
 
 #include <ctype.h>
-#include <dlfcn.h>
-#include <libgen.h>
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+#define SKIFF_MAX_SLIPS 2 /* letters that are wrong, missing or extra */
 
 void skiff_nearest_offer(skiff_nearest_t *nearest, const char *name)
 {
@@ -24,6 +24,33 @@ void skiff_nearest_offer(skiff_nearest_t *nearest, const char *name)
         nearest->distance = distance;
         snprintf(nearest->name.text, sizeof(nearest->name.text), "%s", name);
     }
+}
+
+/* That holds for a name whose words have changed places. */
+static bool has_same_letters(const char *one, const char *other)
+{
+    int surplus[UCHAR_MAX + 1] = {0};
+
+    for (; *one != '\0'; one++) {
+        surplus[toupper((unsigned char)*one)]++;
+    }
+    for (; *other != '\0'; other++) {
+        surplus[toupper((unsigned char)*other)]--;
+    }
+    for (size_t i = 0; i < ucs_static_array_size(surplus); i++) {
+        if (surplus[i] != 0 && i != '_') {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool skiff_is_misspelling(const char *typed, const char *name)
+{
+    skiff_nearest_t nearest = {.typed = typed};
+
+    skiff_nearest_offer(&nearest, name);
+    return nearest.distance <= SKIFF_MAX_SLIPS || has_same_letters(typed, name);
 }
 
 void skiff_environment_visit(const char *start, void (*visit)(const char *name))
@@ -61,53 +88,17 @@ static void check_variable(const char *name)
 }
 
 /* "export UCX_SKIFF_..." is caught too, which UCX takes for a name. */
-static int check_line(void *path, const char *section, const char *name, const char *value)
+static void check_line(const skiff_conf_line_t *line, void *arg)
 {
-    (void)section;
-    (void)value;
-    if (strcasestr(name, SKIFF_SETTING_PREFIX) != NULL) {
-        check_name(name, path);
-    }
-    return 1;
-}
-
-/* UCX reads these files, and says nothing of a name that it does not know. */
-static void check_files(void)
-{
-    char library[PATH_MAX];
-    Dl_info info = {.dli_fname = ""};
-    char *seen[5];
-
-    dladdr((void *)ini_parse, &info);
-    snprintf(library, sizeof(library), "%s", info.dli_fname);
-
-    const char *const folders[][2] = {{"/etc/ucx", ""},
-                                      {dirname(library), "/../etc/ucx"},
-                                      {getenv("HOME"), ""},
-                                      {getenv("UCX_CONFIG_DIR"), ""},
-                                      {".", ""}};
-
-    for (size_t i = 0; i < ucs_static_array_size(seen); i++) {
-        char path[PATH_MAX];
-        bool repeated = false;
-
-        snprintf(path, sizeof(path), "%s%s/ucx.conf", folders[i][0] != NULL ? folders[i][0] : ".",
-                 folders[i][1]);
-        seen[i] = realpath(path, NULL);
-        for (size_t earlier = 0; seen[i] != NULL && earlier < i; earlier++) {
-            repeated |= seen[earlier] != NULL && strcmp(seen[earlier], seen[i]) == 0;
-        }
-        if (seen[i] != NULL && !repeated) {
-            ini_parse(seen[i], check_line, seen[i]);
-        }
-    }
-    for (size_t i = 0; i < ucs_static_array_size(seen); i++) {
-        free(seen[i]);
+    (void)arg;
+    if (strcasestr(line->name, SKIFF_SETTING_PREFIX) != NULL) {
+        check_name(line->name, line->path);
     }
 }
 
+/* UCX says nothing of a name in its files that it does not know. */
 void skiff_spelling_check(void)
 {
     skiff_environment_visit(SKIFF_SETTING_PREFIX, check_variable);
-    check_files();
+    skiff_conf_files_visit(check_line, NULL);
 }

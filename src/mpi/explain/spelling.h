@@ -13,6 +13,9 @@ typedef struct {
 
 void skiff_nearest_offer(skiff_nearest_t *nearest, const char *name);
 
+/* Whether someone who has typed that is likely to have meant this name. */
+bool skiff_is_misspelling(const char *typed, const char *name);
+
 /* Calls visit with the name of each variable of the environment that starts so, in either case. */
 void skiff_environment_visit(const char *start, void (*visit)(const char *name));
 
