@@ -125,6 +125,8 @@ src_mpi_libmpi_la_SOURCES = \
 	src/mpi/explain/tcp.h \
 	src/mpi/launch/launcher.c \
 	src/mpi/launch/launcher.h \
+	src/mpi/launch/roll_call.c \
+	src/mpi/launch/roll_call.h \
 	src/mpi/launch/same_settings.c \
 	src/mpi/launch/same_settings.h \
 	src/mpi/launch/signals.c \

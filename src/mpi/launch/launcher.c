@@ -1,6 +1,7 @@
 #include "launcher.h"
 
 #include "mpi/base/codes.h"
+#include "roll_call.h"
 
 #include <pmix.h>
 
@@ -103,13 +104,11 @@ void skiff_launcher_finalize(void)
 int skiff_launcher_publish(const char *key, const void *data, size_t length)
 {
     pmix_value_t value = {.type = PMIX_BYTE_OBJECT, .data.bo = {(char *)data, length}};
-    pmix_status_t status;
 
     if (!launched) {
         return MPI_SUCCESS;
     }
-    status = PMIx_Put(PMIX_GLOBAL, key, &value);
-    return check_pmix(status == PMIX_SUCCESS ? PMIx_Commit() : status, "publish this rank's data");
+    return check_pmix(PMIx_Put(PMIX_GLOBAL, key, &value), "publish this rank's data");
 }
 
 int skiff_launcher_lookup(int rank, const char *key, void **data, size_t *length)
@@ -146,13 +145,24 @@ static void fence_done(pmix_status_t status, void *result)
     atomic_store((atomic_int *)result, status);
 }
 
+/* Commits what this rank has published, and enters the fence. */
+static pmix_status_t fence_open(bool share, atomic_int *result)
+{
+    static pmix_info_t collect = {.key = PMIX_COLLECT_DATA, .value.type = PMIX_BOOL};
+    pmix_status_t status;
+
+    status = !has_fenced && skiff_roll_call_is_needed() ? skiff_roll_call(&self) : PMIx_Commit();
+    if (status != PMIX_SUCCESS) {
+        return status;
+    }
+    collect.value.data.flag = share;
+    return PMIx_Fence_nb(NULL, 0, &collect, 1, fence_done, result);
+}
+
 int skiff_launcher_fence(bool share, unsigned (*work)(void))
 {
-    pmix_info_t collect = {.key = PMIX_COLLECT_DATA,
-                           .value = {.type = PMIX_BOOL, .data.flag = share}};
     atomic_int result = SKIFF_FENCE_OPEN;
-    pmix_status_t status = launched ? PMIx_Fence_nb(NULL, 0, &collect, 1, fence_done, &result)
-                                    : PMIX_OPERATION_SUCCEEDED;
+    pmix_status_t status = launched ? fence_open(share, &result) : PMIX_OPERATION_SUCCEEDED;
 
     has_fenced = true;
     if (status == PMIX_SUCCESS) {
