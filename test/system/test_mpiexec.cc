@@ -81,7 +81,8 @@ protected:
 
 TEST_F(MpiexecHosts, EachRankGoesToTheHostThatMvapichsOwnLauncherChooses)
 {
-    const std::string hydra = R"("$SKIFF_TEST_SOURCE/build/deps/mvapich/bin/mpiexec" )"
+    const std::string hydra = cluster +
+                              R"("$SKIFF_TEST_SOURCE/build/deps/mvapich/bin/mpiexec" )"
                               R"(-launcher ssh -launcher-exec "$PWD/rsh" -localhost 192.0.2.1 )";
 
     write("counted", "b:2\na\nc:3\n");
@@ -91,7 +92,7 @@ TEST_F(MpiexecHosts, EachRankGoesToTheHostThatMvapichsOwnLauncherChooses)
           "-f counted", "-machinefile counted -np 8", "-hostfile counted -ppn 2",
           "-f repeated -n 6", "-f repeated -ppn 1", "-hosts=a,b --np=3",
           "-f counted -n 1 ./show host : -n 3 ./show host : -n 3"}) {
-        EXPECT_EQ(hosts_of(options), shown(cluster + hydra + options + " ./show host")) << options;
+        EXPECT_EQ(hosts_of(options), shown(hydra + options + " ./show host")) << options;
     }
     EXPECT_EQ(shown("HYDRA_HOST_FILE=counted " + cluster + "mpirun -n 4 ./show host"), "b|b|a|c\n");
     EXPECT_EQ(hosts_of("-n 1 -host b ./show host : -n 2 -host a"), "b|a|a\n");
@@ -99,16 +100,13 @@ TEST_F(MpiexecHosts, EachRankGoesToTheHostThatMvapichsOwnLauncherChooses)
 
 TEST_F(MpiexecHosts, AHostFileMeansTheSameHoweverItWasTypedOrSaved)
 {
-    for (const char *text : {"a:2\nb:1",
-                             "\xef\xbb\xbf"
-                             "a:2\r\nb\r\n\r\n",
-                             "a:2\rb\r", "a\na\nb\n", "# rack 1\n\n  a : 2\t# fast\n#c\nb#slow\n",
+    for (const char *text : {"a:2\nb:1", "\ufeffa:2\r\nb\r\n\r\n", "a:2\rb\r", "a\na\nb\n",
+                             "# rack 1\n\n  a : 2\t# fast\n#c\nb#slow\n",
                              "a\xc2\xa0slots=2\nb slots = 1 max_slots=4\n", "a 02\nb cpu=1\n"}) {
         write("my hosts", text);
         EXPECT_EQ(hosts_of("-f 'my hosts'"), "a|a|b\n") << text;
     }
-    write("hosts", "\xef\xbb\xbf"
-                   "a:2 # fast\r\nb slots=1\r\n");
+    write("hosts", "\ufeffa:2 # fast\r\nb slots=1\r\n");
     EXPECT_EQ(hosts_of("--hostfile hosts"), "a|a|b\n");
     EXPECT_EQ(hosts_of("-f <(echo b; echo a)"), "b|a\n");
 }
@@ -199,10 +197,7 @@ TEST_F(Mpiexec, ABadHostFileIsRefusedWithItsLineAndTheCause)
         {"$(true)", "'$(true)' is not a host's name"},
         {"localhost max_slots=1", "more ranks than its max_slots=1"},
         {"# none\n", "names no host"},
-        {std::string("\xff\xfe"
-                     "a\0\n\0",
-                     6),
-         "UTF-16"}};
+        {std::string("\377\376a\0\n\0", 6), "UTF-16"}};
 
     for (const auto &[text, cause] : causes) {
         write("hosts", text);
