@@ -19,6 +19,7 @@ src_sim_libskiffsim_la_SOURCES = \
 	src/sim/device.c \
 	src/sim/device_node.c \
 	src/sim/domain.c \
+	src/sim/efa.c \
 	src/sim/engine.c \
 	src/sim/event.c \
 	src/sim/fabric.c \

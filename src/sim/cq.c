@@ -62,6 +62,9 @@ struct ibv_cq *ibv_create_cq(struct ibv_context *context, int cqe, void *cq_cont
 {
     struct sim_cq *cq;
 
+    if (channel != NULL && sim_profile()->efa) {
+        return sim_refuse(EOPNOTSUPP);
+    }
     if (cqe < 1 || (unsigned)cqe > sim_profile()->max.cqe || comp_vector != 0) {
         return sim_refuse(sim_rule(EINVAL,
                                    "a completion queue has 1 to %u entries on vector 0, not %d on "
@@ -317,6 +320,9 @@ int sim_req_notify_cq(struct ibv_cq *ibv_cq, int solicited_only)
 {
     struct sim_shared_queue *cq = ((struct sim_cq *)ibv_cq)->shared;
 
+    if (solicited_only && sim_profile()->efa) {
+        return EOPNOTSUPP;
+    }
     if (((struct sim_cq *)ibv_cq)->direct != NULL) {
         sim_mlx5_arm_by_verbs((struct sim_cq *)ibv_cq, solicited_only);
     } else if (ibv_cq->channel != NULL) {

@@ -123,7 +123,12 @@ int sim_receive(const struct sim_qp *qp, struct sim_shared_qp *peer,
         wc.wc_flags |= IBV_WC_WITH_IMM;
         wc.imm_data = wr->imm_data;
     }
-    if (datagram && address->is_global) {
+    if (datagram && sim_profile()->efa) {
+        /* EFA reports no route header. In place of a LID it has the number of the receiver's
+         * address handle for the sender, or this if there is none. */
+        wc.slid = UINT16_MAX;
+        wc.sl = 0;
+    } else if (datagram && address->is_global) {
         wc.wc_flags |= IBV_WC_GRH;
         sim_grh_build(qp->shared->port, address, route);
         grh = route;

@@ -10,9 +10,6 @@
 
 #define SIM_GUID 0x0200000000000001ULL /* of the first; locally administered */
 
-#define SIM_MELLANOX_OUI 0x02c9
-#define SIM_CONNECTX_5   4119
-
 /* Vendors' libraries take the extended layout for granted, whatever the device offers. */
 struct sim_context {
     struct verbs_context verbs;
@@ -34,6 +31,10 @@ static void devices_init(void)
             .transport_type = sim_profile()->iwarp ? IBV_TRANSPORT_IWARP : IBV_TRANSPORT_IB,
             .name = SIM_DEVICE_NAME,
             .dev_name = SIM_DEVICE_NAME};
+        if (sim_profile()->efa) {
+            device->node_type = IBV_NODE_UNSPECIFIED;
+            device->transport_type = IBV_TRANSPORT_UNSPECIFIED;
+        }
         memcpy(device->ibdev_path, sim_fabric->sysfs_path, sizeof(sim_fabric->sysfs_path));
         device->name[sizeof(SIM_DEVICE_NAME) - 1] = (char)('0' + i);
         device->dev_name[sizeof(SIM_DEVICE_NAME) - 1] = (char)('0' + i);
@@ -133,36 +134,39 @@ int ibv_close_device(struct ibv_context *context)
 int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *device_attr)
 {
     const struct sim_profile *profile = sim_profile();
+    int rd_atomic = profile->efa ? 0 : SIM_MAX_RD_ATOMIC;
+    int groups = profile->no_ud || profile->efa ? 0 : SIM_MAX_GROUPS;
 
     *device_attr = (struct ibv_device_attr){
         .fw_ver = PACKAGE_VERSION,
         .node_guid = ibv_get_device_guid(context->device),
         .sys_image_guid = ibv_get_device_guid(context->device),
-        .vendor_id = profile->mlx5 ? SIM_MELLANOX_OUI : 0,
-        .vendor_part_id = profile->mlx5 ? SIM_CONNECTX_5 : 0,
+        .vendor_id = profile->vendor_id,
+        .vendor_part_id = profile->vendor_part_id,
         .max_mr_size = UINT64_MAX,
         .page_size_cap = (uint64_t)getpagesize(),
         .max_qp = SIM_MAX_OBJECTS - 2,
         .max_qp_wr = profile->max.wr,
         .device_cap_flags =
-            (profile->no_rnr_retry ? 0 : IBV_DEVICE_RC_RNR_NAK_GEN) | IBV_DEVICE_SYS_IMAGE_GUID,
+            (profile->no_rnr_retry || profile->efa ? 0 : IBV_DEVICE_RC_RNR_NAK_GEN) |
+            IBV_DEVICE_SYS_IMAGE_GUID,
         .max_sge = profile->max.sge,
-        .max_sge_rd = profile->iwarp ? 1 : profile->max.sge,
+        .max_sge_rd = profile->iwarp || profile->efa ? 1 : profile->max.sge,
         .max_cq = SIM_MAX_OBJECTS - 2,
         .max_cqe = profile->max.cqe,
         .max_mr = SIM_MAX_OBJECTS - 2,
         .max_pd = INT32_MAX,
-        .max_qp_rd_atom = SIM_MAX_RD_ATOMIC,
-        .max_qp_init_rd_atom = SIM_MAX_RD_ATOMIC,
-        .max_res_rd_atom = SIM_MAX_RD_ATOMIC * SIM_MAX_OBJECTS,
-        .atomic_cap = profile->iwarp ? IBV_ATOMIC_NONE : IBV_ATOMIC_HCA,
-        .max_mcast_grp = profile->iwarp ? 0 : SIM_MAX_GROUPS,
-        .max_mcast_qp_attach = SIM_MAX_MEMBERS,
-        .max_total_mcast_qp_attach = SIM_MAX_GROUPS * SIM_MAX_MEMBERS,
+        .max_qp_rd_atom = rd_atomic,
+        .max_qp_init_rd_atom = rd_atomic,
+        .max_res_rd_atom = rd_atomic * SIM_MAX_OBJECTS,
+        .atomic_cap = profile->iwarp || profile->efa ? IBV_ATOMIC_NONE : IBV_ATOMIC_HCA,
+        .max_mcast_grp = groups,
+        .max_mcast_qp_attach = groups != 0 ? SIM_MAX_MEMBERS : 0,
+        .max_total_mcast_qp_attach = groups * SIM_MAX_MEMBERS,
         .max_ah = INT32_MAX,
         .max_srq = profile->no_srq ? 0 : SIM_MAX_OBJECTS - 2,
-        .max_srq_wr = profile->max.wr,
-        .max_srq_sge = profile->max.sge,
+        .max_srq_wr = profile->no_srq ? 0 : profile->max.wr,
+        .max_srq_sge = profile->no_srq ? 0 : profile->max.sge,
         .max_pkeys = sim_pkey_count(),
     };
     while (sim_port_find(context, device_attr->phys_port_cnt + 1) >= 0) {

@@ -47,6 +47,9 @@ int ibv_attach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid)
     struct sim_group *group;
     int error = 0;
 
+    if (sim_profile()->efa) {
+        return EOPNOTSUPP;
+    }
     if (qp->qp_type != IBV_QPT_UD || !is_group_address(gid, lid)) {
         return sim_rule(EINVAL, "attaching takes a UD queue pair, a multicast GID and, on "
                                 "InfiniBand, a multicast LID");

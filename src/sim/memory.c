@@ -19,6 +19,8 @@
     (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ | SIM_ACCESS_NEEDS_WRITE |                    \
      IBV_ACCESS_HUGETLB | IBV_ACCESS_OPTIONAL_RANGE)
 
+#define SIM_ACCESS_ON_EFA (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_OPTIONAL_RANGE)
+
 struct sim_mr {
     struct ibv_mr ibv;
     struct sim_shared_mr *shared;
@@ -26,7 +28,9 @@ struct sim_mr {
 
 static int registration_check(const void *addr, size_t length, uint64_t iova, unsigned access)
 {
-    if (iova != (uintptr_t)addr || (access & ~SIM_ACCESS_KNOWN) != 0) {
+    unsigned known = sim_profile()->efa ? SIM_ACCESS_ON_EFA : SIM_ACCESS_KNOWN;
+
+    if (iova != (uintptr_t)addr || (access & ~known) != 0) {
         return EOPNOTSUPP;
     }
     if (length == 0 || iova + length < iova) {

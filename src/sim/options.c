@@ -18,6 +18,8 @@ static const struct sim_profile profiles[] = {
     {.name = "ib", .promises_order = true, .thread_domains = true, .mtu = IBV_MTU_4096, SIM_AMPLE},
     {.name = "roce", .ethernet = true, .mtu = IBV_MTU_1024, SIM_AMPLE},
     {.name = "connectx",
+     .vendor_id = 0x02c9,
+     .vendor_part_id = 4119, /* ConnectX-5 */
      .mlx5 = true,
      .slow_reads = true,
      .thread_domains = true,
@@ -41,9 +43,32 @@ static const struct sim_profile profiles[] = {
     {.name = "iwarp",
      .ethernet = true,
      .iwarp = true,
+     .no_ud = true,
      .no_rnr_retry = true,
      .mtu = IBV_MTU_1024,
      SIM_AMPLE},
+    {.name = "hfi1",
+     .trims_inline = true,
+     .mtu = IBV_MTU_4096,
+     .max = {.sge = SIM_MAX_SGE, .wr = 16383, .cqe = 0x2fffff, .message = 1U << 30}},
+    {.name = "qedr",
+     .vendor_id = 0x1077,
+     .vendor_part_id = 0x8070,
+     .ethernet = true,
+     .one_pkey = true,
+     .no_ud = true,
+     .no_address_handles = true,
+     .mtu = IBV_MTU_1024,
+     .max = {.sge = 4, .inline_data = 256, .wr = 32767, .cqe = 8388480, .message = 1U << 30}},
+    {.name = "efa",
+     .vendor_id = 0x1d0f,
+     .vendor_part_id = 0xefa0,
+     .efa = true,
+     .thread_domains = true,
+     .one_pkey = true,
+     .no_srq = true,
+     .mtu = IBV_MTU_4096,
+     .max = {.sge = 2, .inline_data = 32, .wr = 4096, .cqe = 32768, .message = 8928}},
 };
 
 static const char usage[] =
@@ -58,6 +83,9 @@ static const char usage[] =
     "                        unordered: reads sources late, places writes in any order\n"
     "                        minimal: no SRQ, inline data or wait for a receive; small limits\n"
     "                        iwarp: RC through RDMA-CM only; a send completes before it arrives\n"
+    "                        hfi1: Omni-Path; grants no inline room, whatever is asked for\n"
+    "                        qedr: RoCE without UD, although it reports address handles\n"
+    "                        efa: UD only, by GID; signalled sends; no completion channels\n"
     "  --device PORTS        a device with these ports, each an MTU or down, as in 4096,down\n"
     "                        Repeat it for more devices\n"
     "  --in-order            promise placement order, on any profile but unordered\n"
@@ -87,7 +115,9 @@ static struct sim_profile parse_profile(const char *name)
         }
     }
     error(SIM_EXIT_USAGE, 0,
-          "there is no profile '%s': use ib, roce, connectx, unordered, minimal or iwarp", name);
+          "there is no profile '%s': use ib, roce, connectx, unordered, minimal, iwarp, hfi1, qedr "
+          "or efa",
+          name);
     return profiles[0];
 }
 
@@ -198,6 +228,28 @@ static void parse_option(struct sim_command *command, int option)
     }
 }
 
+/* Fills in what depends on both the ports and the profile, which may come in either order. */
+static void complete_ports(struct sim_options *options)
+{
+    const struct sim_profile *profile = &options->profile;
+
+    if (options->port_count == 0) {
+        options->ports[options->port_count++] = (struct sim_port){.number = 1, .mtu = profile->mtu};
+    }
+    for (unsigned i = 0; i < options->port_count; i++) {
+        struct sim_port *port = &options->ports[i];
+
+        if (profile->efa && port->number > 1) {
+            error(SIM_EXIT_USAGE, 0,
+                  "an efa device has one port: repeat --device for more devices");
+        }
+
+        /* EFA's MTU is larger than any that enum ibv_mtu can name. */
+        port->mtu_bytes =
+            profile->efa && port->mtu == IBV_MTU_4096 ? profile->max.message : 128U << port->mtu;
+    }
+}
+
 struct sim_command sim_command_parse(int argc, char **argv)
 {
     static const struct option known[] = {{"profile", required_argument, NULL, 'p'},
@@ -231,10 +283,8 @@ struct sim_command sim_command_parse(int argc, char **argv)
         error(SIM_EXIT_USAGE, 0, "the unordered profile cannot promise order: drop --in-order");
     }
     command.options.profile.promises_order |= command.in_order;
-    if (command.options.port_count == 0) {
-        command.options.ports[command.options.port_count++] =
-            (struct sim_port){.number = 1, .mtu = command.options.profile.mtu};
-    }
+    command.options.no_ip |= command.options.profile.efa;
+    complete_ports(&command.options);
     command.words = &argv[optind];
     return command;
 }

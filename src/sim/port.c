@@ -27,7 +27,15 @@ int sim_port_find(const struct ibv_context *context, unsigned number)
 
 unsigned sim_pkey_count(void)
 {
-    return sim_profile()->iwarp ? 0 : sizeof(pkeys) / sizeof(pkeys[0]);
+    if (sim_profile()->iwarp) {
+        return 0;
+    }
+    return sim_profile()->one_pkey ? 1 : sizeof(pkeys) / sizeof(pkeys[0]);
+}
+
+static unsigned gid_table_length(void)
+{
+    return sim_profile()->efa ? 1 : SIM_GIDS;
 }
 
 static unsigned gid_count(void)
@@ -59,8 +67,9 @@ int sim_address_check(const struct ibv_context *context, const struct ibv_ah_att
         return sim_rule(EINVAL, "there is no port %u, or no service level %u", address->port_num,
                         address->sl);
     }
-    if (sim_profile()->ethernet && !address->is_global) {
-        return sim_rule(EINVAL, "an address on Ethernet needs a global route (is_global)");
+    if (!sim_has_lids() && !address->is_global) {
+        return sim_rule(EINVAL, "an address on %s needs a global route (is_global)",
+                        sim_profile()->efa ? "EFA" : "Ethernet");
     }
     if (address->is_global && address->grh.sgid_index >= gid_count()) {
         return sim_rule(EINVAL, "an address needs a source GID, and entry %u is empty",
@@ -73,7 +82,7 @@ bool sim_address_names(const struct ibv_ah_attr *address, unsigned port)
 {
     struct ibv_gid_entry entry = sim_gid(port, address->grh.sgid_index);
 
-    return (sim_profile()->ethernet || address->dlid == sim_lid(port)) &&
+    return (!sim_has_lids() || address->dlid == sim_lid(port)) &&
            (!address->is_global || memcmp(&address->grh.dgid, &entry.gid, sizeof(entry.gid)) == 0);
 }
 
@@ -113,11 +122,11 @@ int ibv_query_port(struct ibv_context *context, uint8_t port_num,
     const struct sim_profile *profile = sim_profile();
     int port = sim_port_find(context, port_num);
     int mtu = port >= 0 ? sim_port(port)->mtu : 0;
-    const struct ibv_port_attr attr = {
+    struct ibv_port_attr attr = {
         .state = mtu != 0 ? IBV_PORT_ACTIVE : IBV_PORT_DOWN,
         .max_mtu = IBV_MTU_4096,
         .active_mtu = mtu != 0 ? mtu : profile->mtu,
-        .gid_tbl_len = SIM_GIDS,
+        .gid_tbl_len = gid_table_length(),
         .max_msg_sz = profile->max.message,
         .pkey_tbl_len = sim_pkey_count(),
         .lid = sim_lid(port),
@@ -133,6 +142,11 @@ int ibv_query_port(struct ibv_context *context, uint8_t port_num,
     if (port < 0) {
         return EINVAL;
     }
+    if (profile->efa) {
+        attr.link_layer = IBV_LINK_LAYER_UNSPECIFIED;
+        attr.max_msg_sz = sim_port(port)->mtu_bytes;
+        attr.lmc = 1;
+    }
     /* This entry point has the struct as it was before it grew. */
     memcpy(port_attr, &attr, offsetof(struct ibv_port_attr, port_cap_flags2));
     return 0;
@@ -143,7 +157,7 @@ int _ibv_query_gid_ex(struct ibv_context *context, uint32_t port_num, uint32_t g
 {
     int port = sim_port_find(context, port_num);
 
-    if (port < 0 || gid_index >= SIM_GIDS || flags != 0 || entry_size < sizeof(*entry)) {
+    if (port < 0 || gid_index >= gid_table_length() || flags != 0 || entry_size < sizeof(*entry)) {
         return EINVAL;
     }
     if (gid_index >= gid_count()) {
@@ -204,7 +218,8 @@ int ibv_query_pkey(struct ibv_context *context, uint8_t port_num, int index, __b
 
 struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 {
-    int error = sim_address_check(pd->context, attr);
+    int error =
+        sim_profile()->no_address_handles ? EOPNOTSUPP : sim_address_check(pd->context, attr);
     struct sim_ah *ah = error != 0 ? sim_refuse(error) : calloc(1, sizeof(*ah));
 
     if (ah == NULL) {

@@ -24,13 +24,20 @@ struct sim_limits {
 
 struct sim_profile {
     char name[16];
+    unsigned vendor_id;
+    unsigned vendor_part_id;
     bool ethernet;
     bool iwarp;
+    bool efa;            /* has only UD, addresses by GID, and has the rules in efa.c */
     bool promises_order; /* what ibv_query_qp_data_in_order() answers */
     bool late;           /* runs requests late, and places writes later still, in any order */
     bool slow_reads;     /* a later request overtakes a read, unless it has a fence */
     bool mlx5;           /* offers the queues of mlx5dv */
     bool thread_domains;
+    bool trims_inline; /* grants less inline room than was asked for, and does not refuse */
+    bool one_pkey;
+    bool no_ud;
+    bool no_address_handles; /* although it reports some */
     bool no_srq;
     bool no_rnr_retry; /* a message that finds no receive ends the connection */
     int mtu;           /* enum ibv_mtu */
@@ -41,7 +48,8 @@ struct sim_profile {
 struct sim_port {
     unsigned device;
     unsigned number;
-    int mtu; /* 0 if it is down */
+    int mtu;            /* 0 if it is down */
+    unsigned mtu_bytes; /* the longest datagram */
 };
 
 #endif

@@ -35,12 +35,19 @@ static const char *state_name(enum ibv_qp_state state)
     return state <= IBV_QPS_ERR ? names[state] : "an unknown state";
 }
 
-static int creation_check(const struct ibv_qp_init_attr *init)
+static bool has_type(enum ibv_qp_type type)
 {
-    const struct ibv_qp_cap *cap = &init->cap;
+    return (type == IBV_QPT_RC && !sim_profile()->efa) ||
+           (type == IBV_QPT_UD && !sim_profile()->no_ud);
+}
+
+/* Where the device grants other sizes than were asked for, this writes them back. */
+static int creation_check(struct ibv_qp_init_attr *init)
+{
+    struct ibv_qp_cap *cap = &init->cap;
     const struct sim_limits *max = &sim_profile()->max;
 
-    if (init->qp_type != IBV_QPT_RC && (init->qp_type != IBV_QPT_UD || sim_profile()->iwarp)) {
+    if (!has_type(init->qp_type)) {
         return EOPNOTSUPP;
     }
     if (init->send_cq == NULL || init->recv_cq == NULL) {
@@ -50,8 +57,15 @@ static int creation_check(const struct ibv_qp_init_attr *init)
         return sim_rule(EINVAL, "a send queue has at most %u requests of %u parts, not %u of %u",
                         max->wr, max->sge, cap->max_send_wr, cap->max_send_sge);
     }
-    /* No line: verbs has no query for this limit, so trying is the proper way to find it. */
-    return cap->max_inline_data > max->inline_data ? EINVAL : 0;
+    if (cap->max_inline_data > max->inline_data) {
+        if (!sim_profile()->trims_inline) {
+            /* No line: verbs has no query for this limit, so trying is the proper way to find it.
+             */
+            return EINVAL;
+        }
+        cap->max_inline_data = max->inline_data;
+    }
+    return sim_profile()->efa ? sim_efa_size_queues(cap) : 0;
 }
 
 static void qp_add_users(struct ibv_qp *qp, int change)
@@ -283,9 +297,10 @@ int ibv_modify_qp(struct ibv_qp *ibv_qp, struct ibv_qp_attr *attr, int attr_mask
     struct sim_qp *qp = (struct sim_qp *)ibv_qp;
     enum ibv_qp_state to =
         (attr_mask & IBV_QP_STATE) != 0 ? attr->qp_state : (enum ibv_qp_state)qp->shared->state;
-    int error = transition_check(qp, to, attr_mask);
+    int error = sim_profile()->efa ? sim_efa_modify_check(attr, attr_mask) : 0;
 
-    if (error != 0 || (error = values_check(qp, attr, attr_mask)) != 0) {
+    if (error != 0 || (error = transition_check(qp, to, attr_mask)) != 0 ||
+        (error = values_check(qp, attr, attr_mask)) != 0) {
         return error;
     }
 
@@ -320,8 +335,11 @@ int ibv_query_qp(struct ibv_qp *ibv_qp, struct ibv_qp_attr *attr, int attr_mask,
                  struct ibv_qp_init_attr *init_attr)
 {
     struct sim_qp *qp = (struct sim_qp *)ibv_qp;
+    int error = sim_profile()->efa ? sim_efa_query_check(attr_mask) : 0;
 
-    (void)attr_mask;
+    if (error != 0) {
+        return error;
+    }
     ibv_qp->state = qp->shared->state;
     *attr = qp->attr;
     attr->qp_state = attr->cur_qp_state = ibv_qp->state;

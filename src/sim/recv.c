@@ -120,6 +120,10 @@ int sim_post_recv(struct ibv_qp *ibv_qp, struct ibv_recv_wr *wr, struct ibv_recv
         return sim_rule(EINVAL, "a receive needs a queue pair that %s",
                         ibv_qp->srq != NULL ? "has no SRQ" : "has left the RESET state");
     }
+    if (ibv_qp->state == IBV_QPS_ERR && sim_profile()->efa) {
+        *bad_wr = wr;
+        return sim_rule(EINVAL, "on EFA a queue pair in state ERR takes no receives");
+    }
     error = rq_post(&qp->rq, wr, bad_wr);
     sim_rq_flush_if_failed(qp);
     return error;

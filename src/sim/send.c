@@ -58,6 +58,9 @@ static int opcode_check(const struct sim_qp *qp, const struct ibv_send_wr *wr)
         (wr->opcode != IBV_WR_RDMA_READ || wr->num_sge != 1)) {
         return sim_rule(EINVAL, "iWARP has no immediate data or atomics, and reads into one part");
     }
+    if (sim_profile()->efa) {
+        return sim_efa_send_check(qp, wr);
+    }
     if (kind != SIM_COUNT_SENDS && kind != SIM_COUNT_WRITES && qp->attr.max_rd_atomic == 0 &&
         qp->shared->state != IBV_QPS_ERR) {
         return sim_rule(EINVAL, "a read or atomic needs max_rd_atomic above 0");

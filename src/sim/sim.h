@@ -169,15 +169,26 @@ static inline const struct sim_port *sim_port(unsigned port)
     return &sim_fabric->options.ports[port];
 }
 
+static inline bool sim_has_lids(void)
+{
+    return !sim_profile()->ethernet && !sim_profile()->efa;
+}
+
 static inline uint16_t sim_lid(unsigned port)
 {
-    return sim_profile()->ethernet ? 0 : port + 1;
+    return sim_has_lids() ? port + 1 : 0;
 }
 
 static inline uint32_t sim_mtu_bytes(const struct sim_shared_qp *qp)
 {
-    return 128U << sim_port(qp->port)->mtu;
+    return sim_port(qp->port)->mtu_bytes;
 }
+
+/* efa.c. Each returns 0 or an errno value. */
+int sim_efa_size_queues(struct ibv_qp_cap *cap);
+int sim_efa_modify_check(const struct ibv_qp_attr *attr, int mask);
+int sim_efa_query_check(int mask);
+int sim_efa_send_check(const struct sim_qp *qp, const struct ibv_send_wr *wr);
 
 /* event.c */
 struct sim_pipe sim_pipe_of(int fd);

@@ -9,7 +9,8 @@
 
 #include <cstring>
 
-class SimTest : public testing::Test
+// It fails if the device prints a line that the test has not read.
+class QuietTest : public testing::Test
 {
 protected:
     static constexpr size_t SIZE = 65536;
@@ -25,7 +26,11 @@ protected:
         testing::internal::CaptureStderr();
         return text;
     }
+};
 
+class SimTest : public QuietTest
+{
+protected:
     void connect(const std::function<void(ibv_qp_attr &)> &change = {})
     {
         verbs.connect(a, b->qp_num, change);

@@ -11,6 +11,80 @@ using ProfileIb = SimTest;
 using ProfileRoce = SimTest;
 using ProfileUnordered = SimTest;
 using ProfileMinimal = SimTest;
+using ProfileHfi1 = SimTest;
+using ProfileQedr = SimTest;
+
+// The errno value of a call that returns NULL when it fails, or 0.
+static int error_of(const void *created)
+{
+    return created == nullptr ? errno : 0;
+}
+
+static int creation_error(Verbs &verbs, ibv_qp_type type, ibv_qp_cap &cap)
+{
+    ibv_cq *cq = verbs.create_cq();
+    ibv_qp_init_attr init = {nullptr, cq, cq, nullptr, cap, type, 0};
+    ibv_qp *qp = ibv_create_qp(verbs.pd, &init);
+
+    if (qp == nullptr) {
+        return errno;
+    }
+    cap = init.cap;
+    return ibv_destroy_qp(qp);
+}
+
+static int creation_error(Verbs &verbs, ibv_qp_type type, ibv_qp_cap &&cap = {1, 1, 1, 1, 0})
+{
+    return creation_error(verbs, type, cap);
+}
+
+// Two UD queue pairs, of which a sends to b.
+class ProfileEfa : public QuietTest
+{
+protected:
+    static constexpr uint32_t QKEY = 0x1234;
+    static constexpr size_t HEADER = 40;
+
+    ibv_qp *create_ready(int signal_all)
+    {
+        ibv_qp_init_attr init = {nullptr,          cq,         cq,        nullptr,
+                                 {8, 8, 2, 2, 32}, IBV_QPT_UD, signal_all};
+        ibv_qp *qp = ibv_create_qp(verbs.pd, &init);
+        ibv_qp_attr attr = {};
+
+        if (qp == nullptr) {
+            throw std::runtime_error("cannot create a UD queue pair");
+        }
+        verbs.defer([qp] { ibv_destroy_qp(qp); });
+        attr.port_num = 1;
+        attr.qkey = QKEY;
+        for (auto [state, mask] : {std::pair<ibv_qp_state, int>{
+                                       IBV_QPS_INIT, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY},
+                                   {IBV_QPS_RTR, 0},
+                                   {IBV_QPS_RTS, IBV_QP_SQ_PSN}}) {
+            attr.qp_state = state;
+            EXPECT_EQ(ibv_modify_qp(qp, &attr, mask | IBV_QP_STATE), 0);
+        }
+        return qp;
+    }
+
+    int send(unsigned flags, uint32_t length = 8)
+    {
+        ibv_send_wr wr = Verbs::request(IBV_WR_SEND);
+
+        verbs.route.is_global = 1;
+        wr.send_flags = flags;
+        wr.wr.ud = {verbs.create_ah(), b->qp_num, QKEY};
+        return Verbs::post(a, wr, Verbs::range(local, 0, length));
+    }
+
+    Verbs verbs;
+    ibv_mr *local = verbs.create_mr(SIZE, 0);
+    ibv_mr *remote = verbs.create_mr(SIZE, IBV_ACCESS_LOCAL_WRITE);
+    ibv_cq *cq = verbs.create_cq();
+    ibv_qp *a = create_ready(0);
+    ibv_qp *b = create_ready(0);
+};
 
 // Its two queue pairs are connected through RDMA-CM: a calls b.
 class ProfileIwarp : public SimTest
@@ -219,4 +293,175 @@ TEST_F(ProfileIwarp, HasNoImmediateDataAndReadsOnlyIntoMemoryThatThePeerMayWrite
                   Verbs::range(verbs.create_mr(SIZE, IBV_ACCESS_LOCAL_WRITE), 0, 8)),
               IBV_WC_LOC_PROT_ERR);
     EXPECT_TRUE(contains(printed(), "a right that its region was registered with"));
+}
+
+TEST_F(ProfileHfi1, GrantsNoInlineRoomWhateverIsAskedFor)
+{
+    for (ibv_qp_type type : {IBV_QPT_RC, IBV_QPT_UD}) {
+        ibv_qp_cap cap = {1, 1, 1, 1, 4096};
+
+        EXPECT_EQ(creation_error(verbs, type, cap), 0);
+        EXPECT_EQ(cap.max_inline_data, 0U);
+    }
+}
+
+TEST_F(ProfileHfi1, RefusesAnInlinePostEvenWithAValidKey)
+{
+    ibv_send_wr wr = to(IBV_WR_RDMA_WRITE, remote);
+
+    connect();
+    EXPECT_EQ(run(wr), IBV_WC_SUCCESS);
+    wr.send_flags |= IBV_SEND_INLINE;
+    EXPECT_EQ(Verbs::post(a, wr, Verbs::range(local, 0, 1)), EINVAL);
+    EXPECT_TRUE(contains(printed(), "inline data on this queue is at most 0 bytes"));
+}
+
+TEST_F(ProfileHfi1, IsInfinibandWithoutThreadDomainsOrAPromiseOfOrder)
+{
+    ibv_td_init_attr init = {};
+
+    EXPECT_EQ(verbs.port.link_layer, IBV_LINK_LAYER_INFINIBAND);
+    EXPECT_EQ(error_of(ibv_alloc_td(verbs.context, &init)), EOPNOTSUPP);
+    connect();
+    EXPECT_EQ(ibv_query_qp_data_in_order(b, IBV_WR_RDMA_WRITE, 0), 0);
+}
+
+TEST_F(ProfileQedr, ReportsAddressHandlesButHasNoDatagrams)
+{
+    EXPECT_GT(verbs.attr.max_ah, 0);
+    EXPECT_EQ(verbs.attr.max_mcast_grp, 0);
+    EXPECT_EQ(creation_error(verbs, IBV_QPT_UD), EOPNOTSUPP);
+    EXPECT_EQ(error_of(ibv_create_ah(verbs.pd, &verbs.route)), EOPNOTSUPP);
+}
+
+TEST_F(ProfileQedr, HasRcOverRoceWithinItsLimits)
+{
+    EXPECT_EQ(verbs.port.link_layer, IBV_LINK_LAYER_ETHERNET);
+    EXPECT_EQ(verbs.port.pkey_tbl_len, 1);
+    EXPECT_EQ(creation_error(verbs, IBV_QPT_RC, {1, 1, 4, 4, 256}), 0);
+    EXPECT_EQ(creation_error(verbs, IBV_QPT_RC, {1, 1, 4, 4, 257}), EINVAL);
+    EXPECT_EQ(creation_error(verbs, IBV_QPT_RC, {1, 1, 5, 4, 0}), EINVAL);
+    EXPECT_TRUE(contains(printed(), "of 4 parts"));
+    connect();
+    EXPECT_EQ(run(to(IBV_WR_RDMA_WRITE, remote)), IBV_WC_SUCCESS);
+}
+
+TEST_F(ProfileEfa, IsNeitherInfinibandNorEthernet)
+{
+    ibv_gid gid;
+
+    EXPECT_EQ(verbs.context->device->node_type, IBV_NODE_UNSPECIFIED);
+    EXPECT_EQ(verbs.context->device->transport_type, IBV_TRANSPORT_UNSPECIFIED);
+    EXPECT_EQ(verbs.port.link_layer, IBV_LINK_LAYER_UNSPECIFIED);
+    EXPECT_EQ(verbs.port.lid, 0);
+    EXPECT_EQ(verbs.port.gid_tbl_len, 1);
+    EXPECT_EQ(verbs.port.pkey_tbl_len, 1);
+    EXPECT_EQ(ibv_query_gid(verbs.context, 1, 1, &gid), -1);
+    EXPECT_EQ(verbs.attr.max_qp_rd_atom, 0);
+    EXPECT_EQ(verbs.attr.max_mcast_grp, 0);
+    EXPECT_EQ(verbs.attr.max_srq, 0);
+}
+
+TEST_F(ProfileEfa, RefusesAllThatItDoesNotHave)
+{
+    ibv_srq_init_attr shared = {nullptr, {8, 1, 0}};
+    ibv_comp_channel *channel = ibv_create_comp_channel(verbs.context);
+    ibv_gid group = {{0xff}};
+    sockaddr_in address = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};
+    rdma_cm_id *id = nullptr;
+
+    EXPECT_EQ(creation_error(verbs, IBV_QPT_RC), EOPNOTSUPP);
+    EXPECT_EQ(error_of(ibv_create_srq(verbs.pd, &shared)), EOPNOTSUPP);
+    EXPECT_EQ(ibv_attach_mcast(a, &group, 0xc000), EOPNOTSUPP);
+    EXPECT_EQ(error_of(ibv_reg_mr(verbs.pd, local->addr, SIZE, IBV_ACCESS_REMOTE_READ)),
+              EOPNOTSUPP);
+    EXPECT_EQ(ibv_req_notify_cq(cq, 1), EOPNOTSUPP);
+    ASSERT_NE(channel, nullptr);
+    EXPECT_EQ(error_of(ibv_create_cq(verbs.context, 8, nullptr, channel, 0)), EOPNOTSUPP);
+    ibv_destroy_comp_channel(channel);
+    ASSERT_EQ(rdma_create_id(nullptr, &id, nullptr, RDMA_PS_UDP), 0);
+    EXPECT_EQ(rdma_bind_addr(id, reinterpret_cast<sockaddr *>(&address)), -1);
+    rdma_destroy_id(id);
+}
+
+TEST_F(ProfileEfa, HasSmallLimitsAndRoundsItsQueuesUp)
+{
+    ibv_qp_cap cap = {100, 1000, 2, 2, 32};
+
+    EXPECT_EQ(creation_error(verbs, IBV_QPT_UD, cap), 0);
+    EXPECT_EQ(cap.max_send_wr, 128U);
+    EXPECT_EQ(cap.max_recv_wr, 1024U);
+    EXPECT_EQ(creation_error(verbs, IBV_QPT_UD, {1, 1, 1, 1, 33}), EINVAL);
+    EXPECT_EQ(creation_error(verbs, IBV_QPT_UD, {1, 1, 3, 1, 0}), EINVAL);
+    EXPECT_EQ(creation_error(verbs, IBV_QPT_UD, {1, 1, 1, 0, 0}), EINVAL);
+    EXPECT_TRUE(contains(printed(), "max_recv_sge must not be 0"));
+}
+
+TEST_F(ProfileEfa, TakesOnlySignalledSendsWithoutOtherFlags)
+{
+    EXPECT_EQ(send(0), EINVAL);
+    EXPECT_TRUE(contains(printed(), "every send must be signalled"));
+    EXPECT_EQ(send(IBV_SEND_SIGNALED | IBV_SEND_SOLICITED), EINVAL);
+    EXPECT_TRUE(contains(printed(), "cannot have the flags 0x4"));
+    EXPECT_EQ(send(IBV_SEND_SIGNALED | IBV_SEND_INLINE), 0);
+    a = create_ready(1);
+    EXPECT_EQ(send(0), 0);
+}
+
+TEST_F(ProfileEfa, DeliversItsLongestMessageBehindRoomForAHeaderThatItDoesNotFill)
+{
+    Bytes expected(HEADER, 0);
+
+    ASSERT_EQ(verbs.port.max_msg_sz, 8928U);
+    memset(local->addr, 7, SIZE);
+    expected.resize(HEADER + 8928, 7);
+    ASSERT_EQ(Verbs::post_recv(b, Verbs::range(remote, 0, SIZE)), 0);
+    ASSERT_EQ(send(IBV_SEND_SIGNALED, 8928), 0);
+
+    ibv_wc wc = Verbs::await(cq);
+    ASSERT_EQ(wc.opcode, IBV_WC_RECV);
+    EXPECT_EQ(wc.byte_len, expected.size());
+    EXPECT_EQ(wc.wc_flags, 0U);
+    EXPECT_EQ(wc.slid, 0xffff);
+    EXPECT_EQ(wc.src_qp, a->qp_num);
+    EXPECT_EQ(Bytes(Verbs::bytes(remote), Verbs::bytes(remote) + expected.size()), expected);
+    EXPECT_EQ(Verbs::await(cq).status, IBV_WC_SUCCESS);
+
+    ASSERT_EQ(send(IBV_SEND_SIGNALED, 8929), 0);
+    EXPECT_EQ(Verbs::await(cq).status, IBV_WC_LOC_LEN_ERR);
+    EXPECT_TRUE(contains(printed(), "at most 8928 bytes"));
+}
+
+TEST_F(ProfileEfa, AddressesByGidAlone)
+{
+    EXPECT_EQ(error_of(ibv_create_ah(verbs.pd, &verbs.route)), EINVAL);
+    EXPECT_TRUE(contains(printed(), "on EFA needs a global route"));
+    ASSERT_EQ(Verbs::post_recv(b, Verbs::range(remote, 0, SIZE)), 0);
+
+    verbs.route.grh.dgid.raw[15] ^= 0x80;
+    ASSERT_EQ(send(IBV_SEND_SIGNALED), 0);
+    EXPECT_EQ(Verbs::await(cq).opcode, IBV_WC_SEND);
+    EXPECT_FALSE(Verbs::poll(cq));
+
+    verbs.route.grh.dgid.raw[15] ^= 0x80;
+    verbs.route.dlid = 99;
+    ASSERT_EQ(send(IBV_SEND_SIGNALED), 0);
+    EXPECT_EQ(Verbs::await(cq).opcode, IBV_WC_RECV);
+}
+
+TEST_F(ProfileEfa, KnowsOnlyTheAttributesOfUdAndTakesNoPostInStateErr)
+{
+    ibv_qp_attr attr = {};
+    ibv_qp_init_attr init;
+
+    EXPECT_EQ(ibv_query_qp(a, &attr, IBV_QP_STATE | IBV_QP_CAP, &init), 0);
+    EXPECT_EQ(ibv_query_qp(a, &attr, IBV_QP_PATH_MTU, &init), EOPNOTSUPP);
+    EXPECT_EQ(ibv_modify_qp(a, &attr, IBV_QP_ACCESS_FLAGS), EOPNOTSUPP);
+    attr.pkey_index = 1;
+    EXPECT_EQ(ibv_modify_qp(a, &attr, IBV_QP_PKEY_INDEX), EOPNOTSUPP);
+    attr.qp_state = IBV_QPS_ERR;
+    ASSERT_EQ(ibv_modify_qp(a, &attr, IBV_QP_STATE), 0);
+    EXPECT_EQ(send(IBV_SEND_SIGNALED), EINVAL);
+    EXPECT_EQ(Verbs::post_recv(a, Verbs::range(remote, 0, SIZE)), EINVAL);
+    EXPECT_TRUE(contains(printed(), "in state ERR takes no receives"));
 }
