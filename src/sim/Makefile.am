@@ -2,7 +2,13 @@
 
 bin_PROGRAMS += src/sim/skiff-sim
 dist_man_MANS += src/sim/skiff-sim.1
-src_sim_skiff_sim_SOURCES = src/sim/launcher.c src/sim/fabric.c src/sim/options.c src/sim/options.h
+src_sim_skiff_sim_SOURCES = \
+	src/sim/fabric.c \
+	src/sim/launcher.c \
+	src/sim/options.c \
+	src/sim/options.h \
+	src/sim/sysfs.c \
+	src/sim/sysfs.h
 src_sim_skiff_sim_CPPFLAGS = $(AM_CPPFLAGS) $(VERBS_CPPFLAGS) -DSIM_LIBRARY_DIR='"$(pkglibdir)"'
 
 pkglib_LTLIBRARIES = src/sim/libskiffsim.la

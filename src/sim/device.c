@@ -4,6 +4,7 @@
 #include <endian.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -28,16 +29,14 @@ static void devices_init(void)
 
         *device = (struct ibv_device){
             .node_type = sim_profile()->iwarp ? IBV_NODE_RNIC : IBV_NODE_CA,
-            .transport_type = sim_profile()->iwarp ? IBV_TRANSPORT_IWARP : IBV_TRANSPORT_IB,
-            .name = SIM_DEVICE_NAME,
-            .dev_name = SIM_DEVICE_NAME};
+            .transport_type = sim_profile()->iwarp ? IBV_TRANSPORT_IWARP : IBV_TRANSPORT_IB};
         if (sim_profile()->efa) {
             device->node_type = IBV_NODE_UNSPECIFIED;
             device->transport_type = IBV_TRANSPORT_UNSPECIFIED;
         }
         memcpy(device->ibdev_path, sim_fabric->sysfs_path, sizeof(sim_fabric->sysfs_path));
-        device->name[sizeof(SIM_DEVICE_NAME) - 1] = (char)('0' + i);
-        device->dev_name[sizeof(SIM_DEVICE_NAME) - 1] = (char)('0' + i);
+        snprintf(device->name, sizeof(device->name), SIM_DEVICE_NAME "%u", i);
+        snprintf(device->dev_name, sizeof(device->dev_name), SIM_DEVICE_NAME "%u", i);
     }
 }
 
@@ -102,6 +101,7 @@ struct ibv_context *ibv_open_device(struct ibv_device *device)
         return NULL;
     }
     context->verbs.sz = sizeof(context->verbs);
+    context->verbs.query_port = sim_query_port;
     context->verbs.context.abi_compat = __VERBS_ABI_IS_EXTENDED;
     context->verbs.context.device = device;
     context->verbs.context.cmd_fd = -1;

@@ -44,6 +44,8 @@ enum sim_counter {
     SIM_COUNT_DOORBELLS,
     SIM_COUNT_BLOCKS,
     SIM_COUNT_SEND_QUEUE_BYTES,
+    SIM_COUNT_QPS,
+    SIM_COUNT_ADDRESS_HANDLES,
     SIM_COUNT_LAST
 };
 
@@ -160,6 +162,8 @@ struct sim_options {
     double reorder;
     double mcast_loss; /* of a multicast's deliveries */
     uint64_t seed;
+    uint64_t setup_time; /* of a firmware command, in nanoseconds */
+    enum sim_speed speed;
 };
 
 struct sim_group {

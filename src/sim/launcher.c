@@ -1,5 +1,6 @@
 /* skiff-sim: creates a fabric, runs a command on it, and clears up after processes that end. */
 #include "options.h"
+#include "sysfs.h"
 
 #include <errno.h>
 #include <error.h>
@@ -15,9 +16,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define SIM_LIBRARY     "libskiffsim.so"
-#define SIM_REAP_NSEC   20000000
-#define SIM_EXIT_FAILED 125 /* as env and timeout do */
+#define SIM_LIBRARY   "libskiffsim.so"
+#define SIM_REAP_NSEC 20000000
 
 static const char *const counter_names[SIM_COUNT_LAST] = {
     [SIM_COUNT_POSTS] = "posts",
@@ -38,6 +38,8 @@ static const char *const counter_names[SIM_COUNT_LAST] = {
     [SIM_COUNT_DOORBELLS] = "doorbells",
     [SIM_COUNT_BLOCKS] = "wqe_blocks",
     [SIM_COUNT_SEND_QUEUE_BYTES] = "send_queue_bytes",
+    [SIM_COUNT_QPS] = "qps",
+    [SIM_COUNT_ADDRESS_HANDLES] = "address_handles",
 };
 
 /* Finds one of the device's files: below an uninstalled launcher, or where it was installed. */
@@ -72,6 +74,12 @@ static void offer_sysfs(void)
     snprintf(sim_fabric->sysfs_path, sizeof(sim_fabric->sysfs_path),
              "/proc/%d/fd/%d/infiniband/sim", getpid(), fd);
     free(path);
+}
+
+static void offer_traffic_class(const struct sim_command *command)
+{
+    snprintf(sim_fabric->sysfs_path, sizeof(sim_fabric->sysfs_path), "/proc/%d/fd/%d", getpid(),
+             sim_sysfs_create(&command->options, command->traffic_class));
 }
 
 static void set_environment(void)
@@ -187,6 +195,9 @@ int main(int argc, char **argv)
     if (command.options.profile.mlx5) {
         offer_sysfs();
         deny_indirect_keys();
+    }
+    if (command.traffic_class >= 0) {
+        offer_traffic_class(&command);
     }
 
     sigemptyset(&signals);

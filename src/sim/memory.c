@@ -71,6 +71,7 @@ struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, ui
         return sim_refuse(error);
     }
 
+    sim_firmware_wait();
     key = slot->head.index << SIM_KEY_SHIFT | slot->head.generation % SIM_KEY_LOCAL;
     mr->ibv = (struct ibv_mr){.context = pd->context,
                               .pd = pd,

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SIM_EXIT_USAGE 2
+#define SIM_MAX_SETUP_MSEC 60000
 
 #define SIM_AMPLE                                                                                  \
     .max = {                                                                                       \
@@ -86,8 +86,12 @@ static const char usage[] =
     "                        hfi1: Omni-Path; grants no inline room, whatever is asked for\n"
     "                        qedr: RoCE without UD, although it reports address handles\n"
     "                        efa: UD only, by GID; signalled sends; no completion channels\n"
-    "  --device PORTS        a device with these ports, each an MTU or down, as in 4096,down\n"
-    "                        Repeat it for more devices\n"
+    "  --device PORTS        a device with these ports, as in 4096,down. Each is an MTU, down,\n"
+    "                        or broken: active, but it takes no queue pair\n"
+    "                        Repeat it for more devices, up to 32 ports in all\n"
+    "  --speed NAME          edr (default), hdr, ndr or xdr: what ports report, with 4 lanes\n"
+    "  --traffic-class N     on RoCE, show this class in sysfs as Mellanox OFED does\n"
+    "  --setup-time MS       sleep this long in each call that needs an adapter's firmware\n"
     "  --in-order            promise placement order, on any profile but unordered\n"
     "  --no-blueflame        give connectx plain doorbells, as in many virtual machines\n"
     "  --counters            print the verb counts of each process when it ends\n"
@@ -146,20 +150,78 @@ static uint64_t parse_seed(const char *text)
     return seed;
 }
 
-static void parse_device(struct sim_options *options, char *ports)
+static uint64_t parse_setup_time(const char *text)
+{
+    char *end;
+    double msec = strtod(text, &end);
+
+    if (end == text || *end != '\0' || !(msec >= 0 && msec <= SIM_MAX_SETUP_MSEC)) {
+        error(SIM_EXIT_USAGE, 0,
+              "--setup-time takes milliseconds from 0 to %d, as in 0.5, not '%s'",
+              SIM_MAX_SETUP_MSEC, text);
+    }
+    return (uint64_t)(msec * 1e6);
+}
+
+static enum sim_speed parse_speed(const char *text)
+{
+    static const struct {
+        const char *name;
+        enum sim_speed speed;
+    } speeds[] = {{"edr", SIM_SPEED_EDR},
+                  {"hdr", SIM_SPEED_HDR},
+                  {"ndr", SIM_SPEED_NDR},
+                  {"xdr", SIM_SPEED_XDR}};
+
+#ifndef HAVE_STRUCT_IBV_PORT_ATTR_ACTIVE_SPEED_EX
+    if (strcmp(text, "xdr") == 0) {
+        error(SIM_EXIT_USAGE, 0,
+              "this verbs.h cannot report XDR: install a newer rdma-core, and build Skiff again");
+    }
+#endif
+    for (size_t i = 0; i < sizeof(speeds) / sizeof(speeds[0]); i++) {
+        if (strcmp(text, speeds[i].name) == 0) {
+            return speeds[i].speed;
+        }
+    }
+    error(SIM_EXIT_USAGE, 0, "--speed takes edr, hdr, ndr or xdr, not '%s'", text);
+    return SIM_SPEED_EDR;
+}
+
+static int parse_traffic_class(const char *text)
+{
+    char *end;
+    unsigned long value = strtoul(text, &end, 10);
+
+    if (*text < '0' || *text > '9' || *end != '\0' || value > UINT8_MAX) {
+        error(SIM_EXIT_USAGE, 0, "--traffic-class takes a whole number from 0 to 255, not '%s'",
+              text);
+    }
+    return (int)value;
+}
+
+static int parse_mtu(const char *word)
 {
     static const char *const mtus[] = {"down", "256", "512", "1024", "2048", "4096"};
+
+    for (int mtu = 0; mtu <= IBV_MTU_4096; mtu++) {
+        if (strcmp(word, mtus[mtu]) == 0) {
+            return mtu;
+        }
+    }
+    error(SIM_EXIT_USAGE, 0, "a port is broken, 256, 512, 1024, 2048, 4096 or down, not '%s'",
+          word);
+    return 0;
+}
+
+static void parse_device(struct sim_options *options, char *ports)
+{
     unsigned count = options->port_count;
     struct sim_port port = {.device = count != 0 ? options->ports[count - 1].device + 1 : 0};
 
     for (const char *word; (word = strsep(&ports, ",")) != NULL;) {
-        for (port.mtu = IBV_MTU_4096; port.mtu >= 0 && strcmp(word, mtus[port.mtu]) != 0;) {
-            port.mtu--;
-        }
-        if (port.mtu < 0) {
-            error(SIM_EXIT_USAGE, 0, "a port is 256, 512, 1024, 2048, 4096 or down, not '%s'",
-                  word);
-        }
+        port.broken = strcmp(word, "broken") == 0;
+        port.mtu = port.broken ? IBV_MTU_4096 : parse_mtu(word);
         if (options->port_count == SIM_MAX_PORTS) {
             error(SIM_EXIT_USAGE, 0, "all devices together have at most %d ports", SIM_MAX_PORTS);
         }
@@ -217,6 +279,15 @@ static void parse_option(struct sim_command *command, int option)
     case 's':
         options->seed = parse_seed(optarg);
         break;
+    case 'T':
+        options->setup_time = parse_setup_time(optarg);
+        break;
+    case 'S':
+        options->speed = parse_speed(optarg);
+        break;
+    case 't':
+        command->traffic_class = parse_traffic_class(optarg);
+        break;
     case 'h':
         fputs(usage, stdout);
         exit(0);
@@ -264,10 +335,15 @@ struct sim_command sim_command_parse(int argc, char **argv)
                                           {"no-blueflame", no_argument, NULL, 'b'},
                                           {"in-order", no_argument, NULL, 'o'},
                                           {"seed", required_argument, NULL, 's'},
+                                          {"setup-time", required_argument, NULL, 'T'},
+                                          {"speed", required_argument, NULL, 'S'},
+                                          {"traffic-class", required_argument, NULL, 't'},
                                           {"help", no_argument, NULL, 'h'},
                                           {"version", no_argument, NULL, 'v'},
                                           {0}};
-    struct sim_command command = {.options = {.profile = profiles[0], .seed = 1}};
+    struct sim_command command = {
+        .options = {.profile = profiles[0], .seed = 1, .speed = SIM_SPEED_EDR},
+        .traffic_class = -1};
     int option;
 
     while ((option = getopt_long(argc, argv, "+h", known, NULL)) != -1) {
@@ -281,6 +357,10 @@ struct sim_command sim_command_parse(int argc, char **argv)
     }
     if (command.in_order && command.options.profile.late) {
         error(SIM_EXIT_USAGE, 0, "the unordered profile cannot promise order: drop --in-order");
+    }
+    if (command.traffic_class >= 0 &&
+        (!command.options.profile.ethernet || command.options.profile.iwarp)) {
+        error(SIM_EXIT_USAGE, 0, "--traffic-class needs a RoCE device: add --profile roce");
     }
     command.options.profile.promises_order |= command.in_order;
     command.options.no_ip |= command.options.profile.efa;

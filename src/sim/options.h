@@ -4,6 +4,9 @@
 
 #include "fabric.h"
 
+#define SIM_EXIT_USAGE  2
+#define SIM_EXIT_FAILED 125 /* as env and timeout do */
+
 enum sim_link {
     SIM_LINK_UNCHANGED,
     SIM_LINK_UP,
@@ -14,7 +17,8 @@ struct sim_command {
     struct sim_options options;
     enum sim_link link;
     bool in_order;
-    char **words; /* what to run, unless the link is to change */
+    int traffic_class; /* -1 for none */
+    char **words;      /* what to run, unless the link is to change */
 };
 
 /* It exits after a mistake, and after --help. */

@@ -25,6 +25,16 @@ int sim_port_find(const struct ibv_context *context, unsigned number)
     return -1;
 }
 
+bool sim_ports_are_all_broken(const struct ibv_context *context)
+{
+    for (int number = 1, port; (port = sim_port_find(context, number)) >= 0; number++) {
+        if (!sim_port(port)->broken) {
+            return false;
+        }
+    }
+    return true;
+}
+
 unsigned sim_pkey_count(void)
 {
     if (sim_profile()->iwarp) {
@@ -116,9 +126,10 @@ void sim_grh_build(unsigned port, const struct ibv_ah_attr *address, uint8_t grh
     memcpy(&grh[36], &header.dgid.raw[12], 4);
 }
 
-int ibv_query_port(struct ibv_context *context, uint8_t port_num,
-                   struct _compat_ibv_port_attr *port_attr)
+int sim_query_port(struct ibv_context *context, uint8_t port_num, struct ibv_port_attr *port_attr,
+                   size_t size)
 {
+    enum sim_speed speed = sim_fabric->options.speed;
     const struct sim_profile *profile = sim_profile();
     int port = sim_port_find(context, port_num);
     int mtu = port >= 0 ? sim_port(port)->mtu : 0;
@@ -132,8 +143,11 @@ int ibv_query_port(struct ibv_context *context, uint8_t port_num,
         .lid = sim_lid(port),
         .sm_lid = sim_lid(0),
         .max_vl_num = 1,
-        .active_width = 2,              /* 4x */
-        .active_speed = 32,             /* EDR */
+        .active_width = 2,                                             /* 4x */
+        .active_speed = speed < SIM_SPEED_NDR ? speed : SIM_SPEED_NDR, /* the most that fits */
+#ifdef HAVE_STRUCT_IBV_PORT_ATTR_ACTIVE_SPEED_EX
+        .active_speed_ex = speed,
+#endif
         .phys_state = mtu != 0 ? 5 : 2, /* link up, or polling */
         .link_layer = profile->ethernet ? IBV_LINK_LAYER_ETHERNET : IBV_LINK_LAYER_INFINIBAND,
         .flags = profile->ethernet ? IBV_QPF_GRH_REQUIRED : 0,
@@ -147,9 +161,19 @@ int ibv_query_port(struct ibv_context *context, uint8_t port_num,
         attr.max_msg_sz = sim_port(port)->mtu_bytes;
         attr.lmc = 1;
     }
-    /* This entry point has the struct as it was before it grew. */
-    memcpy(port_attr, &attr, offsetof(struct ibv_port_attr, port_cap_flags2));
+
+    /* The caller's verbs.h may be older or newer than ours. */
+    memset(port_attr, 0, size);
+    memcpy(port_attr, &attr, size < sizeof(attr) ? size : sizeof(attr));
     return 0;
+}
+
+/* This entry point has the struct as it was before it grew. */
+int ibv_query_port(struct ibv_context *context, uint8_t port_num,
+                   struct _compat_ibv_port_attr *port_attr)
+{
+    return sim_query_port(context, port_num, (struct ibv_port_attr *)port_attr,
+                          offsetof(struct ibv_port_attr, port_cap_flags2));
 }
 
 int _ibv_query_gid_ex(struct ibv_context *context, uint32_t port_num, uint32_t gid_index,
@@ -225,6 +249,8 @@ struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
     if (ah == NULL) {
         return NULL;
     }
+    sim_firmware_wait();
+    sim_count(SIM_COUNT_ADDRESS_HANDLES, 1);
     ah->ibv.context = pd->context;
     ah->ibv.pd = pd;
     ah->attr = *attr;
@@ -237,6 +263,7 @@ int ibv_destroy_ah(struct ibv_ah *ah)
     if (((struct sim_ah *)ah)->users != 0) {
         return sim_rule(EBUSY, "an address handle must outlive the requests that use it");
     }
+    sim_firmware_wait();
     ((struct sim_pd *)ah->pd)->users--;
     free(ah);
     return 0;

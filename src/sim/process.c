@@ -59,6 +59,16 @@ uint64_t sim_now(void)
     return now.tv_sec * 1000000000ULL + now.tv_nsec;
 }
 
+void sim_firmware_wait(void)
+{
+    uint64_t time = sim_fabric->options.setup_time;
+    struct timespec left = {.tv_sec = time / 1000000000, .tv_nsec = time % 1000000000};
+
+    /* A signal does not cut a firmware command short. */
+    while (time != 0 && clock_nanosleep(CLOCK_MONOTONIC, 0, &left, &left) == EINTR) {
+    }
+}
+
 /* A counter through the SplitMix64 mixer: any thread may draw, and a seed repeats the draws. */
 uint32_t sim_random(uint32_t bound)
 {

@@ -4,8 +4,8 @@
 
 #include <stdbool.h>
 
-#define SIM_DEVICE_NAME   "sim" /* and a digit */
-#define SIM_MAX_PORTS     8     /* of all devices together */
+#define SIM_DEVICE_NAME   "sim" /* and a number */
+#define SIM_MAX_PORTS     32    /* of all devices together */
 #define SIM_MAX_SGE       16
 #define SIM_MAX_RD_ATOMIC 16
 #define SIM_GRH_SIZE      40
@@ -13,6 +13,14 @@
 #define SIM_MAX_GROUPS    64
 #define SIM_MAX_MEMBERS   1024 /* of a group */
 #define SIM_MULTICAST_QP  0xffffff
+
+/* The speed of a lane, as verbs encodes it. */
+enum sim_speed {
+    SIM_SPEED_EDR = 32,
+    SIM_SPEED_HDR = 64,
+    SIM_SPEED_NDR = 128,
+    SIM_SPEED_XDR = 256
+};
 
 struct sim_limits {
     unsigned sge;
@@ -50,6 +58,7 @@ struct sim_port {
     unsigned number;
     int mtu;            /* 0 if it is down */
     unsigned mtu_bytes; /* the longest datagram */
+    bool broken;        /* it is active, and yet takes no queue pair */
 };
 
 #endif

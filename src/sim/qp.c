@@ -42,13 +42,16 @@ static bool has_type(enum ibv_qp_type type)
 }
 
 /* Where the device grants other sizes than were asked for, this writes them back. */
-static int creation_check(struct ibv_qp_init_attr *init)
+static int creation_check(const struct ibv_context *context, struct ibv_qp_init_attr *init)
 {
     struct ibv_qp_cap *cap = &init->cap;
     const struct sim_limits *max = &sim_profile()->max;
 
     if (!has_type(init->qp_type)) {
         return EOPNOTSUPP;
+    }
+    if (sim_ports_are_all_broken(context)) {
+        return EIO;
     }
     if (init->send_cq == NULL || init->recv_cq == NULL) {
         return sim_rule(EINVAL, "a queue pair needs a send and a receive completion queue");
@@ -110,7 +113,7 @@ struct ibv_qp *sim_qp_create(struct ibv_pd *ibv_pd, struct ibv_qp_init_attr *ini
                              uint64_t operations)
 {
     struct sim_pd *pd = sim_pd_base(ibv_pd);
-    int error = creation_check(init);
+    int error = creation_check(ibv_pd->context, init);
     struct sim_qp *qp = error != 0 ? sim_refuse(error) : calloc(1, sizeof(*qp));
     union sim_slot *slot = qp != NULL ? sim_slot_alloc(SIM_QP, qp) : NULL;
 
@@ -130,6 +133,7 @@ struct ibv_qp *sim_qp_create(struct ibv_pd *ibv_pd, struct ibv_qp_init_attr *ini
         }
     }
 
+    sim_firmware_wait();
     qp->ibv.context = ibv_pd->context;
     qp->ibv.qp_context = init->qp_context;
     qp->ibv.pd = ibv_pd;
@@ -160,6 +164,7 @@ struct ibv_qp *sim_qp_create(struct ibv_pd *ibv_pd, struct ibv_qp_init_attr *ini
     slot->qp.qp_num = qp->ibv.qp_num;
 
     qp_add_users(&qp->ibv, 1);
+    sim_count(SIM_COUNT_QPS, 1);
     sim_count(SIM_COUNT_THREAD_DOMAIN_QPS, ((struct sim_pd *)ibv_pd)->td != NULL);
     sim_lock(&pd->lock);
     LIST_INSERT_HEAD(&pd->qps, qp, pd_link);
@@ -304,6 +309,11 @@ int ibv_modify_qp(struct ibv_qp *ibv_qp, struct ibv_qp_attr *attr, int attr_mask
         return error;
     }
 
+    sim_firmware_wait();
+    if ((attr_mask & IBV_QP_PORT) != 0 &&
+        sim_port(sim_port_find(ibv_qp->context, attr->port_num))->broken) {
+        return EIO;
+    }
     if (to == IBV_QPS_RESET) {
         sim_mlx5_reset_qp(qp);
     } else if (to == IBV_QPS_RTS && qp->shared->state == IBV_QPS_RTR &&
@@ -362,6 +372,7 @@ int ibv_destroy_qp(struct ibv_qp *ibv_qp)
         return sim_rule(EBUSY,
                         "a queue pair must leave its multicast groups before it is destroyed");
     }
+    sim_firmware_wait();
     sim_mlx5_release_qp(qp);
     sim_engine_remove(qp);
     sim_lock(&qp->lock);

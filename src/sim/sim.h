@@ -126,6 +126,7 @@ struct sim_receive {
 /* process.c */
 int sim_join(void);
 uint64_t sim_now(void);
+void sim_firmware_wait(void); /* The caller holds no lock. */
 uint32_t sim_random(uint32_t bound);
 bool sim_chance(double share);
 void sim_thread_start(void *(*run)(void *));
@@ -157,6 +158,9 @@ unsigned sim_device_index(const struct ibv_device *device);
 
 /* port.c. A port goes by its index among all. The first returns -1 if there is none. */
 int sim_port_find(const struct ibv_context *context, unsigned number);
+bool sim_ports_are_all_broken(const struct ibv_context *context);
+int sim_query_port(struct ibv_context *context, uint8_t port_num, struct ibv_port_attr *port_attr,
+                   size_t size);
 unsigned sim_pkey_count(void);
 struct ibv_gid_entry sim_gid(unsigned port, unsigned index);
 int sim_address_check(const struct ibv_context *context, const struct ibv_ah_attr *address);
