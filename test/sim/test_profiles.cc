@@ -16,7 +16,6 @@ using ProfileRoce = SimTest;
 using ProfileUnordered = SimTest;
 using ProfileMinimal = SimTest;
 using ProfileHfi1 = SimTest;
-using ProfileQedr = SimTest;
 
 // The errno value of a call that returns NULL when it fails, or 0.
 static int error_of(const void *created)
@@ -90,21 +89,15 @@ protected:
     ibv_qp *b = create_ready(0);
 };
 
-// Its two queue pairs are connected through RDMA-CM: a calls b.
-class ProfileIwarp : public SimTest
+class CmTest : public SimTest
 {
 protected:
-    void SetUp() override
+    // a calls b, which accepts. Returns once a has heard the answer.
+    void call(rdma_cm_event_type answer)
     {
         sockaddr_in address = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};
         rdma_conn_param param = {nullptr, 0, 1, 1, 0, 0, 0, 0, a->qp_num};
-        ibv_qp_attr init = {};
 
-        SimTest::SetUp();
-        init.qp_state = IBV_QPS_INIT;
-        init.qp_access_flags = IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE;
-        ibv_modify_qp(a, &init, IBV_QP_STATE | IBV_QP_ACCESS_FLAGS);
-        ibv_modify_qp(b, &init, IBV_QP_STATE | IBV_QP_ACCESS_FLAGS);
         rdma_create_id(channel_, &ids_[0], nullptr, RDMA_PS_TCP);
         rdma_create_id(channel_, &ids_[1], nullptr, RDMA_PS_TCP);
         rdma_bind_addr(ids_[0], reinterpret_cast<sockaddr *>(&address));
@@ -114,12 +107,29 @@ protected:
         rdma_connect(expect(RDMA_CM_EVENT_ROUTE_RESOLVED), &param);
         param.qp_num = b->qp_num;
         rdma_accept(ids_[2] = expect(RDMA_CM_EVENT_CONNECT_REQUEST), &param);
-        expect(RDMA_CM_EVENT_ESTABLISHED);
+        expect(answer);
+    }
+
+    // With the attributes that RDMA-CM gives.
+    void bring_up(ibv_qp *qp)
+    {
+        for (ibv_qp_state state : {IBV_QPS_INIT, IBV_QPS_RTR, IBV_QPS_RTS}) {
+            ibv_qp_attr attr = {};
+            int mask = 0;
+
+            attr.qp_state = state;
+            ASSERT_EQ(rdma_init_qp_attr(ids_[qp == a ? 1 : 2], &attr, &mask), 0);
+            ASSERT_EQ(ibv_modify_qp(qp, &attr, mask), 0);
+        }
     }
 
     void TearDown() override
     {
-        std::for_each(std::begin(ids_), std::end(ids_), rdma_destroy_id);
+        for (rdma_cm_id *id : ids_) {
+            if (id != nullptr) {
+                rdma_destroy_id(id);
+            }
+        }
         rdma_destroy_event_channel(channel_);
         SimTest::TearDown();
     }
@@ -139,6 +149,25 @@ private:
 
     rdma_event_channel *channel_ = rdma_create_event_channel();
     rdma_cm_id *ids_[3] = {};
+};
+
+using ProfileQedr = CmTest;
+
+// Its two queue pairs are connected through RDMA-CM.
+class ProfileIwarp : public CmTest
+{
+protected:
+    void SetUp() override
+    {
+        ibv_qp_attr init = {};
+
+        CmTest::SetUp();
+        init.qp_state = IBV_QPS_INIT;
+        init.qp_access_flags = IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE;
+        ibv_modify_qp(a, &init, IBV_QP_STATE | IBV_QP_ACCESS_FLAGS);
+        ibv_modify_qp(b, &init, IBV_QP_STATE | IBV_QP_ACCESS_FLAGS);
+        call(RDMA_CM_EVENT_ESTABLISHED);
+    }
 };
 
 TEST_F(ProfileIb, AThreadDomainIsForOneThreadAtATimeAndOutlivesItsUsers)
@@ -347,6 +376,14 @@ TEST_F(ProfileQedr, HasRcOverRoceWithinItsLimits)
     EXPECT_EQ(creation_error(verbs, IBV_QPT_RC, {1, 1, 5, 4, 0}), EINVAL);
     EXPECT_TRUE(contains(printed(), "of 4 parts"));
     connect();
+    EXPECT_EQ(run(to(IBV_WR_RDMA_WRITE, remote)), IBV_WC_SUCCESS);
+}
+
+TEST_F(ProfileQedr, ConnectsThroughRdmaCm)
+{
+    call(RDMA_CM_EVENT_CONNECT_RESPONSE);
+    bring_up(a);
+    bring_up(b);
     EXPECT_EQ(run(to(IBV_WR_RDMA_WRITE, remote)), IBV_WC_SUCCESS);
 }
 
