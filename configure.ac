@@ -14,7 +14,7 @@ PKG_PROG_PKG_CONFIG
 AC_SEARCH_LIBS([pthread_create], [pthread])
 AC_SEARCH_LIBS([dladdr], [dl])
 
-m4_define([ucx_remedy], [Skiff needs UCX 1.22, built without --enable-stats, such as
+m4_define([ucx_remedy], [Skiff needs UCX 1.16 to 1.23, built without --enable-stats, such as
 conda-forge's ucx=1.22. Name it with --with-ucx=DIR, or let contrib/quickstart install it.])
 SKIFF_DEPENDENCY([ucx], [UCX], [ucx], [uct/api/uct.h], [-luct -lucs], [uct_query_components],
                  [ucx_remedy])
@@ -72,4 +72,4 @@ AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
 
 AC_MSG_NOTICE([direct posting on ConnectX (mlx5dv.h): $have_mlx5dv])
-AC_MSG_NOTICE([the plugin will load into UCX 1.22.x built without --enable-stats, and no other])
+AC_MSG_NOTICE([the plugin will load into UCX 1.$skiff_ucx_minor.x built without --enable-stats, and no other])

@@ -43,7 +43,7 @@ AC_SUBST([SKIFF_WITH_OPTIONS])
 
 # SKIFF_UCX_ABI(remedy, CPPFLAGS, LIBS)
 #
-# Refuses a UCX that the plugin would refuse when it loads; see src/uct/plugin.c. The flags are
+# Refuses a UCX that the plugin would refuse when it loads; see src/common/ucx_release.c. The flags are
 # those that come before UCX's in the build, since their prefixes may hold another UCX.
 AC_DEFUN([SKIFF_UCX_ABI], [
 skiff_saved_CPPFLAGS=$CPPFLAGS
@@ -55,7 +55,8 @@ AC_MSG_CHECKING([the version of UCX])
 AC_COMPUTE_INT([skiff_ucx_major], [UCP_API_MAJOR], [#include <ucp/api/ucp_version.h>])
 AC_COMPUTE_INT([skiff_ucx_minor], [UCP_API_MINOR], [#include <ucp/api/ucp_version.h>])
 AC_MSG_RESULT([$skiff_ucx_major.$skiff_ucx_minor])
-AS_IF([test "$skiff_ucx_major.$skiff_ucx_minor" != 1.22],
+AC_SUBST([UCX_MINOR], [$skiff_ucx_minor])
+AS_IF([test "$skiff_ucx_major" -ne 1 || test "$skiff_ucx_minor" -lt 16 || test "$skiff_ucx_minor" -gt 23],
       [AC_MSG_ERROR([this is UCX $skiff_ucx_major.$skiff_ucx_minor. $1])])
 
 AC_MSG_CHECKING([whether UCX has the private ABI that Skiff declares])

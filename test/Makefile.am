@@ -159,6 +159,7 @@ test_bin_system_SOURCES = \
 	test/system/test_mpiexec.cc \
 	test/system/test_osu.cc \
 	test/system/test_plugin.cc \
+	test/system/test_releases.cc \
 	test/system/test_sim.cc \
 	test/system/test_slurm.cc \
 	test/system/test_time.cc

@@ -5,6 +5,7 @@
 . "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
 deps=$build/deps
+ucx=$deps/ucx
 prefix=$build/install
 
 case $top in
@@ -44,7 +45,7 @@ need_dependencies() {
 configure_skiff() {
     local folder=$build/$1
     shift
-    local options=(--with-ucx="$deps/ucx" --with-verbs="$deps/ucx" "$@")
+    local options=(--with-ucx="$ucx" --with-verbs="$ucx" "$@")
 
     say "building in $folder"
     [ -x "$top/configure" ] || quietly autogen "$top/autogen.sh"
@@ -67,7 +68,7 @@ write_env() {
 
     cat <<EOF
 # Puts Skiff, UCX's tools, prterun and the OSU benchmarks on PATH. Source it: . build/env.sh
-export PATH="$prefix/bin:$osu/pt2pt:$osu/pt2pt/persistent:$osu/collective:$osu/startup:$osu/congestion:$deps/ucx/bin:\$PATH"
+export PATH="$prefix/bin:$osu/pt2pt:$osu/pt2pt/persistent:$osu/collective:$osu/startup:$osu/congestion:$ucx/bin:\$PATH"
 
 export PKG_CONFIG_PATH="$prefix/lib/pkgconfig\${PKG_CONFIG_PATH:+:\$PKG_CONFIG_PATH}"
 
@@ -78,7 +79,7 @@ export UCX_PLUGIN_PATH="$prefix/lib/ucx"
 export PRTE_MCA_prte_fwd_environment=1
 
 # More ranks than cores are welcome: Skiff's waits then yield.
-export PRTE_MCA_rmaps_default_mapping_policy="\${PRTE_MCA_rmaps_default_mapping_policy:-:oversubscribe}"
+export PRTE_MCA_rmaps_default_mapping_policy="\${PRTE_MCA_rmaps_default_mapping_policy:-slot:oversubscribe}"
 
 # As in a container.
 if [ "\$(id -u)" -eq 0 ]; then
@@ -89,13 +90,34 @@ fi
 EOF
 }
 
-# install_skiff CONFIGURE_OPTION...
-install_skiff() {
-    build_skiff default --prefix="$prefix" "$@"
-    quietly install make -C "$build/default" install
+# install_into FOLDER ENV_FILE CONFIGURE_OPTION...: builds in the folder, and installs under $prefix.
+install_into() {
+    local folder=$1 env_file=$2
+    shift 2
+
+    build_skiff "$folder" --prefix="$prefix" "$@"
+    quietly "install-$folder" make -C "$build/$folder" install
 
     # The benchmarks look for libmpi relative to themselves, so here they find Skiff's.
     mkdir -p "$prefix/libexec"
     cp -ru "$deps/mvapich/libexec/osu-micro-benchmarks" "$prefix/libexec"
-    write_env >"$build/env.sh"
+    write_env >"$env_file"
+}
+
+# install_skiff CONFIGURE_OPTION...
+install_skiff() {
+    install_into default "$build/env.sh" "$@"
+}
+
+# need_ucx RELEASE: another UCX than 1.22, with the Open MPI and the MPICH that were built on it.
+need_ucx() {
+    need_conda "ucx-$1" "ucx=$1" rdma-core openmpi=5
+    need_conda "mpich-ucx-$1" "ucx=$1" mpich
+}
+
+# install_for_ucx RELEASE CONFIGURE_OPTION...: all of it goes under build/ucx-RELEASE.
+install_for_ucx() {
+    local ucx=$deps/ucx-$1 prefix=$build/ucx-$1/install
+
+    install_into "ucx-$1" "$build/ucx-$1/env.sh" "${@:2}"
 }

@@ -2,7 +2,7 @@
 #ifndef SKIFF_CATALOG_H
 #define SKIFF_CATALOG_H
 
-#include <ucs/config/parser.h>
+#include "uct/ucx_abi.h"
 
 #include <stdbool.h>
 

@@ -6,7 +6,7 @@
 #ifndef SKIFF_SETTING_TYPES_H
 #define SKIFF_SETTING_TYPES_H
 
-#include <ucs/config/parser.h>
+#include "uct/ucx_abi.h"
 
 #include <stdbool.h>
 
@@ -26,7 +26,7 @@ int skiff_config_read_enum(const char *text, void *value, const void *names);
 #define SKIFF_CONFIG_TYPE(reader, ucs_writer, ucs_clone, syntax)                                   \
     {                                                                                              \
         skiff_config_read_##reader, ucs_config_sprintf_##ucs_writer, ucs_config_clone_##ucs_clone, \
-            ucs_config_release_nop, ucs_config_help_generic, ucs_config_doc_nop, syntax            \
+            ucs_config_release_nop, ucs_config_help_generic, SKIFF_UCX_PARSER_TAIL(syntax)            \
     }
 
 #define SKIFF_COUNT_SYNTAX "a whole number from 0 to 4294967295, such as 96, 0x60 or 4k"
@@ -56,7 +56,7 @@ int skiff_config_read_enum(const char *text, void *value, const void *names);
 #define SKIFF_CONFIG_ENUM(names)                                                                   \
     {                                                                                              \
         skiff_config_read_enum, ucs_config_sprintf_enum, ucs_config_clone_uint,                    \
-            ucs_config_release_nop, ucs_config_help_enum, ucs_config_doc_nop, names                \
+            ucs_config_release_nop, ucs_config_help_enum, SKIFF_UCX_PARSER_TAIL(names)                \
     }
 
 #endif

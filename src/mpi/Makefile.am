@@ -13,9 +13,11 @@ src_mpi_libmpi_la_SOURCES = \
 	src/common/counters.h \
 	src/common/job_settings.c \
 	src/common/job_settings.h \
+	src/common/plugin_loader.c \
 	src/common/range.c \
 	src/common/range.h \
 	src/common/setting_types.c \
+	src/common/ucx_release.c \
 	src/mpi/api/api.h \
 	src/mpi/api/collectives.h \
 	src/mpi/api/communicators.c \

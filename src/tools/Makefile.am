@@ -15,8 +15,10 @@ src_tools_skiff_info_SOURCES = \
 	src/tools/info/probe.c \
 	src/tools/info/problems.c \
 	src/common/locked_memory.c \
+	src/common/plugin_loader.c \
 	src/common/range.c \
 	src/common/setting_types.c \
+	src/common/ucx_release.c \
 	src/uct/verbs/error.c \
 	src/uct/verbs/estimate.c \
 	src/uct/verbs/ip.c \
@@ -68,4 +70,4 @@ src/tools/skiff-uct.pc: src/tools/skiff-uct.pc.in Makefile
 $(module_DATA): src/tools/modulefile.in Makefile
 	$(AM_V_GEN)$(fill_in) -e 's|@prefix[@]|$(prefix)|' -e 's|@bindir[@]|$(bindir)|' \
 	    -e 's|@mandir[@]|$(mandir)|' -e 's|@pkgconfigdir[@]|$(pkgconfigdir)|' \
-	    $(srcdir)/src/tools/modulefile.in >$@
+	    -e 's|@ucx_minor[@]|$(UCX_MINOR)|' $(srcdir)/src/tools/modulefile.in >$@

@@ -1,7 +1,7 @@
 # The UCT plugin. It is never unloaded, since UCX keeps pointers into it.
 
 pluginsdir = $(libdir)/ucx
-plugins_LTLIBRARIES = src/uct/libuct_skiff.la
+plugins_LTLIBRARIES = src/uct/libuct_skiff.la src/uct/libskiff_loader.la
 include_HEADERS += src/uct/skiff.h
 src_uct_libuct_skiff_la_SOURCES = \
 	src/common/bcast_settings.c \
@@ -18,6 +18,8 @@ src_uct_libuct_skiff_la_SOURCES = \
 	src/common/range.h \
 	src/common/setting_types.c \
 	src/common/setting_types.h \
+	src/common/ucx_release.c \
+	src/common/ucx_release.h \
 	src/uct/mc/ep.c \
 	src/uct/mc/iface.c \
 	src/uct/mc/iface.h \
@@ -141,6 +143,10 @@ src_uct_libuct_skiff_la_CPPFLAGS = $(AM_CPPFLAGS) $(VERBS_CPPFLAGS) $(UCX_CPPFLA
 src_uct_libuct_skiff_la_CFLAGS = $(AM_CFLAGS) -fno-plt
 src_uct_libuct_skiff_la_LIBADD = $(VERBS_LIBS) $(UCX_LIBS)
 src_uct_libuct_skiff_la_LDFLAGS = -version-info 0:0:0 -Wl,-z,nodelete
+
+src_uct_libskiff_loader_la_SOURCES = src/common/plugin_loader.c src/common/plugin_loader.h src/uct/loader.c
+src_uct_libskiff_loader_la_CPPFLAGS = $(AM_CPPFLAGS) $(UCX_CPPFLAGS)
+src_uct_libskiff_loader_la_LDFLAGS = -avoid-version
 
 if HAVE_MLX5DV
 src_uct_libuct_skiff_la_SOURCES += \

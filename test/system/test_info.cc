@@ -146,7 +146,7 @@ TEST_F(Info, SaysWhyThePluginOrADeviceIsMissing)
 {
     for (auto [source, cause] :
          {std::pair("void ucp_get_version(int *a, int *b, int *c) { *a = 1; *b = 23; *c = 0; }",
-                    "is version 1.23.0. Use UCX 1.22"),
+                    "is version 1.23.0. Put UCX 1.22"),
           std::pair(
               "struct ibv_device **ibv_get_device_list(int *count) { errno = ENOSYS; return 0; }",
               "this host has no verbs device -> "),

@@ -14,7 +14,7 @@ protected:
 
         std::string output = succeed("cc -shared -fPIC other.c -o other.so && "
                                      "LD_PRELOAD=$PWD/other.so skiff-sim ucx_info -d");
-        EXPECT_TRUE(contains(output, reason + ". Use UCX 1.22, built without --enable-stats"));
+        EXPECT_TRUE(contains(output, reason));
         EXPECT_TRUE(contains(output, "Transport: rc_verbs"));
         EXPECT_FALSE(contains(output, "skiff_rc"));
     }
@@ -63,7 +63,7 @@ TEST_F(Plugin, HasEverySettingAndItsDefaultInTheManual)
 TEST_F(Plugin, StaysOutOfAnotherVersionOfUcx)
 {
     expect_to_stay_out("void ucp_get_version(int *a, int *b, int *c) { *a = 1; *b = 23; *c = 0; }",
-                       "is version 1.23.0");
+                       "is version 1.23.0. Put UCX 1.22 first in LD_LIBRARY_PATH");
 }
 
 TEST_F(Plugin, StaysOutOfAUcxWithLargerInterfaces)
@@ -74,7 +74,8 @@ TEST_F(Plugin, StaysOutOfAUcxWithLargerInterfaces)
             unsigned long *class = dlsym(RTLD_DEFAULT, "uct_base_iface_t_class");
             if (class) class[1] += 8;
         })",
-                       "lays out its interfaces differently");
+                       "lays out its interfaces differently. Use a UCX 1.22 that was built without "
+"--enable-stats");
 }
 
 TEST_F(Plugin, CarriesPerftestInLoopback)
@@ -153,5 +154,5 @@ TEST_F(Plugin, ConfigureSaysWhichUcxItNeeds)
     Outcome outcome = run(R"(mkdir empty && "$SKIFF_TEST_SOURCE/configure" --with-ucx=$PWD/empty)");
 
     EXPECT_EQ(outcome.status, 1);
-    EXPECT_TRUE(contains(outcome.output, "Skiff needs UCX 1.22, built without --enable-stats"));
+    EXPECT_TRUE(contains(outcome.output, "Skiff needs UCX 1.16 to 1.23, built without --enable-stats"));
 }

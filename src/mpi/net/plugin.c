@@ -1,8 +1,12 @@
 #include "plugin.h"
 
+#include "common/plugin_loader.h"
+#include "common/ucx_release.h"
+
 #include <ucs/config/global_opts.h>
 
 #include <dlfcn.h>
+#include <error.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -42,15 +46,28 @@ bool skiff_plugin_is_loaded(void)
 void skiff_plugin_load(void)
 {
     char known[4 * PATH_MAX] = "";
+    skiff_ucx_mismatch_t mismatch;
     char library[PATH_MAX];
+    bool ucx_loads_plugins;
     char *path;
     Dl_info info;
 
-    ucs_global_opts_get_value("PLUGIN_PATH", known, sizeof(known));
+    /* Nothing of such a UCX may be called, so this cannot be raised as an MPI error. */
+    if (!skiff_ucx_runs_mpi(&mismatch)) {
+        error(EXIT_FAILURE, 0, "Skiff cannot start: %s.", mismatch.text);
+    }
+    ucx_loads_plugins = ucs_global_opts_get_value("PLUGIN_PATH", known, sizeof(known)) == UCS_OK;
+    if (!ucx_loads_plugins && getenv("UCX_PLUGIN_PATH") != NULL) {
+        snprintf(known, sizeof(known), "%s", getenv("UCX_PLUGIN_PATH"));
+    }
     if (dladdr((void *)skiff_plugin_load, &info) != 0 &&
         realpath(info.dli_fname, library) != NULL &&
         asprintf(&path, "%s%s%s/ucx", known, known[0] != '\0' ? ":" : "", dirname(library)) >= 0) {
-        ucs_global_opts_set_value("PLUGIN_PATH", path);
+        if (ucx_loads_plugins) {
+            ucs_global_opts_set_value("PLUGIN_PATH", path);
+        } else {
+            skiff_plugin_start(path);
+        }
         free(path);
     }
     plugin_component();

@@ -6,7 +6,7 @@
 
 #include <stdbool.h>
 
-/* Has UCX look for it beside this library, and load it. */
+/* Loads it from UCX_PLUGIN_PATH, or from beside this library. Exits if the UCX is unusable. */
 void skiff_plugin_load(void);
 
 bool skiff_plugin_is_loaded(void);

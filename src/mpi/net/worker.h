@@ -4,7 +4,8 @@
 
 #include "mpi/base/error.h"
 
-#include <ucp/api/ucp.h>
+#include "uct/ucx_abi.h"
+
 #include <ucs/datastruct/list.h>
 #include <uct/api/uct_def.h>
 

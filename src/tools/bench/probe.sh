@@ -1,6 +1,6 @@
 # shellcheck shell=sh
 # probe.sh UCX_INFO PLUGIN_FOLDER: prints what this host has, a fact to a line.
-UCX_PLUGIN_PATH=$2 "$1" -d |
+LD_PRELOAD=$2/libskiff_loader.so${LD_PRELOAD:+:$LD_PRELOAD} "$1" -d |
     awk '$2 == "Transport:" { name = $3 } $2 == "Device:" { print "transport", $3, name }'
 awk '$1 == "Cpus_allowed_list:" { print "allowed host", $2 }' /proc/self/status
 lscpu -p=CPU,CORE | sed -n 's/^\([0-9]*\),/core \1 /p'

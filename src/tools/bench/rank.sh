@@ -20,6 +20,8 @@ if [ "$library" != - ]; then
         "$1" 2>&1 | grep -F "binding file $1 " | sed -n "s/.*\] to \(.*\) \[.*.MPI_Init'.*/\1/p")
     echo "skiff-bench: MPI_Init is in ${bound:-no shared library}" >&2
     export LD_PRELOAD="$preload"
+elif [ -n "${UCX_PLUGIN_PATH-}" ]; then # which a UCX before 1.22 does not read
+    export LD_PRELOAD="${UCX_PLUGIN_PATH%%:*}/libskiff_loader.so${LD_PRELOAD:+:$LD_PRELOAD}"
 fi
 
 case $role in

@@ -1,16 +1,16 @@
 /* Loads the plugin into UCX, or finds out why UCX will not have it. */
 #include "info.h"
 
+#include "common/plugin_loader.h"
+#include "common/ucx_release.h"
+
 #include <dlfcn.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#define INFO_PLUGIN "libuct_skiff.so.0"
 
 static const char other_ucx[] = "See which UCX 'ldd' gives this program: LD_LIBRARY_PATH may put "
                                 "another before the one that Skiff was built with.";
@@ -22,9 +22,9 @@ const char *info_plugin_path(void)
     char self[PATH_MAX];
 
     if (realpath("/proc/self/exe", self) != NULL) {
-        built = info_format("%s/uct/.libs/" INFO_PLUGIN, dirname(dirname(self)));
+        built = info_format("%s/uct/.libs/" SKIFF_PLUGIN_FILE, dirname(dirname(self)));
     }
-    return access(built.text, F_OK) == 0 ? built.text : INFO_PLUGIN_DIR "/" INFO_PLUGIN;
+    return access(built.text, F_OK) == 0 ? built.text : INFO_PLUGIN_DIR "/" SKIFF_PLUGIN_FILE;
 }
 
 static bool is_own_plugin(const char *path)
@@ -42,9 +42,11 @@ static void check_users_folders(void)
     char folders[4 * PATH_MAX] = "";
     char *rest = folders;
 
-    ucs_global_opts_get_value("PLUGIN_PATH", folders, sizeof(folders));
+    if (ucs_global_opts_get_value("PLUGIN_PATH", folders, sizeof(folders)) != UCS_OK) {
+        snprintf(folders, sizeof(folders), "%s", getenv("UCX_PLUGIN_PATH") ?: "");
+    }
     for (const char *folder; (folder = strsep(&rest, ":")) != NULL;) {
-        info_text_t path = info_format("%s/" INFO_PLUGIN, folder);
+        info_text_t path = info_format("%s/" SKIFF_PLUGIN_FILE, folder);
 
         if (access(path.text, F_OK) != 0) {
             continue;
@@ -59,31 +61,13 @@ static void check_users_folders(void)
     }
 }
 
-/* A plugin that stays out says why on stderr, since it cannot trust that UCX's log. */
-static uct_component_h find_component(info_text_t *refusal)
+static uct_component_h find_component(void)
 {
-    int capture = memfd_create("stderr", MFD_CLOEXEC);
-    int saved = dup(STDERR_FILENO);
     uct_component_h *components = NULL;
     uct_component_h found = NULL;
-    info_text_t said = {""};
     unsigned count = 0;
 
-    dup2(capture, STDERR_FILENO);
     uct_query_components(&components, &count);
-    dup2(saved, STDERR_FILENO);
-    if (pread(capture, said.text, sizeof(said.text) - 1, 0) > 0) {
-        const char *line = strstr(said.text, "Skiff stays out");
-
-        if (line != NULL) {
-            *refusal = info_format("%.*s", (int)strcspn(line, "\n"), line);
-        } else {
-            fputs(said.text, stderr);
-        }
-    }
-    close(saved);
-    close(capture);
-
     for (unsigned i = 0; i < count; i++) {
         uct_component_attr_t attr = {.field_mask = UCT_COMPONENT_ATTR_FIELD_NAME};
 
@@ -99,32 +83,33 @@ static uct_component_h find_component(info_text_t *refusal)
 uct_component_h info_plugin_load(void)
 {
     info_text_t folder = info_format("%s", info_plugin_path());
-    info_text_t refusal = {""};
+    skiff_ucx_mismatch_t mismatch;
     uct_component_h component;
+    const char *directory;
     Dl_info loaded;
 
-    check_users_folders();
-    if (ucs_global_opts_set_value("PLUGIN_PATH", dirname(folder.text)) != UCS_OK) {
-        info_problem("plugin", "this UCX is older than 1.22, and loads no plugins", other_ucx);
+    if (!skiff_ucx_is_usable(&mismatch)) {
+        info_problem("plugin", info_format("Skiff stays out: %s", mismatch.text).text, other_ucx);
         return NULL;
     }
-    component = find_component(&refusal);
+    check_users_folders();
+    if (dlopen(info_plugin_path(), RTLD_LAZY) == NULL) {
+        info_problem("plugin", dlerror(), "Install what is missing, or run 'make install' again.");
+        return NULL;
+    }
+    directory = dirname(folder.text);
+    if (ucs_global_opts_set_value("PLUGIN_PATH", directory) != UCS_OK) {
+        skiff_plugin_start(directory);
+    }
+    component = find_component();
     if (component != NULL && dladdr(component, &loaded) != 0 && !is_own_plugin(loaded.dli_fname)) {
         info_problem("plugin", info_format("UCX has another plugin, %s", loaded.dli_fname).text,
                      "Remove that copy, or check it with its own skiff-info.");
         return NULL;
     }
-    if (component != NULL) {
-        return component;
-    }
-
-    if (*refusal.text != '\0') {
-        info_problem("plugin", refusal.text, other_ucx);
-    } else if (dlopen(info_plugin_path(), RTLD_LAZY) == NULL) {
-        info_problem("plugin", dlerror(), "Install what is missing, or run 'make install' again.");
-    } else {
+    if (component == NULL) {
         info_problem("plugin", "UCX has passed over the plugin",
                      "Unset UCX_MODULES. With UCX_MODULE_LOG_LEVEL=warn, UCX logs what it loads.");
     }
-    return NULL;
+    return component;
 }

@@ -104,8 +104,8 @@ static ucs_status_t iface_estimate(uct_iface_h iface, uct_perf_attr_t *attr)
     if (fields & UCT_PERF_ATTR_FIELD_BANDWIDTH) {
         attr->bandwidth.shared *= share;
     }
-    if (fields & UCT_PERF_ATTR_FIELD_PATH_BANDWIDTH) {
-        attr->path_bandwidth.shared *= share;
+    if (skiff_ucx_path_bandwidth(attr) != NULL) {
+        skiff_ucx_path_bandwidth(attr)->shared *= share;
     }
     if (fields & UCT_PERF_ATTR_FIELD_LATENCY) {
         attr->latency.c += SKIFF_RC_FETCH_LATENCY;

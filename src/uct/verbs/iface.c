@@ -86,18 +86,10 @@ ucs_status_t skiff_iface_create(const skiff_transport_ops_t *transport, uct_md_h
         return UCS_ERR_NO_MEMORY;
     }
     iface->transport = transport;
-    iface->internal_ops = (uct_iface_internal_ops_t){
-        .iface_query_v2 = uct_iface_base_query_v2,
-        .iface_estimate_perf = transport->estimate ?: uct_base_iface_estimate_perf,
-        .iface_vfs_refresh = (void (*)(uct_iface_h))ucs_empty_function,
-        .ep_query = ucs_empty_function_return_unsupported,
-        .ep_invalidate = ucs_empty_function_return_unsupported,
-        .ep_connect_to_ep_v2 = ucs_empty_function_return_unsupported,
-        .iface_is_reachable_v2 = iface_is_reachable,
-        .ep_is_connected = transport->ep_is_connected,
-        .ep_get_device_ep = ucs_empty_function_return_unsupported,
-        .ep_put_sgl_zcopy = ucs_empty_function_return_unsupported,
-    };
+    iface->internal_ops = skiff_ucx_default_internal_ops();
+    iface->internal_ops.iface_estimate_perf = transport->estimate ?: uct_base_iface_estimate_perf;
+    iface->internal_ops.iface_is_reachable_v2 = iface_is_reachable;
+    iface->internal_ops.ep_is_connected = transport->ep_is_connected;
     status =
         skiff_port_init(&iface->port, ucs_derived_of(md, skiff_md_t), params->mode.device.dev_name,
                         ucs_derived_of(config, const skiff_port_config_t));

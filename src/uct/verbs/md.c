@@ -128,6 +128,7 @@ static struct uct_md_ops md_ops = {
     .mem_attach = ucs_empty_function_return_unsupported,
     .detect_memory_type = ucs_empty_function_return_unsupported,
     .mem_elem_pack = ucs_empty_function_return_unsupported,
+    .mem_elem_release = ucs_empty_function_return_unsupported,
 };
 
 /* A device whose name is too long for a memory domain goes by its place in the list. */

@@ -201,13 +201,12 @@ ucs_status_t skiff_md_mkey_pack(uct_md_h md, uct_mem_h memh, void *address, size
 }
 
 /* UCP leaves out a key that is unreachable, and picks a protocol that needs none. */
-ucs_status_t skiff_rkey_unpack(uct_component_h component, const void *buffer, const void *params,
+ucs_status_t skiff_rkey_unpack(uct_component_h component, SKIFF_UCX_PACKED_RKEY(buffer),
                                uct_rkey_t *rkey_p, void **handle_p)
 {
     const skiff_packed_key_t *key = buffer;
 
     (void)component;
-    (void)params;
     *rkey_p = key->rkey;
     *handle_p = NULL;
     return key->valid ? UCS_OK : UCS_ERR_UNREACHABLE;

@@ -28,7 +28,7 @@ ucs_status_t skiff_md_mem_reg(uct_md_h md, void *address, size_t length,
 ucs_status_t skiff_md_mem_dereg(uct_md_h md, const uct_md_mem_dereg_params_t *params);
 ucs_status_t skiff_md_mkey_pack(uct_md_h md, uct_mem_h memh, void *address, size_t length,
                                 const void *params, void *buffer);
-ucs_status_t skiff_rkey_unpack(uct_component_h component, const void *buffer, const void *params,
+ucs_status_t skiff_rkey_unpack(uct_component_h component, SKIFF_UCX_PACKED_RKEY(buffer),
                                uct_rkey_t *rkey_p, void **handle_p);
 
 typedef struct __attribute__((packed)) {
