@@ -9,7 +9,7 @@ AM_CXXFLAGS = -std=gnu++17 $(SKIFF_WARNINGS)
 test_cppflags = $(AM_CPPFLAGS) -I$(top_srcdir)/test $(GTEST_CFLAGS)
 
 check_PROGRAMS = test/bin/unit test/bin/sim test/bin/rc test/bin/datagram test/bin/mpi test/bin/system \
-	test/bin/faults test/bin/across test/bin/link-loss test/bin/idle-peers
+	test/bin/faults test/bin/across test/bin/link-loss test/bin/listener test/bin/idle-peers
 
 test_common = test/common/bytes.h test/common/memlock.h test/common/random.h test/common/text.h \
 	test/common/wait.h
@@ -69,6 +69,7 @@ test_bin_rc_SOURCES = \
 	test/uct/rc/test_am.cc \
 	test/uct/rc/test_close.cc \
 	test/uct/rc/test_connect.cc \
+	test/uct/rc/test_credits.cc \
 	test/uct/rc/test_device.cc \
 	test/uct/rc/test_direct.cc \
 	test/uct/rc/test_events.cc \
@@ -77,7 +78,8 @@ test_bin_rc_SOURCES = \
 	test/uct/rc/test_memory.cc \
 	test/uct/rc/test_rdmacm.cc \
 	test/uct/rc/test_rma.cc \
-	test/uct/rc/test_settings.cc
+	test/uct/rc/test_settings.cc \
+	test/uct/rc/test_sites.cc
 test_bin_rc_CPPFLAGS = $(test_libtestuct_la_CPPFLAGS)
 test_bin_rc_LDADD = $(test_uct_libs)
 test_bin_rc_LDFLAGS = -no-install
@@ -114,6 +116,11 @@ test_bin_link_loss_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/src/mpi
 test_bin_link_loss_LDADD = src/mpi/libmpi.la
 test_bin_link_loss_LDFLAGS = -no-install
 
+test_bin_listener_SOURCES = test/system/listener.c
+test_bin_listener_CPPFLAGS = $(AM_CPPFLAGS) $(UCX_CPPFLAGS)
+test_bin_listener_LDADD = $(UCX_LIBS) -lucp
+test_bin_listener_LDFLAGS = -no-install
+
 test_bin_idle_peers_SOURCES = test/bench/idle_peers.cc
 test_bin_idle_peers_CPPFLAGS = $(test_libtestuct_la_CPPFLAGS)
 test_bin_idle_peers_LDADD = $(test_uct_libs)
@@ -146,10 +153,12 @@ test_bin_mpi_LDFLAGS = -no-install
 test_bin_system_SOURCES = \
 	test/system/shell.cc \
 	test/system/shell.h \
+	test/system/test_adapters.cc \
 	test/system/test_bcast.cc \
 	test/system/test_connectx.cc \
 	test/system/test_explain.cc \
 	test/system/test_fabrics.cc \
+	test/system/test_guest_sites.cc \
 	test/system/test_guests.cc \
 	test/system/test_info.cc \
 	test/system/test_install.cc \

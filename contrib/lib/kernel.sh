@@ -3,8 +3,8 @@
 # installed: a kernel or a static busybox would change how this host boots.
 
 guest=${build:?}/guest
-modules=(virtio_pci virtio_console virtio_net bridge dummy 9p 9pnet_virtio overlay crc32_generic
-    crc32c_generic libcrc32c rdma_rxe rdma_ucm sch_netem sch_prio cls_u32)
+modules=(virtio_pci virtio_console virtio_net bridge bonding dummy veth vxlan 9p 9pnet_virtio overlay
+    crc32_generic crc32c_generic libcrc32c rdma_rxe rdma_ucm sch_netem sch_prio cls_u32)
 
 # unpack FOLDER PACKAGE...
 unpack() {

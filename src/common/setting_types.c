@@ -160,6 +160,15 @@ int skiff_config_read_bool(const char *text, void *value, const void *arg)
     return ucs_config_sscanf_bool(trimmed(text).text, value, arg);
 }
 
+int skiff_config_read_bool_or_auto(const char *text, void *value, const void *arg)
+{
+    if (is_word(text, "auto")) {
+        *(int *)value = UCS_AUTO;
+        return true;
+    }
+    return skiff_config_read_ternary(text, value, arg);
+}
+
 int skiff_config_read_ternary(const char *text, void *value, const void *arg)
 {
     return ucs_config_sscanf_ternary(trimmed(text).text, value, arg);

@@ -20,13 +20,14 @@ int skiff_config_read_size_or_auto(const char *text, void *value, const void *ar
 int skiff_config_read_time(const char *text, void *value, const void *arg);
 int skiff_config_read_hex(const char *text, void *value, const void *arg);
 int skiff_config_read_bool(const char *text, void *value, const void *arg);
+int skiff_config_read_bool_or_auto(const char *text, void *value, const void *arg);
 int skiff_config_read_ternary(const char *text, void *value, const void *arg);
 int skiff_config_read_enum(const char *text, void *value, const void *names);
 
 #define SKIFF_CONFIG_TYPE(reader, ucs_writer, ucs_clone, syntax)                                   \
     {                                                                                              \
         skiff_config_read_##reader, ucs_config_sprintf_##ucs_writer, ucs_config_clone_##ucs_clone, \
-            ucs_config_release_nop, ucs_config_help_generic, SKIFF_UCX_PARSER_TAIL(syntax)            \
+            ucs_config_release_nop, ucs_config_help_generic, SKIFF_UCX_PARSER_TAIL(syntax)         \
     }
 
 #define SKIFF_COUNT_SYNTAX "a whole number from 0 to 4294967295, such as 96, 0x60 or 4k"
@@ -51,12 +52,13 @@ int skiff_config_read_enum(const char *text, void *value, const void *names);
     SKIFF_CONFIG_TYPE(time, time, double, "a time such as 100us, 4ms, 1.5s, 10min or 1h")
 
 /* Of an int or an enum. */
-#define SKIFF_CONFIG_BOOL    SKIFF_CONFIG_TYPE(bool, bool, int, "y or n")
-#define SKIFF_CONFIG_TERNARY SKIFF_CONFIG_TYPE(ternary, ternary_auto, int, "y, n or try")
+#define SKIFF_CONFIG_BOOL         SKIFF_CONFIG_TYPE(bool, bool, int, "y or n")
+#define SKIFF_CONFIG_BOOL_OR_AUTO SKIFF_CONFIG_TYPE(bool_or_auto, ternary_auto, int, "y, n or auto")
+#define SKIFF_CONFIG_TERNARY      SKIFF_CONFIG_TYPE(ternary, ternary_auto, int, "y, n or try")
 #define SKIFF_CONFIG_ENUM(names)                                                                   \
     {                                                                                              \
         skiff_config_read_enum, ucs_config_sprintf_enum, ucs_config_clone_uint,                    \
-            ucs_config_release_nop, ucs_config_help_enum, SKIFF_UCX_PARSER_TAIL(names)                \
+            ucs_config_release_nop, ucs_config_help_enum, SKIFF_UCX_PARSER_TAIL(names)             \
     }
 
 #endif

@@ -14,6 +14,7 @@ src_tools_skiff_info_SOURCES = \
 	src/tools/info/ports.c \
 	src/tools/info/probe.c \
 	src/tools/info/problems.c \
+	src/common/catalog.c \
 	src/common/locked_memory.c \
 	src/common/plugin_loader.c \
 	src/common/range.c \
@@ -23,7 +24,8 @@ src_tools_skiff_info_SOURCES = \
 	src/uct/verbs/estimate.c \
 	src/uct/verbs/ip.c \
 	src/uct/verbs/memlock.c \
-	src/uct/verbs/port.c
+	src/uct/verbs/port.c \
+	src/uct/verbs/port_settings.c
 src_tools_skiff_info_CPPFLAGS = $(src_uct_libuct_skiff_la_CPPFLAGS) -DINFO_PLUGIN_DIR='"$(pluginsdir)"'
 src_tools_skiff_info_LDADD = $(VERBS_LIBS) $(UCX_LIBS) -lucp -lm
 

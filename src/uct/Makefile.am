@@ -43,6 +43,8 @@ src_uct_libuct_skiff_la_SOURCES = \
 	src/uct/rc/complete.c \
 	src/uct/rc/conn.c \
 	src/uct/rc/conn.h \
+	src/uct/rc/credits.c \
+	src/uct/rc/credits.h \
 	src/uct/rc/data_path.h \
 	src/uct/rc/ep.c \
 	src/uct/rc/ep.h \
@@ -71,6 +73,7 @@ src_uct_libuct_skiff_la_SOURCES = \
 	src/uct/rc/rx.h \
 	src/uct/rc/settings.c \
 	src/uct/rc/settings.h \
+	src/uct/rc/srq.c \
 	src/uct/rc/tx.c \
 	src/uct/rc/tx.h \
 	src/uct/rc/tx_state.h \
@@ -122,6 +125,8 @@ src_uct_libuct_skiff_la_SOURCES = \
 	src/uct/verbs/iface.h \
 	src/uct/verbs/ip.c \
 	src/uct/verbs/ip.h \
+	src/uct/verbs/listing.c \
+	src/uct/verbs/listing.h \
 	src/uct/verbs/md.c \
 	src/uct/verbs/md.h \
 	src/uct/verbs/memh.c \
@@ -132,8 +137,16 @@ src_uct_libuct_skiff_la_SOURCES = \
 	src/uct/verbs/pending.h \
 	src/uct/verbs/port.c \
 	src/uct/verbs/port.h \
+	src/uct/verbs/port_settings.c \
+	src/uct/verbs/port_settings.h \
+	src/uct/verbs/routes.c \
+	src/uct/verbs/routes.h \
 	src/uct/verbs/totals.c \
 	src/uct/verbs/totals.h \
+	src/uct/verbs/trial.c \
+	src/uct/verbs/trial.h \
+	src/uct/verbs/ucx_address.c \
+	src/uct/verbs/ucx_address.h \
 	src/uct/verbs/udqp.c \
 	src/uct/verbs/udqp.h \
 	src/uct/verbs/vector.h \

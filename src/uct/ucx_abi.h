@@ -14,6 +14,7 @@
 #include <ucs/config/parser.h>
 #include <ucs/datastruct/mpool.h>
 #include <ucs/datastruct/string_buffer.h>
+#include <ucs/sys/sock.h>
 #include <ucs/sys/stubs.h>
 #include <ucs/type/class.h>
 #include <uct/api/uct.h>
@@ -119,7 +120,7 @@ struct uct_md_ops {
                               const void *params, void *buffer);
     skiff_ucx_stub_t mem_attach;
     skiff_ucx_stub_t detect_memory_type;
-    skiff_ucx_stub_t mem_elem_pack;    /* this and the next are past the end in older releases */
+    skiff_ucx_stub_t mem_elem_pack; /* this and the next are past the end in older releases */
     skiff_ucx_stub_t mem_elem_release;
 };
 
@@ -192,6 +193,19 @@ typedef struct {
     const uct_device_addr_t *device_addr;
     const uct_iface_addr_t *iface_addr;
 } skiff_ucx_peer_params_t;
+
+/* Whether uct_iface_is_reachable_v2() asks if the peer is on this very device. */
+static inline int skiff_ucx_asks_for_same_device(const skiff_ucx_peer_params_t *params)
+{
+    const struct {
+        skiff_ucx_peer_params_t super;
+        char *info_string;
+        size_t info_string_length;
+        int scope; /* 0 is the device, and 1 the network */
+    } *whole = (__typeof__(whole))params;
+
+    return (params->field_mask & UCS_BIT(4)) != 0 && whole->scope == 0;
+}
 
 #define UCT_PERF_ATTR_FIELD_OPERATION UCS_BIT(0)
 #define UCT_PERF_ATTR_FIELD_BANDWIDTH UCS_BIT(8)
@@ -280,6 +294,7 @@ _Static_assert(sizeof(uct_base_iface_t) == 1280, "the base interface without --e
 #pragma weak ucp_worker_set_am_recv_handler
 #pragma weak ucs_config_sprintf_ternary_auto
 #pragma weak ucs_mpool_params_reset
+#pragma weak ucs_netif_bond_ad_num_ports
 #pragma weak ucs_string_buffer_init_fixed
 #pragma weak ucs_string_buffer_length
 #pragma weak ucs_string_distance
@@ -315,8 +330,6 @@ SKIFF_UCX_PRIVATE void uct_base_iface_progress_disable(uct_iface_h iface, unsign
 SKIFF_UCX_PRIVATE int uct_base_iface_is_reachable(uct_iface_h iface,
                                                   const uct_device_addr_t *device_addr,
                                                   const uct_iface_addr_t *iface_addr);
-SKIFF_UCX_PRIVATE int uct_iface_scope_is_reachable(uct_iface_h iface,
-                                                   const skiff_ucx_peer_params_t *params);
 SKIFF_UCX_PRIVATE ucs_status_t uct_iface_handle_ep_err(uct_iface_h iface, uct_ep_h ep,
                                                        ucs_status_t status);
 
@@ -342,7 +355,8 @@ SKIFF_UCX_PRIVATE void uct_iface_fill_info_str_buf(const skiff_ucx_peer_params_t
 /* All the internal operations but those for estimates, reachability and uct_ep_is_connected(). */
 static inline uct_iface_internal_ops_t skiff_ucx_default_internal_ops(void)
 {
-    return (uct_iface_internal_ops_t){
+    return (uct_iface_internal_ops_t)
+    {
 #if SKIFF_UCX_HAS_IFACE_QUERY_V2
         .iface_query_v2 = uct_iface_base_query_v2,
 #endif

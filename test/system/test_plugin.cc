@@ -55,7 +55,7 @@ TEST_F(Plugin, HasEverySettingAndItsDefaultInTheManual)
         show >real && [ -s real ] &&
         sed -n 's/^| `\(UCX_SKIFF_[A-Z_]*\)` | `\([^`]*\)`.*/\1=\2/p' \
             "$SKIFF_TEST_SOURCE/docs/settings.md" >documented
-        diff <(cut -d= -f1 real | sed -E 's/_.._(GID_INDEX|TRAFFIC_CLASS|SL|PKEY)$/_\1/' | sort -u) <(cut -d= -f1 documented | sort) &&
+        diff <(cut -d= -f1 real | sed -E 's/_.._(GID_INDEX|TRAFFIC_CLASS|SL|PKEY|NUM_PATHS)$/_\1/' | sort -u) <(cut -d= -f1 documented | sort) &&
         diff real <(export $(cat documented); show))sh"),
         "");
 }
@@ -75,7 +75,7 @@ TEST_F(Plugin, StaysOutOfAUcxWithLargerInterfaces)
             if (class) class[1] += 8;
         })",
                        "lays out its interfaces differently. Use a UCX 1.22 that was built without "
-"--enable-stats");
+                       "--enable-stats");
 }
 
 TEST_F(Plugin, CarriesPerftestInLoopback)
@@ -154,5 +154,6 @@ TEST_F(Plugin, ConfigureSaysWhichUcxItNeeds)
     Outcome outcome = run(R"(mkdir empty && "$SKIFF_TEST_SOURCE/configure" --with-ucx=$PWD/empty)");
 
     EXPECT_EQ(outcome.status, 1);
-    EXPECT_TRUE(contains(outcome.output, "Skiff needs UCX 1.16 to 1.23, built without --enable-stats"));
+    EXPECT_TRUE(
+        contains(outcome.output, "Skiff needs UCX 1.16 to 1.23, built without --enable-stats"));
 }

@@ -87,9 +87,10 @@ TEST_F(Sim, RunsUnderASoftLimitOnFileSizeAndNamesAHardOne)
 TEST_F(Sim, RefusesBadOptionsWithTheRemedy)
 {
     const std::pair<const char *, const char *> cases[] = {
-        {"--profile IB true", "use ib, roce, connectx, unordered, minimal or iwarp"},
+        {"--profile IB true",
+         "use ib, roce, connectx, unordered, minimal, iwarp, hfi1, qedr or efa"},
         {"--device 1500 true", "4096 or down, not '1500'"},
-        {"--device 256,256,256,256,256 --device 256,256,256,256 true", "at most 8 ports"},
+        {"$(yes -- '--device 256,256,256' | head -n 11) true", "at most 32 ports"},
         {"--profile unordered --in-order true", "drop --in-order"},
         {"--link off", "up or down"},
         {"--link down sleep 1", "no command"},

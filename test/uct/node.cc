@@ -173,13 +173,14 @@ void Node::close()
     }
 }
 
-uct_ep_h Node::connect(const Address &peer)
+uct_ep_h Node::connect(const Address &peer, unsigned path)
 {
     uct_ep_params_t params = {};
     uct_ep_h ep;
 
-    params.field_mask =
-        UCT_EP_PARAM_FIELD_IFACE | UCT_EP_PARAM_FIELD_DEV_ADDR | UCT_EP_PARAM_FIELD_IFACE_ADDR;
+    params.field_mask = UCT_EP_PARAM_FIELD_IFACE | UCT_EP_PARAM_FIELD_DEV_ADDR |
+                        UCT_EP_PARAM_FIELD_IFACE_ADDR | UCT_EP_PARAM_FIELD_PATH_INDEX;
+    params.path_index = path;
     params.iface = iface;
     params.dev_addr = reinterpret_cast<const uct_device_addr_t *>(peer.device.data());
     params.iface_addr = reinterpret_cast<const uct_iface_addr_t *>(peer.iface.data());

@@ -68,7 +68,7 @@ public:
     Node(const Node &) = delete;
     Node &operator=(const Node &) = delete;
 
-    uct_ep_h connect(const Address &peer);
+    uct_ep_h connect(const Address &peer, unsigned path = 0);
     uct_ep_h connect(const Node &peer) { return connect(peer.address); }
     uct_ep_h join(uint64_t group, skiff_mc_reason_t *reason = nullptr);
     void disconnect(uct_ep_h ep);

@@ -6,6 +6,7 @@
 #include "mpi/base/counters.h"
 #include "mpi/base/settings.h"
 #include "mpi/launch/launcher.h"
+#include "mpi/net/multicast.h"
 #include "mpi/net/plugin.h"
 #include "mpi/net/worker.h"
 
@@ -232,7 +233,7 @@ int skiff_report(void)
         (struct counts){skiff_plugin_counters("skiff_rc"), skiff_plugin_counters("skiff_ud"),
                         skiff_plugin_counters("skiff_mc"), skiff_mpi_counters};
     if (skiff_mpi_counters.mcast_bcasts != 0 && tally.counts.mc.mc_joins != 0) {
-        skiff_report_lane("skiff_mc", skiff_net.multicast_device);
+        skiff_report_lane("skiff_mc", skiff_multicast_port());
     }
     error = skiff_launcher_publish(SKIFF_REPORT_KEY, &tally, sizeof(tally));
     if (error == MPI_SUCCESS) {

@@ -35,7 +35,7 @@ static void connection_failed(void *slot, ucp_ep_h ep, ucs_status_t status)
     }
 }
 
-static void lanes_report(int rank)
+void skiff_endpoint_visit_lanes(int rank, skiff_lane_observer_t observer)
 {
     ucp_transport_entry_t lanes[SKIFF_MAX_LANES];
     ucp_ep_attr_t attr = {.field_mask = UCP_EP_ATTR_FIELD_TRANSPORTS,
@@ -45,7 +45,7 @@ static void lanes_report(int rank)
         return;
     }
     for (unsigned i = 0; i < attr.transports.num_entries; i++) {
-        lane_observer(rank, i, lanes[i].transport_name, lanes[i].device_name);
+        observer(rank, i, lanes[i].transport_name, lanes[i].device_name);
     }
 }
 
@@ -83,7 +83,7 @@ int skiff_endpoint_connect(int rank)
     }
     error = endpoint_create(rank);
     if (error == MPI_SUCCESS) {
-        lanes_report(rank);
+        skiff_endpoint_visit_lanes(rank, lane_observer);
     }
     return error;
 }

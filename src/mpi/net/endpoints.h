@@ -21,6 +21,9 @@ int skiff_endpoint_connect(int rank);
 /* The same, but it prints nothing and tells no observer. Returns whether the endpoint exists. */
 bool skiff_endpoint_try(int rank);
 
+/* The endpoint exists. */
+void skiff_endpoint_visit_lanes(int rank, skiff_lane_observer_t observer);
+
 /* Ends the job, since the connection to that rank has failed. */
 void skiff_endpoint_abort(int rank, ucs_status_t status) UCS_F_NORETURN;
 

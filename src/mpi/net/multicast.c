@@ -26,6 +26,7 @@ static struct {
 } port;
 
 static skiff_packet_handler_t packet_handler;
+static char port_name[UCT_DEVICE_NAME_MAX];
 
 static ucs_status_t multicast_arrived(void *arg UCS_V_UNUSED, void *data, size_t length,
                                       unsigned flags UCS_V_UNUSED)
@@ -97,9 +98,36 @@ static ucs_status_t handlers_set(void)
     return status == UCS_OK ? ucp_worker_set_am_recv_handler(skiff_net.worker, &handler) : status;
 }
 
+static void lane_consider(int rank UCS_V_UNUSED, unsigned lane UCS_V_UNUSED,
+                          const char *transport UCS_V_UNUSED, const char *device)
+{
+    if (port_name[0] == '\0' && !skiff_net_find_multicast_port(device, port_name)) {
+        port_name[0] = '\0';
+    }
+}
+
+/* The first port that UCX lists may well be on the management network. */
+int skiff_multicast_choose_port(int rank)
+{
+    int error = port_name[0] == '\0' ? skiff_endpoint_connect(rank) : MPI_SUCCESS;
+
+    if (error == MPI_SUCCESS && port_name[0] == '\0') {
+        skiff_endpoint_visit_lanes(rank, lane_consider);
+        if (port_name[0] == '\0') {
+            skiff_net_find_multicast_port(NULL, port_name);
+        }
+    }
+    return error;
+}
+
+const char *skiff_multicast_port(void)
+{
+    return port_name;
+}
+
 static ucs_status_t port_open(skiff_mc_reason_t *reason)
 {
-    const char *device = skiff_net.multicast_device;
+    const char *device = port_name;
     ucs_status_t status;
 
     if (device[0] == '\0') {

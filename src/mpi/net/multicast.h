@@ -22,6 +22,13 @@ typedef uct_ep_h skiff_membership_t;
 typedef struct skiff_link skiff_link_t;
 
 /*
+ * Chooses the port for all groups, unless that has been done: the one that carries the traffic to
+ * that rank of MPI_COMM_WORLD, which is on another node. Its name is empty if there is none.
+ */
+int skiff_multicast_choose_port(int rank);
+const char *skiff_multicast_port(void);
+
+/*
  * The first join opens the port that all groups share, and its handler gets all packets from then
  * on. A failure leaves its cause in reason.
  */

@@ -17,10 +17,13 @@
 #define SKIFF_SPIN_LIMIT  4096
 #define SKIFF_ADDRESS_KEY "skiff.ucp.address"
 
+#define SKIFF_MULTICAST_RESOURCE " skiff_mc/"
+
 skiff_net_t skiff_net = {.progress = ucp_worker_progress,
                          .hooks = UCS_LIST_INITIALIZER(&skiff_net.hooks, &skiff_net.hooks)};
 
 static ucp_context_h context;
+static char *resources; /* UCP's list of them, as it prints it */
 
 static int check_ucx(ucs_status_t status, const char *action)
 {
@@ -95,7 +98,6 @@ static int resources_read(void)
 {
     static const char *const rdma[] = {" skiff_rc/", " skiff_ud/", " rc_",  " dc_",
                                        " ud_",       " srd/",      " ugni_"};
-    const char *multicast;
     char *text = NULL;
     size_t length;
     FILE *stream = open_memstream(&text, &length);
@@ -114,12 +116,21 @@ static int resources_read(void)
         skiff_net.has_rdma |= strstr(text, rdma[i]) != NULL;
     }
     skiff_net.has_tcp = strstr(text, " tcp/") != NULL;
-    multicast = strstr(text, " skiff_mc/");
-    if (multicast != NULL) {
-        sscanf(multicast, " skiff_mc/%31s", skiff_net.multicast_device);
-    }
-    free(text);
+    skiff_net.has_multicast = strstr(text, SKIFF_MULTICAST_RESOURCE) != NULL;
+    resources = text;
     return MPI_SUCCESS;
+}
+
+bool skiff_net_find_multicast_port(const char *wanted, char port[UCT_DEVICE_NAME_MAX])
+{
+    for (const char *entry = strstr(resources, SKIFF_MULTICAST_RESOURCE); entry != NULL;
+         entry = strstr(entry + 1, SKIFF_MULTICAST_RESOURCE)) {
+        if (sscanf(entry, SKIFF_MULTICAST_RESOURCE "%31s", port) == 1 &&
+            (wanted == NULL || strcmp(port, wanted) == 0)) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static int worker_create(void)
@@ -162,6 +173,7 @@ void skiff_net_close(void)
     ucp_worker_destroy(skiff_net.worker);
     ucp_dt_destroy(skiff_net.stream_type);
     ucp_cleanup(context);
+    free(resources);
 }
 
 int skiff_net_address_of(int rank, ucp_address_t **address)

@@ -29,7 +29,7 @@ typedef struct {
     bool shares_memory;  /* UCX_TLS allows a transport through shared memory */
     bool has_rdma;       /* it allows one over RDMA, on a port that is up */
     bool has_tcp;
-    char multicast_device[UCT_DEVICE_NAME_MAX]; /* the first that it allows skiff_mc on, if any */
+    bool has_multicast;
 } skiff_net_t;
 
 extern SKIFF_HIDDEN skiff_net_t skiff_net;
@@ -37,6 +37,9 @@ extern SKIFF_HIDDEN skiff_net_t skiff_net;
 /* Publishes this rank's address too. Other ranks can connect after the launcher's next fence. */
 int skiff_net_open(void);
 void skiff_net_close(void);
+
+/* Finds that port, or with NULL the first, among those on which the settings allow skiff_mc. */
+bool skiff_net_find_multicast_port(const char *wanted, char port[UCT_DEVICE_NAME_MAX]);
 
 /* Looks up the address that a rank has published. The caller frees it. */
 int skiff_net_address_of(int rank, ucp_address_t **address);

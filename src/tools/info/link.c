@@ -91,12 +91,8 @@ info_link_t info_link_of_port(const info_port_t *port)
     const skiff_port_t *verbs = &port->super;
     info_link_t link = {.network = verbs->address.network,
                         .mtu = skiff_address_mtu(&verbs->address)};
-    uint32_t speed = verbs->attr.active_speed;
 
-#ifdef HAVE_STRUCT_IBV_PORT_ATTR_ACTIVE_SPEED_EX
-    speed = verbs->attr.active_speed_ex != 0 ? verbs->attr.active_speed_ex : speed;
-#endif
-    info_link_set_lanes(&link, skiff_port_lane(verbs, speed), skiff_port_width(verbs));
+    info_link_set_lanes(&link, skiff_port_lane(verbs), skiff_port_width(verbs));
     read_pcie(&link, verbs->md->context->device->ibdev_path);
     if (link.network == SKIFF_NETWORK_IB) {
         link.grh = verbs->address.needs_grh;

@@ -2,7 +2,7 @@
 #include "iface.h"
 
 #include "uct/verbs/flushes.h"
-
+#include "uct/verbs/listing.h"
 #include "uct/verbs/memlock.h"
 
 #include <inttypes.h>
@@ -146,13 +146,14 @@ static ucs_status_t iface_open(uct_md_h md, uct_worker_h worker, const uct_iface
 static ucs_status_t query_devices(uct_md_h uct_md, uct_tl_device_resource_t **devices_p,
                                   unsigned *count_p)
 {
+    static const skiff_listing_t listing = {"skiff_mc", IBV_QPT_UD, 3};
     const skiff_md_t *md = ucs_derived_of(uct_md, skiff_md_t);
 
     if (md->attr.max_mcast_grp == 0) {
         ucs_diag("skiff: skiff_mc cannot use %s: it has no multicast", md->name);
         return UCS_ERR_NO_DEVICE;
     }
-    return skiff_udqp_query_ports(uct_md, "skiff_mc", devices_p, count_p);
+    return skiff_ports_list(uct_md, &listing, devices_p, count_p);
 }
 
 uct_tl_t skiff_mc_tl = {.name = "skiff_mc",

@@ -18,7 +18,7 @@ struct ibv_cq *skiff_mlx5_create_cq(struct ibv_context *context, unsigned size,
     return NULL;
 }
 
-struct ibv_qp *skiff_mlx5_create_qp(struct ibv_pd *pd, const struct ibv_qp_init_attr *init)
+struct ibv_qp *skiff_mlx5_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *init)
 {
     errno = EOPNOTSUPP;
     return NULL;
@@ -30,7 +30,7 @@ int skiff_mlx5_sq_init(skiff_mlx5_sq_t *sq, struct ibv_qp *qp, skiff_mlx5_doorbe
 }
 
 int skiff_mlx5_srq_init(skiff_mlx5_srq_t *srq, struct ibv_srq *verbs, const struct ibv_mr *buffers,
-                        unsigned count, size_t size)
+                        unsigned most, size_t size)
 {
     return EOPNOTSUPP;
 }
@@ -51,6 +51,11 @@ unsigned skiff_mlx5_sq_post(const skiff_mlx5_sq_t *sq, uint64_t index, const str
 }
 
 uint64_t skiff_mlx5_sq_completed(const skiff_mlx5_sq_t *sq, uint64_t oldest, uint64_t wr_id)
+{
+    __builtin_unreachable();
+}
+
+void skiff_mlx5_srq_add(skiff_mlx5_srq_t *srq, const struct ibv_mr *buffers, size_t size)
 {
     __builtin_unreachable();
 }

@@ -68,14 +68,14 @@ struct ibv_cq *skiff_mlx5_create_cq(struct ibv_context *context, unsigned size,
                                     struct ibv_comp_channel *channel);
 
 /* It has room only for sends, writes and reads, which halves the size of its send queue. */
-struct ibv_qp *skiff_mlx5_create_qp(struct ibv_pd *pd, const struct ibv_qp_init_attr *init);
+struct ibv_qp *skiff_mlx5_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *init);
 
 /* Each takes over a queue that has not been used, and returns 0 or an errno value. */
 int skiff_mlx5_sq_init(skiff_mlx5_sq_t *sq, struct ibv_qp *qp, skiff_mlx5_doorbell_t *doorbell);
 
-/* It posts count buffers of this size. The region has room for one more. */
+/* It posts the region's buffers of this size, but for the tail. The SRQ may grow to most. */
 int skiff_mlx5_srq_init(skiff_mlx5_srq_t *srq, struct ibv_srq *verbs, const struct ibv_mr *buffers,
-                        unsigned count, size_t size);
+                        unsigned most, size_t size);
 
 /*
  * From then on cq gets its completions from direct. A receive's wr_id is its buffer's address. A
@@ -93,6 +93,8 @@ unsigned skiff_mlx5_sq_post(const skiff_mlx5_sq_t *sq, uint64_t index,
 /* The index behind the WQE that a completion is for. No WQE before oldest is outstanding. */
 uint64_t skiff_mlx5_sq_completed(const skiff_mlx5_sq_t *sq, uint64_t oldest, uint64_t wr_id);
 
+/* Posts the buffers of a region that lies right behind the earlier ones. */
+void skiff_mlx5_srq_add(skiff_mlx5_srq_t *srq, const struct ibv_mr *buffers, size_t size);
 void skiff_mlx5_srq_repost(skiff_mlx5_srq_t *srq, uint64_t buffer);
 
 /*

@@ -60,7 +60,7 @@ struct ibv_cq *skiff_mlx5_create_cq(struct ibv_context *context, unsigned size,
  * Without sq_sig_all or MLX5DV_QP_CREATE_ALLOW_SCATTER_TO_CQE, the device never puts the data of a
  * short read into its CQE. cq.c relies on that, and the self-test checks it.
  */
-struct ibv_qp *skiff_mlx5_create_qp(struct ibv_pd *pd, const struct ibv_qp_init_attr *init)
+struct ibv_qp *skiff_mlx5_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *init)
 {
     struct ibv_qp_init_attr_ex attr = {
         .qp_context = init->qp_context,
@@ -73,6 +73,8 @@ struct ibv_qp *skiff_mlx5_create_qp(struct ibv_pd *pd, const struct ibv_qp_init_
         .pd = pd,
         .send_ops_flags =
             IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_READ};
+    struct ibv_qp *qp = provider.create_qp(pd->context, &attr, NULL);
 
-    return provider.create_qp(pd->context, &attr, NULL);
+    init->cap = attr.cap;
+    return qp;
 }

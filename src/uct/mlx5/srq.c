@@ -15,8 +15,15 @@ static void record_write(const skiff_mlx5_srq_t *srq)
     *(volatile uint32_t *)srq->record = htobe32(srq->posted);
 }
 
+static void wqe_point(const skiff_mlx5_srq_t *srq, size_t index, size_t size, uint32_t lkey)
+{
+    mlx5dv_set_data_seg((struct mlx5_wqe_data_seg *)(wqe_at(srq, index) + 1), size, lkey,
+                        (uintptr_t)(srq->buffers + index * srq->buffer_stride));
+}
+
+/* The list starts as WQE 0 alone, which is the tail, and where the device will look first. */
 int skiff_mlx5_srq_init(skiff_mlx5_srq_t *srq, struct ibv_srq *verbs, const struct ibv_mr *buffers,
-                        unsigned count, size_t size)
+                        unsigned most, size_t size)
 {
     struct mlx5dv_srq out = {0};
     int error = skiff_mlx5_init_obj(&(struct mlx5dv_obj){.srq = {verbs, &out}}, MLX5DV_OBJ_SRQ);
@@ -24,26 +31,29 @@ int skiff_mlx5_srq_init(skiff_mlx5_srq_t *srq, struct ibv_srq *verbs, const stru
     if (error != 0) {
         return error;
     }
-    if (out.head != 0 || out.tail < count || count > UINT16_MAX ||
+    if (out.head != 0 || out.tail < most - 1 || most > UINT16_MAX + 1 ||
         out.stride != sizeof(struct mlx5_wqe_srq_next_seg) + sizeof(struct mlx5_wqe_data_seg)) {
         return EOPNOTSUPP;
     }
     *srq = (skiff_mlx5_srq_t){.wqes = out.buf,
                               .record = out.dbrec,
                               .wqe_stride = out.stride,
-                              .tail = count,
-                              .posted = count,
                               .buffer_stride = skiff_align_up(size, SKIFF_CACHE_LINE),
                               .buffers = buffers->addr};
-    for (size_t i = 0; i <= count; i++) {
-        struct mlx5_wqe_srq_next_seg *wqe = wqe_at(srq, i);
-
-        wqe->next_wqe_index = htobe16(i < count ? i + 1 : 0);
-        mlx5dv_set_data_seg((struct mlx5_wqe_data_seg *)(wqe + 1), size, buffers->lkey,
-                            (uintptr_t)(srq->buffers + i * srq->buffer_stride));
-    }
-    record_write(srq);
+    skiff_mlx5_srq_add(srq, buffers, size);
     return 0;
+}
+
+void skiff_mlx5_srq_add(skiff_mlx5_srq_t *srq, const struct ibv_mr *buffers, size_t size)
+{
+    size_t first = ((char *)buffers->addr - srq->buffers) / srq->buffer_stride;
+
+    for (size_t i = first; i < first + buffers->length / srq->buffer_stride; i++) {
+        wqe_point(srq, i, size, buffers->lkey);
+        if (i != 0) {
+            skiff_mlx5_srq_repost(srq, (uintptr_t)(srq->buffers + i * srq->buffer_stride));
+        }
+    }
 }
 
 /* The buffer's WQE becomes the tail, and the old tail, which now has a link, is posted. */

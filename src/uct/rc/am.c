@@ -79,7 +79,7 @@ static UCS_F_ALWAYS_INLINE void count_send(skiff_rc_conn_t *conn, size_t length)
     skiff_rc_tx_t *tx = &conn->tx;
 
     skiff_assert(skiff_rc_tx_has_credit(conn));
-    tx->flow.sends++;
+    tx->flow.credits_needed++;
     if (length > tx->ring.ring.max_length) {
         counters->ring_too_long++;
     } else if (tx->ring.first == 0) {
@@ -272,7 +272,7 @@ static UCS_F_ALWAYS_INLINE ucs_status_t send_inline(skiff_rc_conn_t *conn, skiff
     skiff_rc_draft_t draft = skiff_rc_inline_open(conn, how, sizeof(wire) + total, 0);
 
     conn->tx.order.last_send = conn->tx.sq.posted;
-    conn->tx.flow.sends++;
+    conn->tx.flow.credits_needed++;
     ++*conn->tx.poster.no_ring_counter;
     *(skiff_word_t *)draft.data = wire;
     copy_inline(draft.data + sizeof(wire), message, how.one_block);

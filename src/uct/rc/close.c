@@ -1,4 +1,5 @@
 /* The end of connections: freeing those that have failed, and closing all those of an interface. */
+#include "credits.h"
 #include "ep.h"
 #include "qp.h"
 #include "rings.h"
@@ -39,6 +40,12 @@ static void conn_destroy_qp(skiff_rc_conn_t *conn)
         kh_del(skiff_rc_qps, &iface->by_qp, kh_get(skiff_rc_qps, &iface->by_qp, qp_num));
         conn->indexed = false;
     }
+
+    /* irdma's provider follows a pointer in a CQE to its QP, so none may outlive that. */
+    if (conn->state != SKIFF_RC_CONN_FAILED) {
+        skiff_rc_qp_stop(conn->qp);
+    }
+    skiff_cq_fetch_all(&iface->cq);
     pthread_mutex_lock(&iface->cm.lock);
     skiff_rc_qp_release(conn);
     conn_purge_completions(iface, qp_num);
@@ -63,6 +70,7 @@ static void conn_remove(skiff_rc_conn_t *conn)
     if (conn->tx.pending.scheduled) {
         ucs_list_del(&conn->tx.pending.link);
     }
+    skiff_rc_credits_forget(conn);
     ucs_list_del(&conn->iface_link);
     free(conn);
 }

@@ -1,6 +1,7 @@
 #include "cm.h"
 
 #include "cm_method.h"
+#include "credits.h"
 #include "qp.h"
 #include "uct/verbs/error.h"
 #include "uct/verbs/wakeup.h"
@@ -13,9 +14,15 @@
 
 #define SKIFF_RC_CM_TICK (5 * SKIFF_MSEC)
 
-skiff_rc_conn_t *skiff_rc_cm_find(skiff_rc_cm_t *cm, uint64_t id)
+/* Ids are random, so this is as unique as they are. */
+static uint64_t peer_key(uint64_t id, uint8_t path)
 {
-    khiter_t slot = kh_get(skiff_rc_peers, &cm->peers, id);
+    return id ^ (uint64_t)path << 56;
+}
+
+skiff_rc_conn_t *skiff_rc_cm_find(skiff_rc_cm_t *cm, uint64_t id, uint8_t path)
+{
+    khiter_t slot = kh_get(skiff_rc_peers, &cm->peers, peer_key(id, path));
 
     return slot != kh_end(&cm->peers) ? kh_value(&cm->peers, slot) : NULL;
 }
@@ -43,7 +50,9 @@ static void cm_unlist(skiff_rc_conn_t *conn)
     skiff_rc_cm_t *cm = &conn->iface->cm;
 
     if (conn->link.listed) {
-        kh_del(skiff_rc_peers, &cm->peers, kh_get(skiff_rc_peers, &cm->peers, conn->peer.iface.id));
+        uint64_t key = peer_key(conn->peer.iface.id, conn->peer.path);
+
+        kh_del(skiff_rc_peers, &cm->peers, kh_get(skiff_rc_peers, &cm->peers, key));
         conn->link.listed = false;
     }
     skiff_rc_cm_stop_timer(conn);
@@ -83,6 +92,8 @@ skiff_rc_hello_t skiff_rc_cm_hello(const skiff_rc_conn_t *conn)
     hello.to_id = conn->peer.iface.id;
     hello.qp_num = conn->qp->qp_num & UCS_MASK(24); /* iWARP's may be longer, and is not read */
     hello.psn = conn->psn;
+    hello.window = conn->first_window;
+    hello.path = conn->peer.path;
     return hello;
 }
 
@@ -93,6 +104,7 @@ skiff_rc_hello_t skiff_rc_cm_refusal(const skiff_rc_cm_t *cm, const skiff_rc_hel
 
     refusal.refusal = why;
     refusal.from.id = hello->to_id; /* the sender looks its connection up by this */
+    refusal.path = hello->path;
     refusal.to_id = hello->from.id;
     refusal.to_incarnation = hello->incarnation;
     return refusal;
@@ -131,7 +143,8 @@ skiff_rc_conn_t *skiff_rc_cm_create(skiff_rc_iface_t *iface, const skiff_rc_peer
 
     if (conn != NULL && listed) {
         int result;
-        khiter_t slot = kh_put(skiff_rc_peers, &cm->peers, peer->iface.id, &result);
+        khiter_t slot =
+            kh_put(skiff_rc_peers, &cm->peers, peer_key(peer->iface.id, peer->path), &result);
 
         conn->link.listed = result != UCS_KH_PUT_FAILED;
         if (conn->link.listed) {
@@ -146,7 +159,8 @@ skiff_rc_conn_t *skiff_rc_cm_create(skiff_rc_iface_t *iface, const skiff_rc_peer
 
     /* Unlike the last connection's, should this one be given the same queue pair number. */
     conn->psn = (uint32_t)(cm->hello.from.id + ++cm->incarnation * 0x9e3779ULL) & UCS_MASK(24);
-    skiff_rc_handshake_init(&conn->link.handshake, cm->incarnation, skiff_now(),
+    conn->rx.window = conn->first_window = skiff_rc_credits_first_window(iface, cm->incarnation);
+    skiff_rc_handshake_init(&conn->link.handshake, cm->incarnation, cm->now,
                             skiff_nanoseconds(iface->config.connect_timeout));
     if (ucs_list_is_empty(&cm->unfinished)) {
         skiff_timer_set(cm->timer_fd, SKIFF_RC_CM_TICK);
@@ -184,12 +198,11 @@ static void cm_give_up(skiff_rc_conn_t *conn)
 
 static void cm_tick(skiff_rc_cm_t *cm)
 {
-    uint64_t now = skiff_now();
     skiff_rc_conn_t *conn;
     skiff_rc_conn_t *next;
 
     ucs_list_for_each_safe (conn, next, &cm->unfinished, link.timer_link) {
-        switch (skiff_rc_handshake_tick(&conn->link.handshake, now)) {
+        switch (skiff_rc_handshake_tick(&conn->link.handshake, cm->now)) {
         case SKIFF_RC_RESEND:
             cm->resends += cm->method->call(conn);
             break;
@@ -203,18 +216,35 @@ static void cm_tick(skiff_rc_cm_t *cm)
     skiff_timer_set(cm->timer_fd, ucs_list_is_empty(&cm->unfinished) ? 0 : SKIFF_RC_CM_TICK);
 }
 
+/*
+ * Setting up a QP takes an adapter's firmware milliseconds, and all ranks of a host queue for it.
+ * While this process is busy so, its peers are likely to be too, and their answers lie unread. So
+ * that time counts neither towards a retransmit nor towards the time-out.
+ */
+static void cm_enter(skiff_rc_cm_t *cm)
+{
+    pthread_mutex_lock(&cm->lock);
+    cm->now = skiff_now() - cm->busy;
+}
+
+static void cm_leave(skiff_rc_cm_t *cm)
+{
+    cm->busy = skiff_now() - cm->now;
+    pthread_mutex_unlock(&cm->lock);
+}
+
 static void cm_handler(int fd, ucs_event_set_types_t events, void *arg)
 {
     skiff_rc_iface_t *iface = arg;
     skiff_rc_cm_t *cm = &iface->cm;
 
     (void)events;
-    pthread_mutex_lock(&cm->lock);
+    cm_enter(cm);
     cm->method->drain(iface);
     if (fd == cm->timer_fd) {
         cm_tick(cm);
     }
-    pthread_mutex_unlock(&cm->lock);
+    cm_leave(cm);
 }
 
 void skiff_rc_cm_init(skiff_rc_cm_t *cm)
@@ -311,12 +341,12 @@ static void cm_call(skiff_rc_conn_t *conn)
 ucs_status_t skiff_rc_cm_connect(skiff_rc_iface_t *iface, const skiff_rc_peer_t *peer,
                                  skiff_rc_conn_t **conn_p)
 {
-    pthread_mutex_lock(&iface->cm.lock);
-    *conn_p = skiff_rc_cm_find(&iface->cm, peer->iface.id);
+    cm_enter(&iface->cm);
+    *conn_p = skiff_rc_cm_find(&iface->cm, peer->iface.id, peer->path);
     if (*conn_p == NULL && (*conn_p = skiff_rc_cm_create(iface, peer, true)) != NULL) {
         cm_call(*conn_p);
     }
-    pthread_mutex_unlock(&iface->cm.lock);
+    cm_leave(&iface->cm);
     return *conn_p != NULL ? UCS_OK : UCS_ERR_NO_MEMORY;
 }
 

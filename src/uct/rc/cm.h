@@ -23,7 +23,7 @@ typedef struct {
     struct rdma_cm_id *listener;
     skiff_sockaddr_t source;
     skiff_rc_listener_t address;
-    struct ibv_mr *hello; /* the first message of every connection that this end makes */
+    struct ibv_mr *hellos; /* the caller's first message: with the whole window, or the least */
     ucs_list_link_t calls;
 } skiff_rc_rdmacm_t;
 
@@ -44,6 +44,8 @@ typedef struct {
     ucs_list_link_t unfinished;
     ucs_list_link_t news;
     uint32_t incarnation;
+    uint64_t now;  /* the handshakes' clock, which stands still while this process works on them */
+    uint64_t busy; /* how long it has stood still */
     unsigned receivers; /* connections that have receives of their own */
     uint64_t resends;
     uint64_t foreign;

@@ -22,7 +22,7 @@ typedef struct skiff_rc_cm_method {
 extern const skiff_rc_cm_method_t skiff_rc_by_ud;
 extern const skiff_rc_cm_method_t skiff_rc_by_rdmacm;
 
-skiff_rc_conn_t *skiff_rc_cm_find(skiff_rc_cm_t *cm, uint64_t id);
+skiff_rc_conn_t *skiff_rc_cm_find(skiff_rc_cm_t *cm, uint64_t id, uint8_t path);
 
 /* It has no queue pair yet. Endpoints find it only if it is listed. NULL if memory is short. */
 skiff_rc_conn_t *skiff_rc_cm_create(skiff_rc_iface_t *iface, const skiff_rc_peer_t *peer,

@@ -5,6 +5,7 @@
 #include "cm_method.h"
 #include "qp.h"
 #include "uct/verbs/error.h"
+#include "uct/verbs/trial.h"
 #include "uct/verbs/wakeup.h"
 
 #include <stdlib.h>
@@ -152,7 +153,8 @@ static void call_request(skiff_rc_call_t *call)
                                          .from_id = own->from.id,
                                          .incarnation = conn->link.handshake.incarnation,
                                          .address = own->address,
-                                         .reads = own->reads};
+                                         .reads = own->reads,
+                                         .path = conn->peer.path};
     call->param =
         skiff_rc_qp_param(conn->iface, call->qp, own->reads, &call->request, sizeof(call->request));
 
@@ -172,8 +174,10 @@ static void call_request(skiff_rc_call_t *call)
 /* iWARP lets the called side send only once it has received, so this cannot wait for progress. */
 static ucs_status_t conn_send_hello(skiff_rc_conn_t *conn)
 {
-    const struct ibv_mr *hello = conn->iface->cm.rdmacm.hello;
-    struct ibv_sge sge = {(uintptr_t)hello->addr, sizeof(skiff_rc_hello_t), hello->lkey};
+    const struct ibv_mr *hellos = conn->iface->cm.rdmacm.hellos;
+    const skiff_rc_hello_t *first = hellos->addr;
+    const skiff_rc_hello_t *hello = first->window == conn->first_window ? first : first + 1;
+    struct ibv_sge sge = {(uintptr_t)hello, sizeof(*hello), hellos->lkey};
     struct ibv_send_wr wr = {
         .wr_id = skiff_rc_wr_id(0), .sg_list = &sge, .num_sge = 1, .opcode = IBV_WR_SEND};
     struct ibv_send_wr *bad;
@@ -193,6 +197,7 @@ static void call_answered(skiff_rc_call_t *call, const skiff_rc_hello_t *hello)
     call_join(call);
     call->qp = NULL;
     conn->hello = *hello;
+    conn->peer.port = hello->address;
     if (status == UCS_OK && !port->md->iwarp &&
         (status = skiff_rc_qp_connect(conn, call->id)) == UCS_OK && rdma_establish(call->id) != 0) {
         status =
@@ -308,9 +313,11 @@ static ucs_status_t conn_accept(skiff_rc_conn_t *conn, struct rdma_cm_id *id,
 static skiff_rc_conn_t *request_admit(skiff_rc_iface_t *iface, const skiff_rc_hello_t *request,
                                       enum skiff_rc_refusal *why)
 {
-    skiff_rc_peer_t peer = {.port = request->address, .iface = request->from};
+    skiff_rc_peer_t peer = {
+        .port = request->address, .iface = request->from, .path = request->path};
     bool own = request->from.id == iface->cm.hello.from.id; /* it needs a second queue pair */
-    skiff_rc_conn_t *old = own ? NULL : skiff_rc_cm_find(&iface->cm, request->from.id);
+    skiff_rc_conn_t *old =
+        own ? NULL : skiff_rc_cm_find(&iface->cm, request->from.id, request->path);
 
     *why = skiff_rc_cm_check_hello(&iface->cm, request);
     if (*why != SKIFF_RC_REFUSED_NOTHING) {
@@ -435,7 +442,7 @@ static ucs_status_t rdmacm_open(skiff_rc_iface_t *iface, int *fd_p)
     ucs_list_head_init(&rdmacm->calls);
     if (obstacle != NULL) {
         ucs_error("skiff: %s %s%s", port->name, obstacle,
-                  port->md->iwarp ? "" : ", or set UCX_SKIFF_RC_CONNECT=ud");
+                  skiff_port_has_ud(port) ? ", or set UCX_SKIFF_RC_CONNECT=ud" : "");
         return UCS_ERR_INVALID_ADDR;
     }
     rdmacm->channel = rdma_create_event_channel();
@@ -448,14 +455,16 @@ static ucs_status_t rdmacm_open(skiff_rc_iface_t *iface, int *fd_p)
     rdmacm->address.port = rdma_get_src_port(rdmacm->listener);
     *fd_p = rdmacm->channel->fd;
 
-    status = skiff_region_create(port->md, sizeof(*hello), 0, UCS_LOG_LEVEL_ERROR, "handshakes",
-                                 &rdmacm->hello);
+    status = skiff_region_create(port->md, 2 * sizeof(*hello), 0, UCS_LOG_LEVEL_ERROR, "handshakes",
+                                 &rdmacm->hellos);
     if (status != UCS_OK) {
         return status;
     }
-    hello = rdmacm->hello->addr;
+    hello = rdmacm->hellos->addr;
     *hello = iface->cm.hello;
     hello->incarnation = 1;
+    hello[1] = hello[0];
+    hello[1].window = iface->config.least_window;
     return skiff_fd_set_nonblocking(*fd_p);
 }
 
@@ -478,7 +487,7 @@ static void rdmacm_close(skiff_rc_iface_t *iface)
     if (rdmacm->channel != NULL) {
         rdma_destroy_event_channel(rdmacm->channel);
     }
-    skiff_region_destroy(rdmacm->hello);
+    skiff_region_destroy(rdmacm->hellos);
 }
 
 const skiff_rc_cm_method_t skiff_rc_by_rdmacm = {rdmacm_open, rdmacm_close, rdmacm_drain,

@@ -46,6 +46,7 @@ static void ud_advance(skiff_rc_conn_t *conn, const skiff_rc_hello_t *hello)
         ucs_status_t status;
 
         conn->hello = *hello;
+        conn->peer.port = hello->address; /* ours may be RDMA-CM's, with another GID or MTU */
         status = skiff_rc_qp_connect(conn, NULL);
         if (status != UCS_OK && status != UCS_ERR_NO_RESOURCE) {
             ud_refuse(&conn->iface->cm, hello, SKIFF_RC_REFUSED_RESOURCES);
@@ -66,7 +67,7 @@ static void ud_advance(skiff_rc_conn_t *conn, const skiff_rc_hello_t *hello)
 
 static void ud_accept(skiff_rc_iface_t *iface, skiff_rc_conn_t *old, const skiff_rc_hello_t *hello)
 {
-    skiff_rc_peer_t peer = {.port = hello->address, .iface = hello->from};
+    skiff_rc_peer_t peer = {.port = hello->address, .iface = hello->from, .path = hello->path};
     skiff_rc_conn_t *conn;
 
     skiff_rc_cm_supersede(old);
@@ -100,7 +101,7 @@ static void ud_receive(void *arg, const void *data, size_t length)
         return;
     }
 
-    conn = skiff_rc_cm_find(cm, hello.from.id);
+    conn = skiff_rc_cm_find(cm, hello.from.id, hello.path);
     verdict = skiff_rc_handshake_judge(conn != NULL ? &conn->link.handshake : NULL, &hello);
     if (verdict == SKIFF_RC_START) {
         ud_accept(iface, conn, &hello);

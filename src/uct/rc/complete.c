@@ -109,10 +109,13 @@ static void judge_unreported(skiff_rc_conn_t *conn)
     /* A close message has accounted for the active messages. */
     bool lost = skiff_rc_tx_is_unconfirmed(conn) && !conn->peer_closed;
 
-    /* A put has also arrived if the peer has acknowledged a send behind it. */
-    conn->ops_fail |=
-        tx->order.last_rma > tx->order.arrived &&
-        (tx->order.last_rma > tx->order.last_send || tx->flow.sends != conn->rx.last.send_ack);
+    /* On iWARP the window is fixed, so credits show what the peer has consumed. */
+    bool all_consumed =
+        (uint8_t)(conn->rx.last.credits - tx->flow.credits_needed) == conn->hello.window - 1;
+
+    /* A put has also arrived if the peer has consumed a send behind it. */
+    conn->ops_fail |= tx->order.last_rma > tx->order.arrived &&
+                      (tx->order.last_rma > tx->order.last_send || !all_consumed);
     ucs_list_for_each (op, &tx->held.ops, link) {
         lost |= op->ep != NULL && (op->zero_copy || op->unpack != NULL || conn->ops_fail);
     }

@@ -1,6 +1,7 @@
 /* The life of a connection: adoption from the background thread, retries and failure. */
 #include "conn.h"
 
+#include "credits.h"
 #include "ep.h"
 #include "qp.h"
 #include "rings.h"
@@ -24,6 +25,7 @@ skiff_rc_conn_t *skiff_rc_conn_create(skiff_rc_iface_t *iface, const skiff_rc_pe
         skiff_rc_config_ring(&iface->config, false, iface->direct, &conn->rx.reader.ring);
         STAILQ_INIT(&conn->tx.held.buffers);
         ucs_list_head_init(&conn->eps);
+        ucs_list_head_init(&conn->busy.link);
         ucs_list_head_init(&conn->tx.held.ops);
         ucs_list_head_init(&conn->link.timer_link);
         skiff_pending_init(&conn->tx.pending);
@@ -70,6 +72,7 @@ unsigned skiff_rc_conns_update(skiff_rc_iface_t *iface)
         if (conn->state == SKIFF_RC_CONN_NEW) {
             conn->state = SKIFF_RC_CONN_CONNECTING;
             ucs_list_add_tail(&iface->conns, &conn->iface_link);
+            skiff_rc_credits_adopt(conn);
             iface->sweep_countdown -= iface->sweep_countdown != 0;
         }
         if (news.status == UCS_ERR_EXCEEDS_LIMIT) {

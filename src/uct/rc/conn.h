@@ -1,6 +1,7 @@
 /*
- * A connection: the one QP between two interfaces. All endpoints to that peer share it, and it
- * receives from the peer whether or not an endpoint leads there.
+ * A connection: the one QP between two interfaces on one path. All endpoints to that peer on that
+ * path share it, and it receives from the peer whether or not an endpoint leads there. UCP uses a
+ * second path only for large messages, and only on links that one QP cannot fill.
  *
  *   NEW ---> CONNECTING ---> READY ---> FAILED ---> (its QP drains, and it is freed)
  *                 |                       ^
@@ -23,6 +24,7 @@ typedef struct {
     skiff_address_t port;
     skiff_rc_iface_addr_t iface;
     skiff_rc_listener_t listener; /* if we call it through RDMA-CM */
+    uint8_t path;
 } skiff_rc_peer_t;
 
 /* The receiving end of a ring. The records from tx.flow.next.ring_ack to head await erasing. */
@@ -49,6 +51,7 @@ typedef struct {
 typedef struct {
     skiff_rc_header_t expected; /* the next sequence number, as an active message would bear it */
     skiff_rc_header_t last;     /* holds the peer's latest acknowledgements */
+    unsigned window;            /* messages by send/receive that the peer may have unread here */
     skiff_rc_reader_t reader;
     skiff_rc_traffic_t traffic;
     skiff_recv_pool_t *receives; /* NULL if it uses the SRQ */
@@ -86,6 +89,12 @@ typedef struct skiff_rc_conn {
     ucs_list_link_t iface_link;
     ucs_list_link_t eps;
 
+    /* Its place among the peers that share the SRQ's credits. */
+    struct {
+        ucs_list_link_t link; /* empty while it has only the least window */
+        uint64_t returned_at; /* the interface's count of receives, at its last credit message */
+    } busy;
+
     /* A flush of the whole interface waits for this request, once wanted is clear. */
     struct {
         bool wanted;
@@ -109,6 +118,7 @@ typedef struct skiff_rc_conn {
     skiff_rc_peer_t peer;
     skiff_rc_hello_t hello; /* the peer's; fixed once the queue pair is connected */
     uint32_t psn;
+    uint8_t first_window; /* in this end's hello */
     skiff_rc_link_t link;
 } skiff_rc_conn_t;
 

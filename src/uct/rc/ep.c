@@ -11,7 +11,8 @@ static skiff_rc_conn_t no_conn; /* it is only read, and never clear */
 ucs_status_t skiff_rc_ep_create(const uct_ep_params_t *params, uct_ep_h *ep_p)
 {
     const skiff_rc_iface_addr_t *address = (const skiff_rc_iface_addr_t *)params->iface_addr;
-    ucs_status_t status = skiff_iface_check_peer(skiff_iface(params->iface), params);
+    skiff_address_t port;
+    ucs_status_t status = skiff_iface_check_peer(skiff_iface(params->iface), params, &port);
     skiff_rc_ep_t *ep;
 
     if (status != UCS_OK) {
@@ -23,8 +24,10 @@ ucs_status_t skiff_rc_ep_create(const uct_ep_params_t *params, uct_ep_h *ep_p)
     }
     ep->super.iface = params->iface;
     ep->usable_conn = &no_conn;
-    ep->peer =
-        (skiff_rc_peer_t){.port = *(const skiff_address_t *)params->dev_addr, .iface = *address};
+    ep->peer = (skiff_rc_peer_t){.port = port, .iface = *address};
+    if (params->field_mask & UCT_EP_PARAM_FIELD_PATH_INDEX) {
+        ep->peer.path = params->path_index % SKIFF_MAX_PATHS;
+    }
     if (address->qp_num == SKIFF_RC_BY_RDMACM) {
         ep->peer.listener = *(const skiff_rc_listener_t *)(address + 1);
     }

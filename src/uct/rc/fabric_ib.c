@@ -23,7 +23,12 @@ static void ib_fence_reads(skiff_rc_conn_t *conn)
 /* All requests behind one that fails are flushed, so that one shows what is lost. */
 static UCS_F_NOINLINE void ib_fail(skiff_rc_conn_t *conn, const struct ibv_wc *wc, uint64_t number)
 {
-    bool loses_rma = number != 0 && conn->tx.order.last_rma >= number;
+    const skiff_rc_order_t *order = &conn->tx.order;
+
+    /* bnxt_re and irdma also flush unsignalled requests that have arrived. */
+    bool has_arrived = conn->peer_closed && !conn->ops_fail &&
+                       order->last_send >= order->last_rma && order->last_read < number;
+    bool loses_rma = number != 0 && order->last_rma >= number && !has_arrived;
     bool loses_user = skiff_rc_tx_last_user(conn) >= ucs_max(number, 1);
 
     skiff_rc_tx_fail(conn, wc->status, wc->status);

@@ -56,7 +56,8 @@ bool skiff_rc_request_parse(const void *data, size_t length, skiff_rc_hello_t *h
                                 .from = {request.from_id, SKIFF_RC_BY_RDMACM},
                                 .address = request.address,
                                 .segment_size = request.segment_size,
-                                .reads = request.reads};
+                                .reads = request.reads,
+                                .path = request.path};
     return request.magic == SKIFF_RC_MAGIC && request.incarnation != 0 &&
            (request.reads != 0 || request.version != SKIFF_RC_WIRE_VERSION);
 }

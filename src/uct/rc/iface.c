@@ -8,6 +8,7 @@
 #include "tx.h"
 #include "uct/verbs/error.h"
 #include "uct/verbs/flushes.h"
+#include "uct/verbs/listing.h"
 #include "uct/verbs/memlock.h"
 #include "watch.h"
 
@@ -91,23 +92,30 @@ static ucs_status_t iface_query(uct_iface_h uct_iface, uct_iface_attr_t *attr)
 static ucs_status_t iface_estimate(uct_iface_h iface, uct_perf_attr_t *attr)
 {
     ucs_status_t status = uct_base_iface_estimate_perf(iface, attr);
+    uct_ppn_bandwidth_t *path = skiff_ucx_path_bandwidth(attr);
+    const skiff_port_t *port = &skiff_iface(iface)->port;
     uint64_t fields = attr->field_mask;
     double share = 1;
+    bool reads;
 
-    if (status != UCS_OK || !(fields & UCT_PERF_ATTR_FIELD_OPERATION) ||
-        attr->operation == UCT_EP_OP_AM_SHORT || attr->operation == UCT_EP_OP_PUT_SHORT) {
+    if (status != UCS_OK || !(fields & UCT_PERF_ATTR_FIELD_OPERATION)) {
         return status;
     }
+    reads = attr->operation == UCT_EP_OP_GET_BCOPY || attr->operation == UCT_EP_OP_GET_ZCOPY;
     if (attr->operation == UCT_EP_OP_AM_BCOPY || attr->operation == UCT_EP_OP_AM_ZCOPY) {
         share = SKIFF_RC_SEGMENTED_SHARE;
     }
     if (fields & UCT_PERF_ATTR_FIELD_BANDWIDTH) {
-        attr->bandwidth.shared *= share;
+        double bandwidth = attr->bandwidth.shared * share;
+
+        attr->bandwidth.shared =
+            ucs_min(bandwidth, port->num_paths * skiff_port_path_bandwidth(port, bandwidth, reads));
     }
-    if (skiff_ucx_path_bandwidth(attr) != NULL) {
-        skiff_ucx_path_bandwidth(attr)->shared *= share;
+    if (path != NULL) {
+        path->shared = skiff_port_path_bandwidth(port, path->shared * share, reads);
     }
-    if (fields & UCT_PERF_ATTR_FIELD_LATENCY) {
+    if ((fields & UCT_PERF_ATTR_FIELD_LATENCY) && attr->operation != UCT_EP_OP_AM_SHORT &&
+        attr->operation != UCT_EP_OP_PUT_SHORT) {
         attr->latency.c += SKIFF_RC_FETCH_LATENCY;
     }
     return UCS_OK;
@@ -308,6 +316,7 @@ static ucs_status_t iface_open(uct_md_h uct_md, uct_worker_h worker,
     ucs_list_head_init(&iface->conns);
     ucs_list_head_init(&iface->failed);
     ucs_list_head_init(&iface->flushes);
+    ucs_list_head_init(&iface->credits.busy);
     skiff_rc_ring_pool_init(&iface->ring_pool);
     skiff_rc_cm_init(&iface->cm);
 
@@ -319,19 +328,12 @@ static ucs_status_t iface_open(uct_md_h uct_md, uct_worker_h worker,
     return status;
 }
 
-static ucs_status_t query_devices(uct_md_h uct_md, uct_tl_device_resource_t **devices_p,
+static ucs_status_t query_devices(uct_md_h md, uct_tl_device_resource_t **devices_p,
                                   unsigned *count_p)
 {
-    skiff_md_t *md = ucs_derived_of(uct_md, skiff_md_t);
+    static const skiff_listing_t listing = {"skiff_rc", IBV_QPT_RC, 1};
 
-    if ((md->context->device->transport_type != IBV_TRANSPORT_IB && !md->iwarp) ||
-        md->attr.max_qp_rd_atom == 0) {
-        ucs_diag(
-            "skiff: skiff_rc cannot use %s: it needs InfiniBand, RoCE or iWARP, with RDMA read",
-            md->name);
-        return UCS_ERR_NO_DEVICE;
-    }
-    return skiff_ports_query(md, devices_p, count_p);
+    return skiff_ports_list(md, &listing, devices_p, count_p);
 }
 
 uct_tl_t skiff_rc_tl = {.name = "skiff_rc",

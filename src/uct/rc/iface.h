@@ -27,6 +27,21 @@ typedef struct {
     unsigned backoff;            /* what the next sleep sets holdoff to */
 } skiff_rc_rings_t;
 
+/* The peers that have more than the least window of the SRQ's credits, or are about to. */
+typedef struct {
+    ucs_list_link_t busy; /* the one whose credits were returned last is at the tail */
+    unsigned busy_count;
+    unsigned granted; /* the sum of their windows */
+} skiff_rc_credits_t;
+
+/* The SRQ's buffers. Each part has UCX_SKIFF_RC_RX_QUEUE_LEN of them. */
+typedef struct {
+    char *buffers;
+    unsigned count; /* in the parts so far */
+    unsigned most;
+    struct ibv_mr *parts[SKIFF_RC_SRQ_PARTS];
+} skiff_rc_srq_t;
+
 /* What the send queues of all connections share. */
 typedef struct {
     /*
@@ -65,6 +80,8 @@ struct skiff_rc_iface {
     ucs_list_link_t flushes; /* of the whole interface */
 
     skiff_recv_pool_t receives; /* unused if each connection has its own */
+    skiff_rc_credits_t credits;
+    skiff_rc_srq_t srq;
 
     struct {
         skiff_mlx5_doorbell_t doorbell;
@@ -113,6 +130,13 @@ static inline skiff_rc_iface_t *skiff_rc_iface(uct_iface_h iface)
 /* queues.c: opens the CQ and the SRQ, and decides between verbs and direct posting. */
 ucs_status_t skiff_rc_queues_open(skiff_rc_iface_t *iface);
 void skiff_rc_queues_close(skiff_rc_iface_t *iface);
+
+/* srq.c. After a failure, too, the caller closes it. */
+ucs_status_t skiff_rc_srq_open(skiff_rc_iface_t *iface);
+void skiff_rc_srq_close(skiff_rc_iface_t *iface);
+
+/* Adds a part's buffers, if the SRQ has room and they can be registered. */
+void skiff_rc_srq_grow(skiff_rc_iface_t *iface);
 
 /* Gives a receive buffer back to the SRQ. */
 static inline void skiff_rc_srq_repost(skiff_rc_iface_t *iface, uint64_t buffer)

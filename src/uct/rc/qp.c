@@ -63,7 +63,8 @@ void skiff_rc_qp_domain_cleanup(skiff_rc_iface_t *iface)
     }
 }
 
-static struct ibv_qp *qp_create(const skiff_rc_iface_t *iface)
+/* It stores the inline room that the device has granted. */
+static struct ibv_qp *qp_create(const skiff_rc_iface_t *iface, unsigned *inline_p)
 {
     const skiff_rc_config_t *config = &iface->config;
     struct ibv_qp_init_attr init = {
@@ -87,6 +88,7 @@ static struct ibv_qp *qp_create(const skiff_rc_iface_t *iface)
     if (qp == NULL) {
         free(init.qp_context);
     }
+    *inline_p = init.cap.max_inline_data;
     return qp;
 }
 
@@ -103,12 +105,13 @@ void skiff_rc_qp_destroy(struct ibv_qp *qp)
 ucs_status_t skiff_rc_qp_find_limits(skiff_rc_iface_t *iface)
 {
     struct ibv_qp *qp;
+    unsigned granted;
 
     iface->tx.max_sge = ucs_min(iface->super.port.md->attr.max_sge, SKIFF_RC_MAX_SGE);
 
     /* A direct send queue is always sized for the largest WQE, and its blocks are then counted. */
     iface->tx.qp_inline = iface->direct ? SKIFF_MLX5_MAX_INLINE : iface->config.tx_inline;
-    while ((qp = qp_create(iface)) == NULL && iface->tx.qp_inline != 0) {
+    while ((qp = qp_create(iface, &granted)) == NULL && iface->tx.qp_inline != 0) {
         iface->tx.qp_inline = skiff_inline_step_down(iface->tx.qp_inline);
     }
     if (qp == NULL) {
@@ -117,6 +120,7 @@ ucs_status_t skiff_rc_qp_find_limits(skiff_rc_iface_t *iface)
                                  iface->config.tx_queue_len, iface->super.port.name);
     }
     skiff_rc_qp_destroy(qp);
+    iface->tx.qp_inline = ucs_min(iface->tx.qp_inline, granted); /* hfi1 and hns grant less */
     iface->tx.max_inline = ucs_min(iface->tx.qp_inline, iface->config.tx_inline);
     return UCS_OK;
 }
@@ -131,7 +135,8 @@ static struct ibv_qp *qp_create_initialized(const skiff_rc_iface_t *iface)
                                .qp_access_flags = IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ};
     int mask = IBV_QP_STATE | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS |
                (port->md->iwarp ? 0 : IBV_QP_PKEY_INDEX);
-    struct ibv_qp *qp = qp_create(iface);
+    unsigned granted;
+    struct ibv_qp *qp = qp_create(iface, &granted);
     int error = qp != NULL ? ibv_modify_qp(qp, &attr, mask) : errno;
 
     if (error != 0) {

@@ -4,38 +4,14 @@
 
 #include <stdarg.h>
 
-static ucs_status_t srq_open(skiff_rc_iface_t *iface)
-{
-    const skiff_port_t *port = &iface->super.port;
-    unsigned count = iface->config.rx_queue_len;
-    size_t size = skiff_rc_config_receive_size(&iface->config);
-    struct ibv_srq_init_attr init = {.attr = {.max_wr = count, .max_sge = 1}};
-
-    if (iface->config.own_receives != 0) {
-        return UCS_OK;
-    }
-    iface->receives.srq = ibv_create_srq(port->md->pd, &init);
-    if (iface->receives.srq == NULL) {
-        return skiff_call_failed(UCS_LOG_LEVEL_ERROR, errno,
-                                 "create a shared receive queue of %u on %s", count, port->name);
-    }
-    if (!iface->direct) {
-        return skiff_recv_pool_init(&iface->receives, port->md, count, 0, size);
-    }
-    return skiff_region_create(port->md, (count + 1) * skiff_align_up(size, SKIFF_CACHE_LINE),
-                               IBV_ACCESS_LOCAL_WRITE, UCS_LOG_LEVEL_ERROR, "receive buffers",
-                               &iface->receives.mr);
-}
-
 static ucs_status_t queues_create(skiff_rc_iface_t *iface)
 {
     ucs_status_t status = skiff_cq_init(&iface->cq, iface->super.port.md, iface->config.cq_size,
                                         iface->direct ? skiff_mlx5_create_cq : NULL);
 
-    if (status != UCS_OK) {
-        return status;
+    if (status == UCS_OK && iface->config.own_receives == 0) {
+        status = skiff_rc_srq_open(iface);
     }
-    status = srq_open(iface);
     if (status != UCS_OK) {
         return status;
     }
@@ -46,11 +22,7 @@ static ucs_status_t queues_create(skiff_rc_iface_t *iface)
 
 void skiff_rc_queues_close(skiff_rc_iface_t *iface)
 {
-    if (iface->receives.srq != NULL) {
-        ibv_destroy_srq(iface->receives.srq);
-    }
-    skiff_region_destroy(iface->receives.mr);
-    iface->receives = (skiff_recv_pool_t){0};
+    skiff_rc_srq_close(iface);
     skiff_cq_cleanup(&iface->cq);
 }
 
@@ -114,8 +86,8 @@ static bool go_direct(skiff_rc_iface_t *iface)
     struct ibv_mr *scratch;
     struct ibv_qp *qp;
     bool works;
-    int error = skiff_mlx5_srq_init(&iface->mlx5.srq, iface->receives.srq, iface->receives.mr,
-                                    iface->config.rx_queue_len,
+    int error = skiff_mlx5_srq_init(&iface->mlx5.srq, iface->receives.srq, iface->srq.parts[0],
+                                    iface->config.most_receives,
                                     skiff_rc_config_receive_size(&iface->config));
 
     if (error == 0) {

@@ -1,5 +1,6 @@
 #include "rx.h"
 
+#include "credits.h"
 #include "ep.h"
 #include "rings.h"
 #include "tx.h"
@@ -192,12 +193,11 @@ static UCS_F_ALWAYS_INLINE void receive(skiff_rc_iface_t *iface, skiff_rc_conn_t
     }
     conn->rx.last = *message;
     conn->rx.expected.seq++;
-    conn->tx.flow.next.send_ack++;
+    conn->tx.flow.next.credits++;
     iface->counters.send_received++;
     skiff_rc_rx_deliver(iface, conn->rx.last, message + 1);
-    if (ucs_unlikely((uint8_t)(conn->tx.flow.next.send_ack - conn->tx.flow.last.send_ack) * 2U >=
-                     iface->config.window)) {
-        skiff_rc_tx_owe(conn, SKIFF_RC_CREDIT);
+    if (ucs_unlikely(skiff_rc_credits_are_due(conn))) {
+        skiff_rc_credits_return(conn);
     }
     if (conn->rx.last.length <= conn->rx.reader.ring.max_length && iface->config.fast_path) {
         skiff_rc_rings_note(conn);

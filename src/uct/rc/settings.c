@@ -3,11 +3,13 @@
 #include "common/setting_types.h"
 #include "uct/verbs/buffers.h"
 #include "uct/verbs/error.h"
+#include "uct/verbs/trial.h"
 
 #define FIELD(name) offsetof(skiff_rc_config_t, name)
 
-#define SKIFF_RC_BUDGET   16384
-#define SKIFF_RC_USUAL_CQ 65536 /* entries, if each connection has its own receives */
+#define SKIFF_RC_LEAST_WINDOW 8
+#define SKIFF_RC_BUDGET       16384
+#define SKIFF_RC_USUAL_CQ     65536 /* entries, if each connection has its own receives */
 
 /*
  * The longest payloads for which a ring pays. It saves a receive and its completion, and costs the
@@ -70,12 +72,14 @@ ucs_config_field_t skiff_rc_config_table[] = {
      FIELD(segment_size), SKIFF_CONFIG_SIZE_OR_AUTO},
 
     {"WINDOW", "auto",
-     "Unread messages that one peer may have here before it must wait. auto is 128 with\n"
-     "a shared receive queue, and otherwise 32 or all that the device allows.",
+     "Unread messages that one peer may have here before it must wait. With a shared\n"
+     "receive queue, auto is from 8 to 128: busy peers share that queue equally. Without\n"
+     "one it is 32, or all that the device allows.",
      FIELD(window), SKIFF_CONFIG_COUNT_OR_AUTO},
 
     {"RX_QUEUE_LEN", "auto",
-     "Buffers in the shared receive queue. auto is 512, or all that the device allows.",
+     "Buffers in the shared receive queue. auto is 512, and 512 more for every 48 busy\n"
+     "peers, up to 4096 or all that the device allows.",
      FIELD(rx_queue_len), SKIFF_CONFIG_COUNT_OR_AUTO},
 
     {"MAX_PEERS", "auto",
@@ -127,6 +131,8 @@ ucs_config_field_t skiff_rc_config_table[] = {
 static bool fit_shared_receives(skiff_rc_config_t *config, const struct ibv_device_attr *device)
 {
     unsigned longest = ucs_min(device->max_srq_wr, device->max_cqe / 2);
+    bool fixed_window = config->window != UCS_ULUNITS_AUTO;
+    unsigned parts = config->rx_queue_len == UCS_ULUNITS_AUTO ? SKIFF_RC_SRQ_PARTS : 1;
     const skiff_range_t ranges[] = {
         {"SKIFF_RC_WINDOW", SKIFF_NUMBER,
          skiff_setting_fit(&config->window, SKIFF_RC_MAX_WINDOW, SKIFF_RC_MAX_WINDOW), 1,
@@ -136,10 +142,15 @@ static bool fit_shared_receives(skiff_rc_config_t *config, const struct ibv_devi
          by_device},
     };
 
+    if (!skiff_settings_in_range(ranges, ucs_static_array_size(ranges))) {
+        return false;
+    }
     config->own_receives = 0;
+    config->least_window = fixed_window ? config->window : SKIFF_RC_LEAST_WINDOW;
+    config->most_receives = ucs_min(parts, longest / config->rx_queue_len) * config->rx_queue_len;
     config->budget = ucs_min(SKIFF_RC_BUDGET, device->max_cqe / 2);
-    config->cq_size = config->budget + config->rx_queue_len;
-    return skiff_settings_in_range(ranges, ucs_static_array_size(ranges));
+    config->cq_size = config->budget + config->most_receives;
+    return true;
 }
 
 /* A receive is posted for every message that may come, beside the share that awaits reposting. */
@@ -157,6 +168,7 @@ static bool fit_own_receives(skiff_rc_config_t *config, const struct ibv_device_
     if (!skiff_settings_in_range(&range, 1)) {
         return false;
     }
+    config->least_window = config->window;
     config->own_receives = ucs_div_round_up(
         (config->window + SKIFF_RC_MAX_CONTROL) * SKIFF_RECV_SHARE, SKIFF_RECV_SHARE - 1);
     config->budget = ucs_min(SKIFF_RC_BUDGET, device->max_cqe / 4);
@@ -181,13 +193,13 @@ static bool can_share_receives(const skiff_md_t *md)
            (md->attr.device_cap_flags & IBV_DEVICE_RC_RNR_NAK_GEN) != 0;
 }
 
-static bool fit_connect(skiff_rc_config_t *config, const skiff_md_t *md)
+static bool fit_connect(skiff_rc_config_t *config, const skiff_port_t *port)
 {
     if (config->connect == SKIFF_RC_CONNECT_AUTO) {
-        config->connect = skiff_md_has_ud(md) ? SKIFF_RC_CONNECT_UD : SKIFF_RC_CONNECT_RDMACM;
-    } else if (config->connect == SKIFF_RC_CONNECT_UD && !skiff_md_has_ud(md)) {
+        config->connect = skiff_port_has_ud(port) ? SKIFF_RC_CONNECT_UD : SKIFF_RC_CONNECT_RDMACM;
+    } else if (config->connect == SKIFF_RC_CONNECT_UD && !skiff_port_has_ud(port)) {
         ucs_error("skiff: UCX_SKIFF_RC_CONNECT=ud needs datagrams, and %s has none: use auto",
-                  md->name);
+                  port->md->name);
         return false;
     }
     return true;
@@ -234,7 +246,7 @@ static bool fit_the_rest(skiff_rc_config_t *config, const skiff_port_t *port, bo
 
 ucs_status_t skiff_rc_config_check(skiff_rc_config_t *config, const skiff_port_t *port, bool mlx5)
 {
-    bool valid = fit_connect(config, port->md);
+    bool valid = fit_connect(config, port);
 
     valid &= fit_the_rest(config, port, mlx5);
     valid &= (can_share_receives(port->md) ? fit_shared_receives

@@ -6,6 +6,7 @@
 #include "uct/verbs/port.h"
 
 #define SKIFF_RC_MAX_INLINE 1024
+#define SKIFF_RC_SRQ_PARTS  8 /* the SRQ may grow to so many times its first size */
 
 enum skiff_rc_connect {
     SKIFF_RC_CONNECT_AUTO,
@@ -37,8 +38,10 @@ typedef struct {
     double linger;
 
     /* These follow from the device. */
-    unsigned own_receives; /* of each connection; 0 if they share a queue */
-    unsigned budget;       /* send queue slots in use, on all connections */
+    unsigned own_receives;  /* of each connection; 0 if they share a queue */
+    unsigned least_window;  /* that of a quiet peer; the whole, if windows are fixed */
+    unsigned most_receives; /* of the shared queue; a multiple of rx_queue_len */
+    unsigned budget;        /* send queue slots in use, on all connections */
     unsigned cq_size;
 } skiff_rc_config_t;
 

@@ -107,6 +107,7 @@ void skiff_rc_tx_drop_ring(skiff_rc_conn_t *conn)
 void skiff_rc_tx_start(skiff_rc_conn_t *conn)
 {
     conn->tx.conditions &= ~SKIFF_RC_NOT_READY;
+    conn->tx.flow.credits_needed = 1 - conn->hello.window;
     skiff_rc_sq_set_unsignalled_end(&conn->tx.sq, &conn->iface->tx);
     skiff_rc_tx_drop_ring(conn);
     conn->iface->fabric->start(conn);

@@ -129,10 +129,11 @@ static UCS_F_ALWAYS_INLINE bool skiff_rc_tx_is_clear(const skiff_rc_conn_t *conn
     return conn->tx.sq.posted < conn->tx.sq.clear_end && !skiff_rc_tx_slots_are_scarce(conn->iface);
 }
 
-/* Whether the peer's window has room for another active message by send/receive. */
+/* Whether the peer has room for another active message by send/receive. It can take credits back.
+ */
 static inline bool skiff_rc_tx_has_credit(const skiff_rc_conn_t *conn)
 {
-    return (uint8_t)(conn->tx.flow.sends - conn->rx.last.send_ack) < conn->hello.window;
+    return (int8_t)(conn->rx.last.credits - conn->tx.flow.credits_needed) >= 0;
 }
 
 static inline bool skiff_rc_tx_can_send(const skiff_rc_conn_t *conn)

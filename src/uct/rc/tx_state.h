@@ -42,7 +42,7 @@ typedef struct {
 typedef struct {
     skiff_rc_header_t next; /* as an empty active message with id 0 would bear it now */
     skiff_rc_header_t last; /* as last sent */
-    uint8_t sends;          /* active messages by send/receive, against the peer's send_ack */
+    uint8_t credits_needed; /* what the peer's credits must have reached for the next send */
     bool closed;            /* the close message has been sent */
     uint16_t controls;      /* the sequence numbers that control messages have taken */
     unsigned owed;          /* control messages to send: a bit for each type */

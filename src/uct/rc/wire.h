@@ -5,8 +5,8 @@
 #include "uct/verbs/address.h"
 
 #define SKIFF_RC_MAGIC        0x63726b73 /* "skrc" */
-#define SKIFF_RC_WIRE_VERSION 2
-#define SKIFF_RC_MAX_WINDOW   128 /* half the range of send_ack */
+#define SKIFF_RC_WIRE_VERSION 3
+#define SKIFF_RC_MAX_WINDOW   128 /* half the range of credits */
 #define SKIFF_RC_AM_IDS       32
 #define SKIFF_RC_MAX_CONTROL  10 /* messages that need no credit, and can be unread at once */
 
@@ -26,7 +26,7 @@ enum skiff_rc_type {
  * Opens every message, on either path. The counts are cumulative, and wrap.
  *
  *   byte  0        2          4        6          7
- *         | length | ring_ack | seq    | send_ack | type |
+ *         | length | ring_ack | seq    | credits  | type |
  */
 typedef union {
     uint64_t word;
@@ -34,8 +34,8 @@ typedef union {
         uint16_t length;   /* of the payload */
         uint16_t ring_ack; /* ring units that the sender of this header has consumed */
         uint16_t seq;
-        uint8_t send_ack; /* active messages that it has consumed from send/receive */
-        uint8_t type;     /* last, and never 0 in a ring */
+        uint8_t credits; /* for active messages by send/receive, beyond its hello's window */
+        uint8_t type;    /* last, and never 0 in a ring */
     };
 } skiff_rc_header_t;
 
@@ -101,10 +101,10 @@ typedef struct __attribute__((packed)) {
     uint32_t probe_rkey;
     uint64_t probe_address; /* of SKIFF_RC_PROBE_SIZE bytes */
     uint32_t segment_size;
-    uint8_t window;      /* active messages that the peer may have unacknowledged */
+    uint8_t window;      /* the credits that the peer starts with */
     uint8_t reads;       /* RDMA reads that the peer may have outstanding */
     uint8_t wants_rings; /* 1 if the sender would write to a ring */
-    uint8_t reserved;
+    uint8_t path;        /* which of the connections between the two interfaces this is */
     uint32_t pid;
     char host[44]; /* for error messages; not always terminated */
 } skiff_rc_hello_t;
@@ -124,7 +124,8 @@ typedef struct __attribute__((packed)) {
     uint32_t incarnation;
     skiff_address_t address;
     uint8_t reads;
-    uint8_t reserved[3];
+    uint8_t path;
+    uint8_t reserved[2];
 } skiff_rc_request_t;
 
 static_assert(sizeof(skiff_rc_header_t) == 8, "wire format");

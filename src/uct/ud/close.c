@@ -64,7 +64,7 @@ void skiff_ud_linger(skiff_ud_iface_t *iface)
     }
 
     skiff_ud_peers_visit(iface, peer_send_close);
-    if (iface->tx.until_signal == skiff_ud_tx_signal_interval(iface)) { /* the last was signalled */
+    if (iface->tx.until_signal == iface->tx.signal_interval) { /* the last was signalled */
         await_slots(iface, iface->config.tx_queue_len);
     }
 }

@@ -7,9 +7,9 @@
 ucs_status_t skiff_ud_ep_create(const uct_ep_params_t *params, uct_ep_h *ep_p)
 {
     skiff_ud_iface_t *iface = skiff_ud_iface(params->iface);
-    const skiff_address_t *port = (const skiff_address_t *)params->dev_addr;
+    skiff_address_t port;
     const skiff_ud_iface_addr_t *address = (const skiff_ud_iface_addr_t *)params->iface_addr;
-    ucs_status_t status = skiff_iface_check_peer(&iface->super, params);
+    ucs_status_t status = skiff_iface_check_peer(&iface->super, params, &port);
     skiff_ud_ep_t *ep;
 
     if (status != UCS_OK) {
@@ -19,13 +19,13 @@ ucs_status_t skiff_ud_ep_create(const uct_ep_params_t *params, uct_ep_h *ep_p)
         ucs_error(
             "skiff: the peer at %s speaks version %u of skiff_ud and this process %u: run one "
             "Skiff release everywhere",
-            skiff_address_text(port).text, address->version, SKIFF_UD_WIRE_VERSION);
+            skiff_address_text(&port).text, address->version, SKIFF_UD_WIRE_VERSION);
         return UCS_ERR_UNREACHABLE;
     }
-    if (skiff_ud_max_parts(iface, port) > iface->config.tx_buffers / 2) {
+    if (skiff_ud_max_parts(iface, &port) > iface->config.tx_buffers / 2) {
         ucs_error("skiff: the peer at %s has an MTU of %u: raise UCX_SKIFF_UD_TX_BUFS to %u",
-                  skiff_address_text(port).text, skiff_address_mtu(port),
-                  2 * skiff_ud_max_parts(iface, port));
+                  skiff_address_text(&port).text, skiff_address_mtu(&port),
+                  2 * skiff_ud_max_parts(iface, &port));
         return UCS_ERR_INVALID_PARAM;
     }
     ep = calloc(1, sizeof(*ep));
@@ -35,7 +35,7 @@ ucs_status_t skiff_ud_ep_create(const uct_ep_params_t *params, uct_ep_h *ep_p)
     ep->super.iface = params->iface;
 
     skiff_ud_lock(iface);
-    status = skiff_ud_peer_get(iface, port, address, &ep->peer);
+    status = skiff_ud_peer_get(iface, &port, address, &ep->peer);
     if (status == UCS_OK) {
         ep->next = ep->peer->eps;
         ep->peer->eps = ep;
@@ -45,7 +45,7 @@ ucs_status_t skiff_ud_ep_create(const uct_ep_params_t *params, uct_ep_h *ep_p)
     if (status == UCS_ERR_CONNECTION_RESET) {
         ucs_error("skiff: the interface at %s, queue pair 0x%x, has closed: its address is out of "
                   "date",
-                  skiff_address_text(port).text, address->qp_num);
+                  skiff_address_text(&port).text, address->qp_num);
     }
     if (status != UCS_OK) {
         free(ep);

@@ -3,6 +3,7 @@
 #include "parts.h"
 #include "rx.h"
 #include "tx.h"
+#include "uct/verbs/listing.h"
 #include "uct/verbs/memlock.h"
 #include "uct/verbs/wakeup.h"
 
@@ -148,7 +149,8 @@ static ucs_status_t iface_start(skiff_ud_iface_t *iface)
                                         .receives = iface->config.rx_queue_len,
                                         .mtu = SKIFF_UDQP_ANY_MTU,
                                         .headroom = sizeof(skiff_ud_packet_t),
-                                        .max_inline = iface->config.tx_inline};
+                                        .max_inline = iface->config.tx_inline,
+                                        .events_optional = true};
     ucs_status_t status;
 
     skiff_memlock_expect(params.receives * params.mtu +
@@ -199,7 +201,9 @@ static ucs_status_t iface_open(uct_md_h md, uct_worker_h worker, const uct_iface
 static ucs_status_t query_devices(uct_md_h md, uct_tl_device_resource_t **devices_p,
                                   unsigned *count_p)
 {
-    return skiff_udqp_query_ports(md, "skiff_ud", devices_p, count_p);
+    static const skiff_listing_t listing = {"skiff_ud", IBV_QPT_UD, 2};
+
+    return skiff_ports_list(md, &listing, devices_p, count_p);
 }
 
 uct_tl_t skiff_ud_tl = {.name = "skiff_ud",

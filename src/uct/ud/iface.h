@@ -33,6 +33,7 @@ struct skiff_ud_iface {
         unsigned reserve; /* buffers that are kept for peers that hold few */
         uint32_t posted;
         uint32_t end; /* what posted may reach before the queue is full */
+        unsigned signal_interval;
         unsigned until_signal;
         struct ibv_send_wr wr;
         struct ibv_send_wr *refused;

@@ -115,7 +115,10 @@ static void stand_in(skiff_ud_iface_t *iface)
     skiff_ud_sweep(iface, SKIFF_UD_STAND_IN);
 }
 
-/* It ticks while there is traffic, since an event for each packet would slow the owner down. */
+/*
+ * It ticks while there is traffic, since an event for each packet would slow the owner down. If the
+ * CQ raises no events, it ticks always.
+ */
 static void background_handler(int fd, ucs_event_set_types_t events, void *arg)
 {
     skiff_ud_iface_t *iface = arg;
@@ -132,7 +135,8 @@ static void background_handler(int fd, ucs_event_set_types_t events, void *arg)
 
     iface->timer.stopped = false;
     stand_in(iface);
-    quiet = iface->peers.active == NULL && !iface->timer.peer_activated;
+    quiet = iface->peers.active == NULL && !iface->timer.peer_activated &&
+            skiff_cq_has_events(&iface->udqp.cq);
     if ((quiet || iface->timer.sleeping) && skiff_cq_arm(&iface->udqp.cq) != UCS_OK) {
         iface->has_news = true;
         quiet = false;

@@ -19,7 +19,8 @@ ucs_status_t skiff_ud_tx_init(skiff_ud_iface_t *iface)
     }
     iface->tx.reserve = iface->config.tx_buffers / 4;
     iface->tx.end = iface->config.tx_queue_len;
-    iface->tx.until_signal = skiff_ud_tx_signal_interval(iface);
+    iface->tx.signal_interval = skiff_md_signals_all(port->md) ? 1 : iface->config.tx_queue_len / 4;
+    iface->tx.until_signal = iface->tx.signal_interval;
     iface->tx.sge.lkey = iface->tx.buffers.mr->lkey;
     iface->tx.wr = (struct ibv_send_wr){.wr_id = SKIFF_UD_WR_SEND,
                                         .sg_list = &iface->tx.sge,
@@ -64,7 +65,7 @@ int skiff_ud_tx_post_signalled(skiff_ud_iface_t *iface, const skiff_ud_packet_t 
         wr.wr_id |=
             ((uintptr_t)resent - (uintptr_t)iface->tx.buffers.mr->addr) | SKIFF_UD_WR_RESENT;
     }
-    iface->tx.until_signal = skiff_ud_tx_signal_interval(iface);
+    iface->tx.until_signal = iface->tx.signal_interval;
     return ibv_post_send(iface->udqp.qp, &wr, &bad);
 }
 
@@ -73,7 +74,10 @@ void skiff_ud_tx_complete(skiff_ud_iface_t *iface, uint64_t wr_id)
     size_t offset = (uint32_t)wr_id & ~(SKIFF_UD_WR_SEND | SKIFF_UD_WR_RESENT);
     skiff_ud_packet_t *packet = UCS_PTR_BYTE_OFFSET(iface->tx.buffers.mr->addr, offset);
 
-    iface->tx.end = (uint32_t)(wr_id >> 32) + iface->config.tx_queue_len;
+    /* Where every send is signalled, the completions may come in any order. */
+    iface->tx.end = iface->tx.signal_interval == 1
+                        ? iface->tx.end + 1
+                        : (uint32_t)(wr_id >> 32) + iface->config.tx_queue_len;
     if ((wr_id & SKIFF_UD_WR_RESENT) != 0 && --packet->resends == 0 && packet->acknowledged) {
         packet->acknowledged = false;
         skiff_send_pool_put(&iface->tx.buffers, packet);
@@ -103,7 +107,17 @@ void skiff_ud_tx_abandon(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer, skiff_u
     skiff_ud_tx_control(iface, peer, SKIFF_UD_RESET, NULL);
 }
 
-/* On Ethernet this asks for the neighbour, and when a large job starts the answer may be lost. */
+/*
+ * On Ethernet an address handle needs the neighbour's MAC, and when a large job starts the answer
+ * may be lost. mlx4's provider asks by itself, and then leaves errno at whatever it last met.
+ */
+static bool route_error_may_pass(const skiff_port_t *port, int error)
+{
+    return error == ETIMEDOUT || error == EHOSTUNREACH ||
+           (port->attr.link_layer == IBV_LINK_LAYER_ETHERNET && error != EINVAL &&
+            error != EOPNOTSUPP && error != ENOMEM && error != ENETUNREACH);
+}
+
 static bool route_make(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer)
 {
     const skiff_port_t *port = &iface->super.port;
@@ -118,7 +132,7 @@ static bool route_make(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer)
     peer->since = peer->unroutable != 0 ? peer->since : skiff_ud_now();
     peer->unroutable += peer->unroutable < SKIFF_UD_ROUTE_TRIES;
     iface->has_news = true; /* so that what is pending tries again */
-    if ((error != ETIMEDOUT && error != EHOSTUNREACH) ||
+    if (!route_error_may_pass(port, error) ||
         (peer->unroutable == SKIFF_UD_ROUTE_TRIES &&
          skiff_ud_now() - peer->since >= iface->limits.patience)) {
         skiff_log_call(UCS_LOG_LEVEL_ERROR, error,

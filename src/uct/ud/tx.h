@@ -38,11 +38,6 @@ static inline skiff_ud_header_t *skiff_ud_tx_header(skiff_ud_packet_t *packet)
     return (skiff_ud_header_t *)(packet + 1);
 }
 
-static inline unsigned skiff_ud_tx_signal_interval(const skiff_ud_iface_t *iface)
-{
-    return iface->config.tx_queue_len / 4;
-}
-
 static inline bool skiff_ud_tx_has_slot(const skiff_ud_iface_t *iface)
 {
     return iface->tx.posted != iface->tx.end;

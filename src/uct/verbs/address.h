@@ -12,9 +12,12 @@
 
 #define SKIFF_PKEY_FULL_MEMBER 0x8000 /* the bit; the rest of a key is the partition */
 
+/* In an address's first byte. UCX's own verbs addresses never have it there. */
+#define SKIFF_ADDRESS_MARK 0x80
+
 /* Two ports can talk only if their networks are of one kind. */
 enum skiff_network {
-    SKIFF_NETWORK_IB = 1,
+    SKIFF_NETWORK_IB = SKIFF_ADDRESS_MARK | 1,
     SKIFF_NETWORK_ROCE_V1,
     SKIFF_NETWORK_ROCE_IPV4,
     SKIFF_NETWORK_ROCE_IPV6,

@@ -67,6 +67,16 @@ ucs_status_t skiff_send_pool_init(skiff_send_pool_t *pool, skiff_md_t *md, unsig
     return status;
 }
 
+static UCS_F_NOINLINE void recv_pool_set_keys(skiff_recv_pool_t *pool)
+{
+    const struct ibv_mr *first = pool->parts[0];
+
+    for (struct skiff_recv_slot *slot = pool->slots; slot < pool->next; slot++) {
+        slot->sge.lkey =
+            pool->parts[(slot->sge.addr - (uintptr_t)first->addr) / first->length]->lkey;
+    }
+}
+
 ucs_status_t skiff_recv_pool_post(skiff_recv_pool_t *pool)
 {
     struct ibv_recv_wr *last;
@@ -76,6 +86,9 @@ ucs_status_t skiff_recv_pool_post(skiff_recv_pool_t *pool)
 
     if (pool->next == pool->slots) {
         return UCS_OK;
+    }
+    if (ucs_unlikely(pool->parts != NULL)) {
+        recv_pool_set_keys(pool);
     }
     last = &pool->next[-1].wr;
     next = last->next;
@@ -91,6 +104,28 @@ ucs_status_t skiff_recv_pool_post(skiff_recv_pool_t *pool)
                : skiff_call_failed(UCS_LOG_LEVEL_ERROR, error, "post receives");
 }
 
+void skiff_recv_pool_prepare(skiff_recv_pool_t *pool, unsigned count, size_t size, uint32_t lkey)
+{
+    pool->next = pool->slots;
+    pool->end = pool->slots + ucs_min(count / SKIFF_RECV_SHARE, SKIFF_RECV_BATCH);
+    for (struct skiff_recv_slot *slot = pool->slots; slot < pool->end; slot++) {
+        slot->sge = (struct ibv_sge){.length = size, .lkey = lkey};
+        slot->wr = (struct ibv_recv_wr){
+            .next = slot + 1 < pool->end ? &slot[1].wr : NULL, .sg_list = &slot->sge, .num_sge = 1};
+    }
+}
+
+ucs_status_t skiff_recv_pool_add(skiff_recv_pool_t *pool, const char *first, unsigned count,
+                                 size_t stride)
+{
+    ucs_status_t status = UCS_OK;
+
+    for (unsigned i = 0; status == UCS_OK && i < count; i++) {
+        status = skiff_recv_pool_put(pool, (uintptr_t)(first + i * stride));
+    }
+    return status == UCS_OK ? skiff_recv_pool_post(pool) : status;
+}
+
 ucs_status_t skiff_recv_pool_init(skiff_recv_pool_t *pool, skiff_md_t *md, unsigned count,
                                   size_t headroom, size_t size)
 {
@@ -101,15 +136,6 @@ ucs_status_t skiff_recv_pool_init(skiff_recv_pool_t *pool, skiff_md_t *md, unsig
     if (status != UCS_OK) {
         return status;
     }
-    pool->next = pool->slots;
-    pool->end = pool->slots + ucs_min(count / SKIFF_RECV_SHARE, SKIFF_RECV_BATCH);
-    for (struct skiff_recv_slot *slot = pool->slots; slot < pool->end; slot++) {
-        slot->sge = (struct ibv_sge){.length = size, .lkey = pool->mr->lkey};
-        slot->wr = (struct ibv_recv_wr){
-            .next = slot + 1 < pool->end ? &slot[1].wr : NULL, .sg_list = &slot->sge, .num_sge = 1};
-    }
-    for (unsigned i = 0; status == UCS_OK && i < count; i++) {
-        status = skiff_recv_pool_put(pool, (uintptr_t)pool->mr->addr + i * stride + headroom);
-    }
-    return status == UCS_OK ? skiff_recv_pool_post(pool) : status;
+    skiff_recv_pool_prepare(pool, count, size, pool->mr->lkey);
+    return skiff_recv_pool_add(pool, (char *)pool->mr->addr + headroom, count, stride);
 }

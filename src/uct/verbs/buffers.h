@@ -53,6 +53,7 @@ typedef struct {
     struct ibv_srq *srq; /* or NULL, and then qp is used */
     struct ibv_qp *qp;
     struct ibv_mr *mr;
+    struct ibv_mr *const *parts;  /* if there are several regions: adjacent, and of one length */
     struct skiff_recv_slot *next; /* those before it wait to be posted */
     struct skiff_recv_slot *end;  /* of a batch */
     struct skiff_recv_slot {
@@ -64,6 +65,12 @@ typedef struct {
 /* Posts count buffers to the queue that the caller has set. Each has headroom in front of it. */
 ucs_status_t skiff_recv_pool_init(skiff_recv_pool_t *pool, skiff_md_t *md, unsigned count,
                                   size_t headroom, size_t size);
+
+/* The same in two steps, for a caller that registers the buffers itself. */
+void skiff_recv_pool_prepare(skiff_recv_pool_t *pool, unsigned count, size_t size, uint32_t lkey);
+ucs_status_t skiff_recv_pool_add(skiff_recv_pool_t *pool, const char *first, unsigned count,
+                                 size_t stride);
+
 ucs_status_t skiff_recv_pool_post(skiff_recv_pool_t *pool);
 
 /* Hands a buffer back. It is posted again with the rest of its batch. */

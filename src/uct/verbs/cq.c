@@ -90,7 +90,7 @@ ucs_status_t skiff_cq_arm(skiff_cq_t *cq)
     skiff_cq_clear_events(cq);
     if (cq->driver != NULL) {
         cq->driver->arm(cq->driver, cq->events_taken);
-    } else if ((error = ibv_req_notify_cq(cq->cq, 0)) != 0) {
+    } else if (skiff_cq_has_events(cq) && (error = ibv_req_notify_cq(cq->cq, 0)) != 0) {
         return skiff_call_failed(UCS_LOG_LEVEL_ERROR, error, "ask for completion events");
     }
 

@@ -51,6 +51,11 @@ void skiff_cq_clear_events(skiff_cq_t *cq);
 /* Asks for an event on the channel. Returns UCS_ERR_BUSY if there are completions to take. */
 ucs_status_t skiff_cq_arm(skiff_cq_t *cq);
 
+static inline bool skiff_cq_has_events(const skiff_cq_t *cq)
+{
+    return cq->cq->channel != NULL;
+}
+
 static inline bool skiff_cq_has_backlog(const skiff_cq_t *cq)
 {
     return cq->first != cq->last;

@@ -25,12 +25,37 @@ ucs_status_t skiff_datagram_init(skiff_datagram_t *datagram, const skiff_port_t 
 void skiff_datagram_cleanup(skiff_datagram_t *datagram)
 {
     skiff_udqp_cleanup(&datagram->udqp);
-    for (unsigned slot = 0; slot < SKIFF_DATAGRAM_SENDS; slot++) {
-        if (datagram->routes[slot] != NULL) {
-            ibv_destroy_ah(datagram->routes[slot]);
+    for (unsigned i = 0; i < SKIFF_DATAGRAM_ROUTES; i++) {
+        if (datagram->routes[i].ah != NULL) {
+            ibv_destroy_ah(datagram->routes[i].ah);
         }
     }
     skiff_region_destroy(datagram->sends);
+}
+
+/* A new route takes the place of the one that has been idle longest. NULL comes with errno set. */
+static skiff_datagram_route_t *route_get(skiff_datagram_t *datagram, const skiff_address_t *address)
+{
+    struct ibv_ah_attr attr = skiff_port_route(datagram->port, address);
+    skiff_datagram_route_t *oldest = NULL;
+
+    for (unsigned i = 0; i < SKIFF_DATAGRAM_ROUTES; i++) {
+        skiff_datagram_route_t *route = &datagram->routes[i];
+
+        if (route->ah != NULL && memcmp(&route->address, address, sizeof(*address)) == 0) {
+            return route;
+        }
+        if (route->sends == 0 && (oldest == NULL || route->last_send < oldest->last_send)) {
+            oldest = route;
+        }
+    }
+    assert(oldest != NULL);
+    if (oldest->ah != NULL) {
+        ibv_destroy_ah(oldest->ah);
+    }
+    *oldest = (skiff_datagram_route_t){.address = *address,
+                                       .ah = ibv_create_ah(datagram->port->md->pd, &attr)};
+    return oldest->ah != NULL ? oldest : NULL;
 }
 
 int skiff_datagram_send(skiff_datagram_t *datagram, const skiff_address_t *address, uint32_t qp_num,
@@ -38,7 +63,6 @@ int skiff_datagram_send(skiff_datagram_t *datagram, const skiff_address_t *addre
 {
     unsigned slot = datagram->next_send % datagram->slots;
     char *buffer = (char *)datagram->sends->addr + (size_t)slot * SKIFF_DATAGRAM_MAX;
-    struct ibv_ah_attr route = skiff_port_route(datagram->port, address);
     struct ibv_sge sge = {(uintptr_t)buffer, length, datagram->sends->lkey};
     struct ibv_send_wr wr = {.wr_id = slot,
                              .sg_list = &sge,
@@ -47,25 +71,26 @@ int skiff_datagram_send(skiff_datagram_t *datagram, const skiff_address_t *addre
                              .send_flags = IBV_SEND_SIGNALED,
                              .wr.ud = {.remote_qpn = qp_num, .remote_qkey = SKIFF_DATAGRAM_QKEY}};
     struct ibv_send_wr *bad;
+    skiff_datagram_route_t *route;
     int error;
 
-    if (datagram->routes[slot] != NULL) {
+    if (datagram->in_flight[slot] != NULL) {
         return EAGAIN;
     }
-    wr.wr.ud.ah = ibv_create_ah(datagram->port->md->pd, &route);
-    if (wr.wr.ud.ah == NULL) {
+    route = route_get(datagram, address);
+    if (route == NULL) {
         return errno;
     }
 
     memcpy(buffer, data, length);
+    wr.wr.ud.ah = route->ah;
     error = ibv_post_send(datagram->udqp.qp, &wr, &bad);
-    if (error != 0) {
-        ibv_destroy_ah(wr.wr.ud.ah);
-        return error;
+    if (error == 0) {
+        datagram->in_flight[slot] = route;
+        route->sends++;
+        route->last_send = ++datagram->next_send;
     }
-    datagram->routes[slot] = wr.wr.ud.ah;
-    datagram->next_send++;
-    return 0;
+    return error;
 }
 
 void skiff_datagram_drain(skiff_datagram_t *datagram, skiff_datagram_handler_t handler, void *arg)
@@ -81,8 +106,8 @@ void skiff_datagram_drain(skiff_datagram_t *datagram, skiff_datagram_handler_t h
                 datagram->port->name, ibv_wc_status_str(wc.status));
         }
         if (wc.wr_id < SKIFF_DATAGRAM_SENDS) {
-            ibv_destroy_ah(datagram->routes[wc.wr_id]);
-            datagram->routes[wc.wr_id] = NULL;
+            datagram->in_flight[wc.wr_id]->sends--;
+            datagram->in_flight[wc.wr_id] = NULL;
             continue;
         }
         if (wc.status == IBV_WC_SUCCESS && wc.byte_len >= sizeof(struct ibv_grh)) {

@@ -1,6 +1,8 @@
 #include "iface.h"
 
 #include "error.h"
+#include "routes.h"
+#include "ucx_address.h"
 
 #include <stdlib.h>
 #include <sys/random.h>
@@ -11,19 +13,43 @@ static ucs_status_t iface_get_device_address(uct_iface_h iface, uct_device_addr_
     return UCS_OK;
 }
 
+static bool is_same_port(const skiff_address_t *own, const skiff_address_t *peer)
+{
+    return own->network == SKIFF_NETWORK_IB && own->lid != 0
+               ? own->lid == peer->lid
+               : memcmp(own->gid, peer->gid, sizeof(own->gid)) == 0;
+}
+
+/* UCP pairs ports by this. Routes count only here: a peer that is called for is always tried. */
+static const char *pairing_obstacle(const skiff_port_t *port, const skiff_ucx_peer_params_t *params)
+{
+    skiff_address_t peer;
+    const char *obstacle;
+
+    if (!(params->field_mask & SKIFF_UCX_FIELD_DEVICE_ADDR) || params->device_addr == NULL) {
+        return "no device address was given";
+    }
+    peer = skiff_address_read(port, params->device_addr);
+    obstacle = skiff_port_obstacle(port, &peer);
+    if (obstacle != NULL || is_same_port(&port->address, &peer)) {
+        return obstacle;
+    }
+    if (skiff_ucx_asks_for_same_device(params)) {
+        return "it is another port";
+    }
+    return port->checks_routes && !skiff_port_has_route(port, &peer)
+               ? "the port's network interface has no route there; see 'ip route'"
+               : NULL;
+}
+
 static int iface_is_reachable(uct_iface_h iface, const skiff_ucx_peer_params_t *params)
 {
-    const char *obstacle = "no device address was given";
+    const char *obstacle = pairing_obstacle(&skiff_iface(iface)->port, params);
 
-    if ((params->field_mask & SKIFF_UCX_FIELD_DEVICE_ADDR) && params->device_addr != NULL) {
-        obstacle = skiff_port_obstacle(&skiff_iface(iface)->port,
-                                       (const skiff_address_t *)params->device_addr);
-    }
     if (obstacle != NULL) {
         uct_iface_fill_info_str_buf(params, "%s", obstacle);
-        return 0;
     }
-    return uct_iface_scope_is_reachable(iface, params);
+    return obstacle == NULL;
 }
 
 /* An operation that returns a length or a pointer needs the whole register set, not only an int. */
@@ -118,9 +144,9 @@ void skiff_iface_query(skiff_iface_t *iface, uct_iface_attr_t *attr)
     attr->device_addr_len = sizeof(skiff_address_t);
 }
 
-ucs_status_t skiff_iface_check_peer(const skiff_iface_t *iface, const uct_ep_params_t *params)
+ucs_status_t skiff_iface_check_peer(const skiff_iface_t *iface, const uct_ep_params_t *params,
+                                    skiff_address_t *address)
 {
-    const skiff_address_t *address = (const skiff_address_t *)params->dev_addr;
     const char *obstacle;
 
     if (!ucs_test_all_flags(params->field_mask,
@@ -128,6 +154,7 @@ ucs_status_t skiff_iface_check_peer(const skiff_iface_t *iface, const uct_ep_par
         ucs_error("skiff: an endpoint needs the peer's device address and interface address");
         return UCS_ERR_INVALID_PARAM;
     }
+    *address = skiff_address_read(&iface->port, params->dev_addr);
     obstacle = skiff_port_obstacle(&iface->port, address);
     if (obstacle != NULL) {
         ucs_error("skiff: %s cannot reach %s: %s", iface->port.name,

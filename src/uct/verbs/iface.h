@@ -31,8 +31,9 @@ void skiff_iface_free(skiff_iface_t *iface);
 /* Sets all of attr but the capabilities, the overhead and the length of the interface address. */
 void skiff_iface_query(skiff_iface_t *iface, uct_iface_attr_t *attr);
 
-/* Logs, and returns an error, unless params name an interface that this one can reach. */
-ucs_status_t skiff_iface_check_peer(const skiff_iface_t *iface, const uct_ep_params_t *params);
+/* Reads the address of a new endpoint's peer. Logs, and returns an error, if it is out of reach. */
+ucs_status_t skiff_iface_check_peer(const skiff_iface_t *iface, const uct_ep_params_t *params,
+                                    skiff_address_t *address);
 
 /* Logs that an operation is too large, and returns UCS_ERR_INVALID_PARAM. */
 ucs_status_t skiff_refuse(const char *what, size_t value, size_t limit);

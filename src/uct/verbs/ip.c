@@ -47,12 +47,18 @@ skiff_address_text_t skiff_ip_text(const uint8_t ip[16])
     return result;
 }
 
+bool skiff_ip_is_link_local(const uint8_t ip[16])
+{
+    return skiff_ip_is_v4(ip) ? ip[12] == 169 && ip[13] == 254
+                              : ip[0] == 0xfe && (ip[1] & 0xc0) == 0x80;
+}
+
 int skiff_ip_merit(const uint8_t ip[16])
 {
     if (skiff_ip_is_v4(ip)) {
-        return ip[12] == 169 && ip[13] == 254 ? 2 : 5;
+        return skiff_ip_is_link_local(ip) ? 2 : 5;
     }
-    return ip[0] == 0xfe && (ip[1] & 0xc0) == 0x80 ? 3 : 4;
+    return skiff_ip_is_link_local(ip) ? 3 : 4;
 }
 
 /* Returns 0 if the address leads to the port, ENOENT if not, or why RDMA-CM cannot be asked. */

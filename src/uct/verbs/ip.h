@@ -17,6 +17,7 @@ skiff_sockaddr_t skiff_sockaddr(const uint8_t ip[16], uint16_t port, unsigned if
 void skiff_sockaddr_ip(const struct sockaddr *address, uint8_t ip[16]);
 skiff_address_text_t skiff_ip_text(const uint8_t ip[16]);
 bool skiff_ip_is_v4(const uint8_t ip[16]);
+bool skiff_ip_is_link_local(const uint8_t ip[16]);
 
 /* From 2 up: routable before link-local, and IPv4 before IPv6. */
 int skiff_ip_merit(const uint8_t ip[16]);

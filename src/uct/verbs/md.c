@@ -15,10 +15,12 @@
 #define SKIFF_REG_OVERHEAD 16e-6
 #define SKIFF_REG_PER_BYTE 0.06e-9
 
+#define SKIFF_VENDOR_MELLANOX 0x02c9
+
 typedef struct {
     struct uct_md_config super;
     enum skiff_link link;
-    int relaxed_ordering;
+    ucs_ternary_auto_value_t relaxed_ordering;
 } md_config_t;
 
 static const char *link_names[] = {[SKIFF_LINK_ANY] = "any",
@@ -32,11 +34,12 @@ static ucs_config_field_t md_config_table[] = {
     {"LINK", "any", "The kind of port to use. ethernet is RoCE and iWARP.",
      offsetof(md_config_t, link), SKIFF_CONFIG_ENUM(link_names)},
 
-    {"RELAXED_ORDERING", "n",
+    {"RELAXED_ORDERING", "auto",
      "Let the adapter write the program's registered buffers in any order, which raises\n"
      "the bandwidth on some hosts. Rings are never registered so. A program that polls\n"
-     "the last byte of a put must leave it off.",
-     offsetof(md_config_t, relaxed_ordering), SKIFF_CONFIG_BOOL},
+     "the last byte of a put must set n. auto is UCX_IB_PCI_RELAXED_ORDERING, or else y\n"
+     "for an NVIDIA adapter in a host with AMD processors.",
+     offsetof(md_config_t, relaxed_ordering), SKIFF_CONFIG_BOOL_OR_AUTO},
 
     {0}};
 
@@ -222,6 +225,26 @@ static ucs_status_t md_open_device(skiff_md_t *md, struct ibv_device *device)
     return skiff_background_add(md->context->async_fd, md_async_handler, md);
 }
 
+static bool processor_is_amd(void)
+{
+#ifdef __x86_64__
+    return __builtin_cpu_is("amd");
+#else
+    return false;
+#endif
+}
+
+/* As UCX chooses. A value of UCX's setting that is malformed is for UCX to report. */
+static bool md_relaxes_ordering(const skiff_md_t *md, ucs_ternary_auto_value_t setting)
+{
+    if (setting == UCS_AUTO && !md->iwarp) {
+        skiff_config_read_bool_or_auto(skiff_setting_given("UCX_IB_PCI_RELAXED_ORDERING").text,
+                                       &setting, NULL);
+    }
+    return setting == UCS_AUTO ? md->attr.vendor_id == SKIFF_VENDOR_MELLANOX && processor_is_amd()
+                               : setting != UCS_NO;
+}
+
 static ucs_status_t component_md_open(uct_component_h component, const char *name,
                                       const uct_md_config_t *config, uct_md_h *md_p)
 {
@@ -247,7 +270,8 @@ static ucs_status_t component_md_open(uct_component_h component, const char *nam
     }
 
     md->link = ucs_derived_of(config, const md_config_t)->link;
-    md->relaxed_ordering = ucs_derived_of(config, const md_config_t)->relaxed_ordering;
+    md->relaxed_ordering =
+        md_relaxes_ordering(md, ucs_derived_of(config, const md_config_t)->relaxed_ordering);
     md->locked_limit = skiff_locked_limit();
     md->super.ops = &md_ops;
     md->super.component = component;

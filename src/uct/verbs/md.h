@@ -26,6 +26,7 @@ typedef struct {
     const char *name; /* the device's */
     ucs_sys_device_t sys_device;
     double pci_bandwidth;
+    atomic_short trials[UINT8_MAX + 1][2]; /* trial.c's results, for each port and type of QP */
 } skiff_md_t;
 
 /* The qp_context of an RC queue pair. */
@@ -38,9 +39,19 @@ extern struct uct_component skiff_component;
 /* The first call logs a setting that is malformed, by its whole name. */
 bool skiff_settings_are_well_formed(void);
 
-static inline bool skiff_md_has_ud(const skiff_md_t *md)
+static inline bool skiff_md_has_rdma(const skiff_md_t *md)
 {
-    return !md->iwarp && md->attr.max_ah != 0;
+    return (md->iwarp || md->context->device->transport_type == IBV_TRANSPORT_IB) &&
+           md->attr.max_qp_rd_atom != 0;
+}
+
+/*
+ * EFA refuses a send that is not signalled, and verbs has no attribute for that. So any device that
+ * does not claim InfiniBand's or iWARP's semantics gets only signalled sends.
+ */
+static inline bool skiff_md_signals_all(const skiff_md_t *md)
+{
+    return !md->iwarp && md->context->device->transport_type != IBV_TRANSPORT_IB;
 }
 
 /* What the buffer of an RDMA read needs. On iWARP the data comes as a write from the peer. */

@@ -17,6 +17,9 @@ static unsigned access_of_flags(const skiff_md_t *md, uint64_t flags)
     uint64_t rights = (flags & UCT_MD_MEM_ACCESS_ALL) ? flags : UCT_MD_MEM_ACCESS_ALL;
     unsigned access = IBV_ACCESS_LOCAL_WRITE;
 
+    if (!skiff_md_has_rdma(md)) { /* EFA refuses remote rights that it cannot serve */
+        return access;
+    }
     if (rights & (UCT_MD_MEM_ACCESS_LOCAL_WRITE | UCT_MD_MEM_ACCESS_REMOTE_PUT)) {
         access |= skiff_md_sink_access(md);
     }

@@ -1,42 +1,23 @@
 #include "port.h"
 
-#include "common/setting_types.h"
+#include "common/catalog.h"
 #include "error.h"
 #include "ip.h"
 
 #include <ucs/sys/string.h>
 
 #include <arpa/inet.h>
+#include <limits.h>
+#include <net/if.h>
+#include <stdlib.h>
 
 #define SKIFF_HOP_LIMIT     64
 #define SKIFF_SUBNET_PREFIX 8 /* bytes of a GID */
 
-ucs_config_field_t skiff_port_config_table[] = {
-    {"", "", NULL, offsetof(skiff_port_config_t, super),
-     UCS_CONFIG_TYPE_TABLE(uct_iface_config_table)},
+/* DSCP 26 with ECN, as UCX has it. That is the class which RoCE fabrics usually make lossless. */
+#define SKIFF_ROCE_TRAFFIC_CLASS 106
 
-    {"GID_INDEX", "auto",
-     "Entry of the port's GID table to send from. On Ethernet, auto prefers RoCE v2\n"
-     "with a routable address, IPv4 before IPv6.",
-     offsetof(skiff_port_config_t, gid_index), SKIFF_CONFIG_COUNT_OR_AUTO},
-
-    {"TRAFFIC_CLASS", "0",
-     "Traffic class of all packets. On RoCE v2 and iWARP it is IP's type of service,\n"
-     "four times the DSCP.",
-     offsetof(skiff_port_config_t, traffic_class), SKIFF_CONFIG_COUNT},
-
-    {"SL", "0",
-     "Service level. On RoCE it is the priority within a VLAN. With 0, a connection\n"
-     "through RDMA-CM has that of its route.",
-     offsetof(skiff_port_config_t, service_level), SKIFF_CONFIG_COUNT},
-
-    {"PKEY", "auto",
-     "Partition key, such as 0x8001. auto takes the port's first with full membership.",
-     offsetof(skiff_port_config_t, pkey), SKIFF_CONFIG_HEX_OR_AUTO},
-
-    {0}};
-
-static bool port_query(skiff_port_t *port, skiff_md_t *md, unsigned number)
+bool skiff_port_query(skiff_port_t *port, skiff_md_t *md, unsigned number)
 {
     int error = ibv_query_port(md->context, number, &port->attr);
 
@@ -68,6 +49,13 @@ static int gid_merit(const struct ibv_gid_entry *entry)
     return entry->gid_type == IBV_GID_TYPE_ROCE_V2 ? skiff_ip_merit(entry->gid.raw) : 1;
 }
 
+/* A port with no LID, such as EFA's, is known only by its GID. */
+static bool port_needs_grh(const skiff_port_t *port)
+{
+    return port->address.network != SKIFF_NETWORK_IB || port->attr.lid == 0 ||
+           (port->attr.flags & IBV_QPF_GRH_REQUIRED) != 0;
+}
+
 /* Takes the best of the GID table's entries that are not empty, or the one that is forced. */
 static bool port_choose_gid(skiff_port_t *port, unsigned long forced)
 {
@@ -82,6 +70,7 @@ static bool port_choose_gid(skiff_port_t *port, unsigned long forced)
             port->gid_index = i;
             port->ifindex = entry.ndev_ifindex;
             port->address.network = gid_network(&entry);
+            port->address.needs_grh = port_needs_grh(port);
             memcpy(port->address.gid, entry.gid.raw, sizeof(port->address.gid));
         }
     }
@@ -89,7 +78,7 @@ static bool port_choose_gid(skiff_port_t *port, unsigned long forced)
 }
 
 /* Two limited members of a partition cannot talk, so a full membership comes first. */
-static bool port_choose_pkey(skiff_port_t *port, unsigned wanted)
+static bool port_choose_pkey(skiff_port_t *port, unsigned long wanted)
 {
     for (uint16_t index = 0; index < port->attr.pkey_tbl_len; index++) {
         __be16 entry = 0;
@@ -98,7 +87,7 @@ static bool port_choose_pkey(skiff_port_t *port, unsigned wanted)
         ibv_query_pkey(port->md->context, port->number, index, &entry);
         pkey = ntohs(entry);
         if (!skiff_pkeys_match(pkey, 0) &&
-            (wanted == UCS_HEXUNITS_AUTO || skiff_pkeys_match(pkey, wanted)) &&
+            (wanted == UCS_ULUNITS_AUTO || skiff_pkeys_match(pkey, wanted)) &&
             (port->address.pkey == 0 || (pkey & SKIFF_PKEY_FULL_MEMBER) != 0)) {
             port->pkey_index = index;
             port->address.pkey = pkey;
@@ -107,11 +96,11 @@ static bool port_choose_pkey(skiff_port_t *port, unsigned wanted)
             break;
         }
     }
-    return port->address.pkey != 0 || wanted == UCS_HEXUNITS_AUTO;
+    return port->address.pkey != 0 || wanted == UCS_ULUNITS_AUTO;
 }
 
-/* Returns NULL, or else why the port has no address. An iWARP port's is its IP address. */
-static const char *port_choose_address(skiff_port_t *port)
+/* An iWARP port's address is its IP address. */
+const char *skiff_port_choose_address(skiff_port_t *port)
 {
     skiff_sockaddr_t ip;
     const char *obstacle;
@@ -121,6 +110,8 @@ static const char *port_choose_address(skiff_port_t *port)
                                : SKIFF_LINK_ETHERNET)) {
         return "is not the kind of port that UCX_SKIFF_LINK asks for";
     }
+    port->address.mtu = port->attr.active_mtu;
+    port->address.lid = port->attr.lid;
     if (!port->md->iwarp) {
         return port_choose_gid(port, UCS_ULUNITS_AUTO)
                    ? NULL
@@ -129,104 +120,121 @@ static const char *port_choose_address(skiff_port_t *port)
     obstacle = skiff_port_find_ip(port, &ip);
     if (obstacle == NULL) {
         skiff_sockaddr_ip(&ip.any, port->address.gid);
+        port->address.needs_grh = true;
         port->address.network =
             ip.any.sa_family == AF_INET ? SKIFF_NETWORK_IWARP_IPV4 : SKIFF_NETWORK_IWARP_IPV6;
     }
     return obstacle;
 }
 
-ucs_status_t skiff_ports_query(skiff_md_t *md, uct_tl_device_resource_t **devices_p,
-                               unsigned *count_p)
+bool skiff_port_select(skiff_port_t *port, const skiff_port_settings_t *settings,
+                       skiff_port_reason_t *reason)
 {
-    uct_tl_device_resource_t *devices =
-        ucs_calloc(md->attr.phys_port_cnt + 1, sizeof(*devices), "skiff ports");
-    unsigned count = 0;
-
-    if (devices == NULL) {
-        return UCS_ERR_NO_MEMORY;
+    if (skiff_port_setting_is_given(settings->gid_index) &&
+        !port_choose_gid(port, settings->gid_index.value)) {
+        snprintf(reason->text, sizeof(reason->text),
+                 "has no GID at UCX_%s: use auto, or an entry that 'ibv_devinfo -v' lists",
+                 settings->gid_index.name);
+        return false;
     }
-    for (unsigned number = 1; number <= md->attr.phys_port_cnt; number++) {
-        skiff_port_t port = {0};
-        const char *obstacle;
-
-        if (!port_query(&port, md, number)) {
-            continue;
-        }
-        obstacle = port_choose_address(&port);
-        if (obstacle != NULL) {
-            ucs_diag("skiff: %s %s", port.name, obstacle);
-            continue;
-        }
-        memcpy(devices[count].name, port.name, sizeof(port.name));
-        devices[count].type = UCT_DEVICE_TYPE_NET;
-        devices[count++].sys_device = md->sys_device;
+    if (!port_choose_pkey(port, settings->pkey.value)) {
+        snprintf(reason->text, sizeof(reason->text),
+                 "is not in the partition UCX_%s=0x%lx: use auto, or a key in "
+                 "/sys/class/infiniband/%s/ports/%u/pkeys",
+                 settings->pkey.name, settings->pkey.value, port->md->name, port->number);
+        return false;
     }
-    *devices_p = devices;
-    *count_p = count;
-    return UCS_OK;
+    return true;
 }
 
-static ucs_status_t port_select(skiff_port_t *port, const skiff_port_config_t *config)
+static bool port_is_roce_v2(const skiff_port_t *port)
 {
-    if (port->md->iwarp) {
-        if (config->gid_index != UCS_ULUNITS_AUTO || config->service_level != 0 ||
-            config->pkey != UCS_HEXUNITS_AUTO) {
-            ucs_warn("skiff: %s is iWARP, where UCX_SKIFF_GID_INDEX, UCX_SKIFF_SL and "
-                     "UCX_SKIFF_PKEY have no effect",
-                     port->name);
+    return port->address.network == SKIFF_NETWORK_ROCE_IPV4 ||
+           port->address.network == SKIFF_NETWORK_ROCE_IPV6;
+}
+
+/* With NVIDIA's drivers a site may set a class for the whole port. */
+static uint8_t roce_traffic_class(const skiff_port_t *port)
+{
+    static const char prefix[] = "Global tclass=";
+    char path[PATH_MAX];
+    char line[64] = "";
+    FILE *file;
+
+    snprintf(path, sizeof(path), "%s/tc/%u/traffic_class", port->md->context->device->ibdev_path,
+             port->number);
+    file = fopen(path, "re");
+    if (file != NULL) {
+        if (fgets(line, sizeof(line), file) == NULL) {
+            line[0] = '\0';
         }
-        return UCS_OK;
+        fclose(file);
     }
-    if (config->gid_index != UCS_ULUNITS_AUTO && !port_choose_gid(port, config->gid_index)) {
-        ucs_error("skiff: %s has no GID at UCX_SKIFF_GID_INDEX: use auto, or an entry that "
-                  "'ibv_devinfo -v' lists",
-                  port->name);
-        return UCS_ERR_INVALID_PARAM;
-    }
-    if (!port_choose_pkey(port, config->pkey)) {
-        ucs_error("skiff: %s is not in the partition UCX_SKIFF_PKEY=0x%x: use auto, or a key in "
-                  "/sys/class/infiniband/%s/ports/%u/pkeys",
-                  port->name, config->pkey, port->md->name, port->number);
-        return UCS_ERR_INVALID_PARAM;
-    }
-    return UCS_OK;
+    return strncmp(line, prefix, strlen(prefix)) == 0 ? strtoul(line + strlen(prefix), NULL, 10)
+                                                      : SKIFF_ROCE_TRAFFIC_CLASS;
+}
+
+static unsigned port_bonded(const skiff_port_t *port)
+{
+    char netdev[IF_NAMESIZE];
+    unsigned count = port->ifindex != 0 && if_indextoname(port->ifindex, netdev) != NULL
+                         ? ucs_netif_bond_ad_num_ports(netdev)
+                         : 1;
+
+    return count != 0 ? count : 1;
+}
+
+static unsigned long setting_or(skiff_port_setting_t setting, unsigned long usual)
+{
+    return skiff_port_setting_is_given(setting) ? setting.value : usual;
+}
+
+static void port_apply(skiff_port_t *port, const skiff_port_settings_t *settings)
+{
+    port->traffic_class =
+        setting_or(settings->traffic_class, port_is_roce_v2(port) ? roce_traffic_class(port) : 0);
+    port->service_level = setting_or(settings->service_level, 0);
+    port->bonded = port_bonded(port);
+    port->num_paths = setting_or(settings->num_paths, skiff_port_usual_paths(port));
+    port->checks_routes =
+        (port_is_roce_v2(port) || port->md->iwarp) &&
+        strcasecmp(skiff_setting_given("UCX_IB_ROCE_REACHABILITY_MODE").text, "all") != 0;
 }
 
 static ucs_status_t port_configure(skiff_port_t *port, const skiff_port_config_t *config)
 {
-    const skiff_range_t ranges[] = {
-        {"SKIFF_TRAFFIC_CLASS", SKIFF_NUMBER, config->traffic_class, 0, UINT8_MAX,
-         "it is four times the DSCP"},
-        {"SKIFF_SL", SKIFF_NUMBER, config->service_level, 0, 15, ""},
-        {"SKIFF_PKEY", SKIFF_NUMBER, config->pkey != UCS_HEXUNITS_AUTO ? config->pkey : 1, 1,
-         UINT16_MAX, "that is 0x1 to 0xffff"},
-    };
-    const char *obstacle = port_choose_address(port);
-    ucs_status_t status;
+    const char *obstacle = skiff_port_choose_address(port);
+    skiff_port_settings_t settings;
+    skiff_port_reason_t reason;
 
-    if (!skiff_settings_in_range(ranges, ucs_static_array_size(ranges))) {
+    if (!skiff_port_settings_read(&settings, port->md, config)) {
         return UCS_ERR_INVALID_PARAM;
     }
     if (obstacle != NULL) {
         ucs_error("skiff: %s %s", port->name, obstacle);
         return UCS_ERR_NO_DEVICE;
     }
-    status = port_select(port, config);
-    port->traffic_class = config->traffic_class;
-    port->service_level = config->service_level;
-    port->address.mtu = port->attr.active_mtu;
-    port->address.lid = port->attr.lid;
-    port->address.needs_grh =
-        port->address.network != SKIFF_NETWORK_IB || (port->attr.flags & IBV_QPF_GRH_REQUIRED) != 0;
+    if (!port->md->iwarp && !skiff_port_select(port, &settings, &reason)) {
+        ucs_error("skiff: %s %s", port->name, reason.text);
+        return UCS_ERR_INVALID_PARAM;
+    }
+    if (port->md->iwarp && (skiff_port_setting_is_given(settings.gid_index) ||
+                            setting_or(settings.service_level, 0) != 0 ||
+                            skiff_port_setting_is_given(settings.pkey))) {
+        ucs_warn("skiff: %s is iWARP, where UCX_SKIFF_GID_INDEX, UCX_SKIFF_SL and "
+                 "UCX_SKIFF_PKEY have no effect",
+                 port->name);
+    }
+    port_apply(port, &settings);
     ucs_debug("skiff: %s is %s", port->name, skiff_address_text(&port->address).text);
-    return status;
+    return UCS_OK;
 }
 
 ucs_status_t skiff_port_init(skiff_port_t *port, skiff_md_t *md, const char *name,
                              const skiff_port_config_t *config)
 {
     for (unsigned number = 1; number <= md->attr.phys_port_cnt; number++) {
-        if (port_query(port, md, number) && strcmp(port->name, name) == 0) {
+        if (skiff_port_query(port, md, number) && strcmp(port->name, name) == 0) {
             return port_configure(port, config);
         }
     }
@@ -277,7 +285,7 @@ skiff_address_text_t skiff_address_text(const skiff_address_t *address)
     if (address->network >= SKIFF_NETWORK_IWARP_IPV4) {
         return skiff_ip_text(address->gid);
     }
-    if (address->network == SKIFF_NETWORK_IB) {
+    if (address->network == SKIFF_NETWORK_IB && address->lid != 0) {
         snprintf(result.text, sizeof(result.text), "LID %u", address->lid);
     } else {
         snprintf(result.text, sizeof(result.text), "GID %s",

@@ -3,16 +3,7 @@
 #define SKIFF_VERBS_PORT_H
 
 #include "address.h"
-#include "md.h"
-
-/* The settings that all of Skiff's transports share. */
-typedef struct {
-    struct uct_iface_config super;
-    unsigned long gid_index;
-    unsigned traffic_class;
-    unsigned service_level;
-    unsigned pkey;
-} skiff_port_config_t;
+#include "port_settings.h"
 
 typedef struct {
     skiff_md_t *md;
@@ -20,6 +11,9 @@ typedef struct {
     uint8_t gid_index;
     uint8_t traffic_class;
     uint8_t service_level;
+    uint8_t num_paths;
+    uint8_t bonded;     /* the ports that it stands for; 1 unless it is a bond */
+    bool checks_routes; /* before it is paired with a peer's port */
     uint16_t pkey_index;
     unsigned ifindex; /* of the network interface behind the GID, on RoCE */
     struct ibv_port_attr attr;
@@ -53,12 +47,23 @@ typedef struct {
     double latency;
 } skiff_lane_t;
 
-extern ucs_config_field_t skiff_port_config_table[];
 extern const skiff_lane_t skiff_lanes[SKIFF_LANE_LAST];
 
-/* Lists the ports that are up. */
-ucs_status_t skiff_ports_query(skiff_md_t *md, uct_tl_device_resource_t **devices_p,
-                               unsigned *count_p);
+typedef struct {
+    char text[200];
+} skiff_port_reason_t;
+
+/* Reads the port's attributes, and returns whether it is up. */
+bool skiff_port_query(skiff_port_t *port, skiff_md_t *md, unsigned number);
+
+/* Chooses the port's address. Returns NULL, or else why it has none. */
+const char *skiff_port_choose_address(skiff_port_t *port);
+
+/* Applies the settings for the GID and the partition. Returns false if the port lacks either. */
+bool skiff_port_select(skiff_port_t *port, const skiff_port_settings_t *settings,
+                       skiff_port_reason_t *reason);
+
+/* All of the above, and the other settings. It logs why it fails. */
 ucs_status_t skiff_port_init(skiff_port_t *port, skiff_md_t *md, const char *name,
                              const skiff_port_config_t *config);
 
@@ -67,11 +72,17 @@ const char *skiff_port_obstacle(const skiff_port_t *port, const skiff_address_t 
 struct ibv_ah_attr skiff_port_route(const skiff_port_t *port, const skiff_address_t *peer);
 skiff_address_text_t skiff_address_text(const skiff_address_t *address);
 
-/* estimate.c: the lane that a speed means on this port, or NULL; and how many the port has. */
-const skiff_lane_t *skiff_port_lane(const skiff_port_t *port, uint32_t speed);
+/* estimate.c: the kind of the port's lanes, or NULL if it is unknown; and how many it has. */
+const skiff_lane_t *skiff_port_lane(const skiff_port_t *port);
 unsigned skiff_port_width(const skiff_port_t *port);
 
-/* Sets the latency and the bandwidth. */
+/* The queue pairs that it takes to fill the link. */
+unsigned skiff_port_usual_paths(const skiff_port_t *port);
+
+/* Sets the latency, the bandwidth and the number of paths. */
 void skiff_port_estimate(const skiff_port_t *port, uct_iface_attr_t *attr);
+
+/* What one queue pair can have of the port's bandwidth, for RDMA reads or for other requests. */
+double skiff_port_path_bandwidth(const skiff_port_t *port, double bandwidth, bool reads);
 
 #endif

@@ -22,7 +22,7 @@ static int udqp_start(struct ibv_qp *qp, const skiff_port_t *port, uint32_t qkey
     return error;
 }
 
-static struct ibv_qp *udqp_create(const skiff_udqp_t *udqp, const skiff_port_t *port,
+static struct ibv_qp *udqp_create(skiff_udqp_t *udqp, const skiff_port_t *port,
                                   const skiff_udqp_params_t *params)
 {
     struct ibv_qp_init_attr init = {.send_cq = udqp->cq.cq,
@@ -33,15 +33,29 @@ static struct ibv_qp *udqp_create(const skiff_udqp_t *udqp, const skiff_port_t *
                                             .max_send_sge = 1,
                                             .max_recv_sge = 1,
                                             .max_inline_data = udqp->max_inline}};
+    struct ibv_qp *qp = ibv_create_qp(port->md->pd, &init);
 
-    return ibv_create_qp(port->md->pd, &init);
+    if (qp != NULL) { /* hfi1 and hns succeed, and grant less */
+        udqp->max_inline = ucs_min(udqp->max_inline, init.cap.max_inline_data);
+    }
+    return qp;
+}
+
+static struct ibv_cq *cq_create_perhaps_without_events(struct ibv_context *context, unsigned size,
+                                                       struct ibv_comp_channel *channel)
+{
+    struct ibv_cq *cq = ibv_create_cq(context, (int)size, NULL, channel, 0);
+
+    return cq == NULL && errno == EOPNOTSUPP ? ibv_create_cq(context, (int)size, NULL, NULL, 0)
+                                             : cq;
 }
 
 ucs_status_t skiff_udqp_init(skiff_udqp_t *udqp, const skiff_port_t *port,
                              const skiff_udqp_params_t *params)
 {
     ucs_status_t status =
-        skiff_cq_init(&udqp->cq, port->md, params->sends + params->receives, NULL);
+        skiff_cq_init(&udqp->cq, port->md, params->sends + params->receives,
+                      params->events_optional ? cq_create_perhaps_without_events : NULL);
     int error;
 
     if (status != UCS_OK) {
@@ -70,17 +84,4 @@ void skiff_udqp_cleanup(skiff_udqp_t *udqp)
     skiff_region_destroy(udqp->receives.mr);
     skiff_cq_cleanup(&udqp->cq);
     memset(udqp, 0, sizeof(*udqp));
-}
-
-ucs_status_t skiff_udqp_query_ports(uct_md_h uct_md, const char *transport,
-                                    uct_tl_device_resource_t **devices_p, unsigned *count_p)
-{
-    skiff_md_t *md = ucs_derived_of(uct_md, skiff_md_t);
-
-    if (!skiff_md_has_ud(md)) {
-        ucs_diag("skiff: %s cannot use %s: it has no UD, which InfiniBand and RoCE offer",
-                 transport, md->name);
-        return UCS_ERR_NO_DEVICE;
-    }
-    return skiff_ports_query(md, devices_p, count_p);
 }

@@ -14,8 +14,9 @@ typedef struct {
     unsigned sends;
     unsigned receives;
     size_t mtu;
-    size_t headroom;     /* for the caller's own use, in front of each receive buffer */
-    unsigned max_inline; /* less is taken if the device offers less */
+    size_t headroom;      /* for the caller's own use, in front of each receive buffer */
+    unsigned max_inline;  /* less is taken if the device offers less */
+    bool events_optional; /* the caller can do with a CQ that raises no events, as EFA's */
 } skiff_udqp_params_t;
 
 typedef struct {
@@ -34,10 +35,6 @@ static inline unsigned skiff_udqp_longest_queue(const skiff_md_t *md)
 ucs_status_t skiff_udqp_init(skiff_udqp_t *udqp, const skiff_port_t *port,
                              const skiff_udqp_params_t *params);
 void skiff_udqp_cleanup(skiff_udqp_t *udqp);
-
-/* Lists the ports of a device that has UD. transport goes into the line that says if it has not. */
-ucs_status_t skiff_udqp_query_ports(uct_md_h md, const char *transport,
-                                    uct_tl_device_resource_t **devices_p, unsigned *count_p);
 
 /* A receive buffer starts with room for a route header, whether or not the packet had one. */
 static inline void *skiff_udqp_data(const struct ibv_wc *wc)

@@ -16,6 +16,12 @@ protected:
                (device.attr.device_cap_flags & IBV_DEVICE_RC_RNR_NAK_GEN) != 0;
     }
 
+    // For a receiver at which most of a flood must wait for a receive, where the device allows it.
+    Settings short_of_receives() const
+    {
+        return {{"RX_QUEUE_LEN", "32"}, {"WINDOW", shares_receives() ? "128" : "auto"}};
+    }
+
     // Sends until messages go through a ring.
     void earn_ring(uct_ep_h ep, Node &sender, Node &receiver)
     {

@@ -128,9 +128,16 @@ void RawPeer::post_receives()
 
 skiff_rc_request_t RawPeer::request() const
 {
-    return {hello.magic,   hello.version, static_cast<uint16_t>(hello.segment_size),
-            hello.to_id,   hello.from.id, hello.incarnation,
-            hello.address, hello.reads,   {}};
+    return {hello.magic,
+            hello.version,
+            static_cast<uint16_t>(hello.segment_size),
+            hello.to_id,
+            hello.from.id,
+            hello.incarnation,
+            hello.address,
+            hello.reads,
+            hello.path,
+            {}};
 }
 
 std::pair<rdma_cm_event_type, Bytes> RawPeer::next_event()

@@ -152,7 +152,7 @@ TEST_P(Am, AnInterfaceCanSendToItself)
 TEST_P(Am, WhatIsReportedAsSentArrivesWithNoFurtherCall)
 {
     Node &a = add();
-    Node &b = add({{"RX_QUEUE_LEN", "32"}}); // so that most must wait for a receive
+    Node &b = add(short_of_receives());
     uct_ep_h ep = a.connect(b);
 
     for (size_t length : {16, 1000, 8000}) {

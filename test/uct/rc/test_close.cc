@@ -279,7 +279,7 @@ TEST_P(Close, APutThatMissedAClosingPeerFailsItsFlush)
 TEST_P(SharedReceives, WhatAStalledReceiverHasNotTakenIsReportedAndHoldsUpNoCancel)
 {
     Node &a = add({{"LINGER", "50ms"}});
-    Node &b = add({{"RX_QUEUE_LEN", "32"}, {"LINGER", "0"}});
+    Node &b = add({{"RX_QUEUE_LEN", "32"}, {"WINDOW", "128"}, {"LINGER", "0"}});
     uct_ep_h ep = a.connect(b);
 
     pass(ep, b);

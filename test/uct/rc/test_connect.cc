@@ -199,7 +199,7 @@ TEST_F(Handshakes, ARefusalForTheWireVersionNamesBothVersions)
     peer.send_hello();
     EXPECT_EQ(retry([&] { return try_short(ep, Bytes(8)); }), UCS_ERR_UNREACHABLE);
     progress_until([&] { return a.errors.count(ep) == 1; });
-    EXPECT_TRUE(contains(logged(), "wire version 77 and this process 2"));
+    EXPECT_TRUE(contains(logged(), "wire version 77 and this process 3"));
 }
 
 TEST_F(Handshakes, GoOnAfterMoreForeignPacketsThanThereAreBuffers)

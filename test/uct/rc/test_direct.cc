@@ -85,7 +85,7 @@ TEST_F(Direct, PostsToSeveralPeersInTurnThroughShortQueues)
 // Each peer leaves CQEs of its messages behind, and each of those holds one of the SRQ's buffers.
 TEST_F(Direct, AnSrqOutlastsManyConnectionsThatEndWithMessagesUnread)
 {
-    Node &hub = add({{"RX_QUEUE_LEN", "32"}, {"FAST_PATH", "n"}});
+    Node &hub = add({{"RX_QUEUE_LEN", "32"}, {"WINDOW", "128"}, {"FAST_PATH", "n"}});
 
     for (int peer = 0; peer < 6; peer++) {
         Node &spoke = add();

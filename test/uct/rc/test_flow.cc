@@ -79,7 +79,7 @@ TEST_P(Flow, AFloodAtASlowReceiverNeitherFailsNorGrowsMemory)
 
 TEST_P(Flow, SendersWhoseWindowsExceedTheSharedQueueAllGetThrough)
 {
-    Node &hub = add({{"RX_QUEUE_LEN", "32"}});
+    Node &hub = add(short_of_receives());
     std::vector<uct_ep_h> eps;
     std::map<size_t, size_t> arrived; // by length, which tells the senders apart
 

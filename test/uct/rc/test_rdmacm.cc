@@ -36,19 +36,23 @@ protected:
         answer.resize(sizeof(skiff_rc_hello_t));
         return from_bytes<skiff_rc_hello_t>(answer);
     }
+
+    bool has_datagrams() const { return !device.iwarp && device.attr.vendor_id != QLOGIC; }
+
+    static constexpr uint32_t QLOGIC = 0x1077;
 };
 
 } // namespace
 
 TEST_F(Rdmacm, IsTheDefaultOnlyWhereThereAreNoDatagrams)
 {
-    EXPECT_EQ(calls_rdmacm(RcTest::add({{"CONNECT", "auto"}})), device.iwarp);
+    EXPECT_EQ(calls_rdmacm(RcTest::add({{"CONNECT", "auto"}})), !has_datagrams());
     EXPECT_TRUE(calls_rdmacm(add()));
 }
 
 TEST_F(Rdmacm, EndsThatConnectInDifferentWaysAreToldSo)
 {
-    if (device.iwarp) {
+    if (!has_datagrams()) {
         EXPECT_THROW(RcTest::add({{"CONNECT", "ud"}}), UctError);
         EXPECT_TRUE(contains(logged(), "UCX_SKIFF_RC_CONNECT=ud needs datagrams"));
         return;

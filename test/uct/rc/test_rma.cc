@@ -175,7 +175,9 @@ TEST_F(Rma, ARingRecordNeverOvertakesAFlushedPut)
 
 TEST_F(Rma, ARingRecordNeverOvertakesAnyPutAsTheInterfaceClaims)
 {
+#ifdef UCT_IFACE_FLAG_PUT_AM_ORDER // older releases of UCX take it for granted
     EXPECT_NE(a.attr.cap.flags & UCT_IFACE_FLAG_PUT_AM_ORDER, 0U);
+#endif
     expect_messages_behind_puts([] { return UCS_OK; });
 }
 

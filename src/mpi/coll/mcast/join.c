@@ -149,7 +149,7 @@ static void probe_judge(skiff_schedule_t *schedule)
         snprintf(join->reason.text, sizeof(join->reason.text),
                  "%s has joined a group, and heard nothing within UCX_SKIFF_BCAST_PROBE_TIME: "
                  "check that the switches pass multicast",
-                 skiff_net.multicast_device);
+                 skiff_multicast_port());
         fall_back(join);
     }
 }
@@ -215,6 +215,12 @@ static void census_judge(skiff_schedule_t *schedule)
         return;
     }
     if (mcast->nodes.team.own == 0) {
+        error = skiff_multicast_choose_port(
+            skiff_group_world_rank(schedule->comm->group, mcast->nodes.next));
+        if (error != MPI_SUCCESS) {
+            skiff_schedule_fail(schedule, error);
+            return;
+        }
         status = skiff_channel_open(join->census->group, &join->reason, &mcast->channel);
     }
     join->lasting =
@@ -237,7 +243,7 @@ static int census_begin(join_t *join)
     if (comm->rank == 0 && getrandom(&census->group, sizeof(census->group), 0) < 0) {
         return skiff_error(MPI_ERR_OTHER, "the kernel gives no random number to name a group");
     }
-    census->flags = history | (skiff_net.multicast_device[0] != '\0' ? SKIFF_HAS_TRANSPORT : 0);
+    census->flags = history | (skiff_net.has_multicast ? SKIFF_HAS_TRANSPORT : 0);
     error = skiff_node_key(&census->keys[comm->rank]);
     if (error == MPI_SUCCESS) {
         allreduce_then(join, &join->bitwise_or, census, size, census_judge);
