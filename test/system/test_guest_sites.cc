@@ -66,7 +66,7 @@ protected:
     std::string converse(const std::string &settings)
     {
         std::string program = "env " + settings +
-                              " UCX_LOG_LEVEL=info UCX_PLUGIN_PATH=$UCX_PLUGIN_PATH timeout 120 "
+                              " UCX_LOG_LEVEL=info UCX_PLUGIN_PATH=$UCX_PLUGIN_PATH timeout 60 "
                               "$SKIFF_TEST_BIN/listener ";
         std::string place = " 192.0.2.1 " + std::to_string(port_++);
         std::string output =
@@ -132,10 +132,13 @@ TEST_F(RoceGuestsWithABond, HaveAPathForEachOfItsPorts)
 TEST_F(RoceGuestsWithAListener, TalkOverSkiffAfterMeetingThroughRdmacm)
 {
     std::string rc = converse("UCX_SOCKADDR_TLS_PRIORITY=rdmacm UCX_TLS=skiff_rc");
+    std::string twice = converse(
+        "UCX_SOCKADDR_TLS_PRIORITY=rdmacm UCX_TLS=skiff_rc,skiff_ud UCX_SKIFF_RC_CONNECT=rdmacm");
     std::string ud = converse("UCX_SOCKADDR_TLS_PRIORITY=rdmacm UCX_TLS=skiff_ud");
 
     EXPECT_EQ(values(rc, "connections"), (std::vector<long>{1, 1}));
     EXPECT_GE(sum(rc, "send_received"), 20);
+    EXPECT_GE(sum(twice, "send_received"), 10);
     EXPECT_GE(sum(ud, "ud_received"), 20);
 }
 

@@ -30,6 +30,31 @@ typedef struct skiff_rc_call {
     atomic_int connect_error;
 } skiff_rc_call_t;
 
+/* An IP address in IPv6's form. */
+typedef struct {
+    uint8_t bytes[16];
+} ip_t;
+
+static ip_t listener_ip(const skiff_rc_listener_t *listener)
+{
+    size_t length = skiff_rc_listener_size(listener) - offsetof(skiff_rc_listener_t, ip);
+    ip_t ip = {{[10] = 0xff, [11] = 0xff}};
+
+    memcpy(ip.bytes + sizeof(ip) - length, listener->ip, length);
+    return ip;
+}
+
+static skiff_rc_listener_t listener_at(const skiff_sockaddr_t *address, uint16_t port)
+{
+    skiff_rc_listener_t listener = {.port = port,
+                                    .ip_length = address->any.sa_family == AF_INET ? 4 : 16};
+    ip_t ip;
+
+    skiff_sockaddr_ip(&address->any, ip.bytes);
+    memcpy(listener.ip, ip.bytes + sizeof(ip) - listener.ip_length, listener.ip_length);
+    return listener;
+}
+
 static skiff_rc_call_t *call_create(skiff_rc_conn_t *conn, struct rdma_cm_id *id)
 {
     skiff_rc_call_t *call = malloc(sizeof(*call));
@@ -84,7 +109,7 @@ static void call_fail(skiff_rc_call_t *call, int error)
         skiff_rc_cm_fail(conn, UCS_ERR_CONNECTION_RESET,
                          "it does not listen at %s, port %u: it has ended or closed its interface, "
                          "or a firewall is in the way",
-                         skiff_ip_text(conn->peer.listener.ip).text,
+                         skiff_ip_text(listener_ip(&conn->peer.listener).bytes).text,
                          ntohs(conn->peer.listener.port));
     } else if (conn != NULL) {
         conn->link.error = error;
@@ -104,7 +129,7 @@ static bool rdmacm_call(skiff_rc_conn_t *conn)
     skiff_rc_iface_t *iface = conn->iface;
     skiff_sockaddr_t from = iface->cm.rdmacm.source;
     skiff_sockaddr_t to =
-        skiff_sockaddr(conn->peer.listener.ip, conn->peer.listener.port,
+        skiff_sockaddr(listener_ip(&conn->peer.listener).bytes, conn->peer.listener.port,
                        from.any.sa_family == AF_INET6 ? from.v6.sin6_scope_id : 0);
     struct rdma_cm_id *id = NULL;
 
@@ -451,8 +476,7 @@ static ucs_status_t rdmacm_open(skiff_rc_iface_t *iface, int *fd_p)
         return skiff_call_failed(UCS_LOG_LEVEL_ERROR, error, "listen through RDMA-CM on %s",
                                  port->name);
     }
-    skiff_sockaddr_ip(&rdmacm->source.any, rdmacm->address.ip);
-    rdmacm->address.port = rdma_get_src_port(rdmacm->listener);
+    rdmacm->address = listener_at(&rdmacm->source, rdma_get_src_port(rdmacm->listener));
     *fd_p = rdmacm->channel->fd;
 
     status = skiff_region_create(port->md, 2 * sizeof(*hello), 0, UCS_LOG_LEVEL_ERROR, "handshakes",

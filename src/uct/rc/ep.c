@@ -29,7 +29,8 @@ ucs_status_t skiff_rc_ep_create(const uct_ep_params_t *params, uct_ep_h *ep_p)
         ep->peer.path = params->path_index % SKIFF_MAX_PATHS;
     }
     if (address->qp_num == SKIFF_RC_BY_RDMACM) {
-        ep->peer.listener = *(const skiff_rc_listener_t *)(address + 1);
+        memcpy(&ep->peer.listener, address + 1,
+               skiff_rc_listener_size((const skiff_rc_listener_t *)(address + 1)));
     }
     *ep_p = &ep->super;
     return UCS_OK;

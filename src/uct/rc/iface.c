@@ -79,7 +79,7 @@ static ucs_status_t iface_query(uct_iface_h uct_iface, uct_iface_attr_t *attr)
     attr->latency.m = SKIFF_RC_PEER_LATENCY;
     attr->iface_addr_len = sizeof(skiff_rc_iface_addr_t);
     if (iface->config.connect == SKIFF_RC_CONNECT_RDMACM) {
-        attr->iface_addr_len += sizeof(skiff_rc_listener_t);
+        attr->iface_addr_len += skiff_rc_listener_size(&iface->cm.rdmacm.address);
     }
     return UCS_OK;
 }
@@ -128,7 +128,7 @@ static ucs_status_t iface_get_address(uct_iface_h iface, uct_iface_addr_t *addre
 
     *common = cm->hello.from;
     if (common->qp_num == SKIFF_RC_BY_RDMACM) {
-        *(skiff_rc_listener_t *)(common + 1) = cm->rdmacm.address;
+        memcpy(common + 1, &cm->rdmacm.address, skiff_rc_listener_size(&cm->rdmacm.address));
     }
     return UCS_OK;
 }

@@ -4,6 +4,8 @@
 
 #include "uct/verbs/address.h"
 
+#include <stddef.h>
+
 #define SKIFF_RC_MAGIC        0x63726b73 /* "skrc" */
 #define SKIFF_RC_WIRE_VERSION 3
 #define SKIFF_RC_MAX_WINDOW   128 /* half the range of credits */
@@ -61,11 +63,21 @@ typedef struct __attribute__((packed)) {
 
 #define SKIFF_RC_BY_RDMACM 0
 
-/* Follows the address of an interface that connects through RDMA-CM. Both are in network order. */
+/*
+ * Follows the address of an interface that connects through RDMA-CM, in network order. An IPv4
+ * address is sent in 4 bytes, so that all fits in the request that UCP sends to a ucp_listener.
+ */
 typedef struct __attribute__((packed)) {
-    uint8_t ip[16];
     uint16_t port;
+    uint8_t ip_length; /* 4 or 16 */
+    uint8_t ip[16];
 } skiff_rc_listener_t;
+
+static inline size_t skiff_rc_listener_size(const skiff_rc_listener_t *listener)
+{
+    return offsetof(skiff_rc_listener_t, ip) +
+           (listener->ip_length == 4 ? 4 : sizeof(listener->ip));
+}
 
 /* How far the sender of a hello has come. */
 enum skiff_rc_level {
@@ -132,7 +144,7 @@ static_assert(sizeof(skiff_rc_header_t) == 8, "wire format");
 static_assert(sizeof(skiff_rc_grant_t) == 24, "wire format");
 static_assert(sizeof(skiff_rc_close_t) == 2, "wire format");
 static_assert(sizeof(skiff_rc_iface_addr_t) == 12, "wire format");
-static_assert(sizeof(skiff_rc_listener_t) == 18, "wire format");
+static_assert(sizeof(skiff_rc_listener_t) == 19, "wire format");
 static_assert(sizeof(skiff_rc_request_t) == 56, "wire format");
 static_assert(sizeof(skiff_rc_hello_t) == 136, "wire format");
 static_assert(__builtin_offsetof(skiff_rc_hello_t, qp_num) == SKIFF_RC_HELLO_PREFIX, "wire format");

@@ -4,7 +4,7 @@
 
 #include "uct/verbs/address.h"
 
-#define SKIFF_UD_WIRE_VERSION 2
+#define SKIFF_UD_WIRE_VERSION 3
 #define SKIFF_UD_QKEY         0x00736b75 /* "sku" */
 #define SKIFF_UD_MAX_WINDOW   256
 #define SKIFF_UD_MAX_MESSAGE  4080        /* what one packet holds at the largest MTU */
@@ -39,10 +39,13 @@ typedef struct {
     uint16_t total;
 } skiff_ud_part_t;
 
-/* The interface address. The version comes first in every wire version. */
+/*
+ * The interface address. The version comes first in every wire version. When a client calls a
+ * ucp_listener through RDMA-CM, UCP's request has room for 22 bytes of it.
+ */
 typedef struct __attribute__((packed)) {
-    uint32_t version;
-    uint32_t qp_num;
+    uint32_t version : 8;
+    uint32_t qp_num : 24;
     uint64_t id;   /* 32 random bits, the place, and a byte of 0 */
     uint64_t born; /* the host's time, which orders the owners of one queue pair number */
 } skiff_ud_iface_addr_t;
@@ -85,7 +88,7 @@ static inline uint8_t skiff_ud_header_type(const skiff_ud_header_t *header)
 
 static_assert(sizeof(skiff_ud_header_t) == 16, "wire format");
 static_assert(sizeof(skiff_ud_part_t) == 4, "wire format");
-static_assert(sizeof(skiff_ud_iface_addr_t) == 24, "wire format");
+static_assert(sizeof(skiff_ud_iface_addr_t) == 20, "wire format");
 static_assert(sizeof(skiff_ud_control_t) == 72, "wire format");
 
 #endif

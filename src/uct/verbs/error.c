@@ -45,12 +45,13 @@ ucs_status_t skiff_registration_failed(ucs_log_level_t level, int error,
     return error == ENOMEM ? UCS_ERR_NO_MEMORY : UCS_ERR_IO_ERROR;
 }
 
+/* cxgb4 reports a QP that its peer is closing as SQD or SQE. Skiff itself never asks for those. */
 bool skiff_qp_has_failed(struct ibv_qp *qp)
 {
     struct ibv_qp_init_attr init;
     struct ibv_qp_attr attr;
 
-    return ibv_query_qp(qp, &attr, IBV_QP_STATE, &init) == 0 && attr.qp_state == IBV_QPS_ERR;
+    return ibv_query_qp(qp, &attr, IBV_QP_STATE, &init) == 0 && attr.qp_state > IBV_QPS_RTS;
 }
 
 ucs_status_t skiff_wc_status(enum ibv_wc_status status)

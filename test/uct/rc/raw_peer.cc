@@ -165,14 +165,16 @@ void RawPeer::enter(ibv_qp_state state)
 
 Bytes RawPeer::call(const Bytes &data)
 {
-    auto listener =
-        from_bytes<skiff_rc_listener_t>(node_.address.iface, sizeof(skiff_rc_iface_addr_t));
+    Bytes address = node_.address.iface;
+
+    address.resize(sizeof(skiff_rc_iface_addr_t) + sizeof(skiff_rc_listener_t));
+    auto listener = from_bytes<skiff_rc_listener_t>(address, sizeof(skiff_rc_iface_addr_t));
     sockaddr_in to = {AF_INET, listener.port, {}, {}};
 
     if (id_ != nullptr) {
         rdma_destroy_id(id_);
     }
-    memcpy(&to.sin_addr, &listener.ip[12], sizeof(to.sin_addr));
+    memcpy(&to.sin_addr, listener.ip, sizeof(to.sin_addr));
     check(rdma_create_id(channel_, &id_, nullptr, RDMA_PS_TCP), "rdma_create_id");
     do {
         check(rdma_resolve_addr(id_, nullptr, reinterpret_cast<sockaddr *>(&to), 9000), "resolve");
