@@ -40,7 +40,7 @@ Verbs::Verbs()
 
     route.port_num = 1;
     route.dlid = port.lid;
-    route.is_global = port.link_layer == IBV_LINK_LAYER_ETHERNET || port.lid == 0;
+    route.is_global = port.link_layer == IBV_LINK_LAYER_ETHERNET;
     route.grh.hop_limit = 1;
     for (int index = 0; index < port.gid_tbl_len && index < 16; index++) {
         ibv_gid_entry entry;

@@ -35,8 +35,8 @@ private:
     skiff_ud_header_t header(uint8_t type, uint32_t number, uint32_t acknowledged) const;
 
     Verbs verbs_;
-    ibv_mr *incoming_ = verbs_.create_mr(Verbs::QUEUE_LENGTH * SLOT, IBV_ACCESS_LOCAL_WRITE);
-    ibv_mr *outgoing_ = verbs_.create_mr(SLOT, IBV_ACCESS_LOCAL_WRITE);
+    ibv_mr *incoming_ = verbs_.create_mr(Verbs::QUEUE_LENGTH * SLOT);
+    ibv_mr *outgoing_ = verbs_.create_mr(SLOT);
     ibv_ah *ah_ = verbs_.create_ah();
     ibv_qp *receiver_ = verbs_.create_ready_ud(verbs_.create_cq(), SKIFF_UD_QKEY);
     ibv_qp *sender_ = verbs_.create_ready_ud(verbs_.create_cq(), SKIFF_UD_QKEY);
