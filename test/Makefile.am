@@ -1,7 +1,7 @@
 # Google Test programs. 'make check' runs those that need no launcher; contrib/check runs all.
 
 EXTRA_DIST += test/bench/bcast_calls.c test/bench/heap.h test/bench/message_cost.c \
-	test/bench/requests.c test/bench/startup_cost.c test/.clang-tidy test/run test/suites.sh
+	test/bench/requests.c test/bench/startup_cost.c test/.clang-tidy test/fortran test/run test/suites.sh
 
 if HAVE_GTEST
 
@@ -67,6 +67,7 @@ endif
 test_bin_rc_SOURCES = \
 	test/uct/rc/fixture.h \
 	test/uct/rc/test_am.cc \
+	test/uct/rc/test_atomics.cc \
 	test/uct/rc/test_close.cc \
 	test/uct/rc/test_connect.cc \
 	test/uct/rc/test_credits.cc \
@@ -135,16 +136,22 @@ test_bin_mpi_SOURCES = \
 	test/mpi/test_coll_model.cc \
 	test/mpi/test_comm.cc \
 	test/mpi/test_datatype.cc \
+	test/mpi/test_datatype_kinds.cc \
 	test/mpi/test_datatype_model.cc \
+	test/mpi/test_generalized.cc \
 	test/mpi/test_group.cc \
+	test/mpi/test_intercomm.cc \
+	test/mpi/test_intercomm_coll.cc \
 	test/mpi/test_lead.cc \
 	test/mpi/test_memory.cc \
+	test/mpi/test_neighbors.cc \
 	test/mpi/test_op.cc \
 	test/mpi/test_p2p.cc \
 	test/mpi/test_persistent.cc \
 	test/mpi/test_request.cc \
 	test/mpi/test_runtime.cc \
 	test/mpi/test_threads.cc \
+	test/mpi/test_topology.cc \
 	test/mpi/world.h
 test_bin_mpi_CPPFLAGS = $(test_cppflags) -I$(top_srcdir)/src/mpi
 test_bin_mpi_LDADD = src/mpi/libmpi.la $(GTEST_LIBS)
@@ -158,6 +165,7 @@ test_bin_system_SOURCES = \
 	test/system/test_connectx.cc \
 	test/system/test_explain.cc \
 	test/system/test_fabrics.cc \
+	test/system/test_fortran.cc \
 	test/system/test_guest_sites.cc \
 	test/system/test_guests.cc \
 	test/system/test_info.cc \

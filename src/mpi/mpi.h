@@ -22,6 +22,7 @@ typedef int MPI_Info;
 typedef int MPI_Message;
 typedef int MPI_Op;
 typedef int MPI_Request;
+typedef int MPI_Win;
 typedef int MPI_Fint;
 typedef long MPI_Aint;
 typedef long long MPI_Count;
@@ -35,6 +36,14 @@ typedef struct MPI_Status {
     int MPI_ERROR;
 } MPI_Status;
 
+typedef struct {
+    MPI_Fint count_lo;
+    MPI_Fint count_hi_and_cancelled;
+    MPI_Fint MPI_SOURCE;
+    MPI_Fint MPI_TAG;
+    MPI_Fint MPI_ERROR;
+} MPI_F08_status;
+
 typedef void MPI_User_function(void *in, void *inout, int *len, MPI_Datatype *datatype);
 typedef void MPI_User_function_c(void *in, void *inout, MPI_Count *len, MPI_Datatype *datatype);
 typedef void MPI_Comm_errhandler_function(MPI_Comm *comm, int *code, ...);
@@ -43,6 +52,21 @@ typedef int MPI_Delete_function(int handle, int keyval, void *value, void *extra
 typedef MPI_Comm_errhandler_function MPI_Comm_errhandler_fn, MPI_Handler_function;
 typedef MPI_Copy_function MPI_Comm_copy_attr_function, MPI_Type_copy_attr_function;
 typedef MPI_Delete_function MPI_Comm_delete_attr_function, MPI_Type_delete_attr_function;
+typedef MPI_Copy_function MPI_Win_copy_attr_function;
+typedef MPI_Delete_function MPI_Win_delete_attr_function;
+typedef MPI_Comm_errhandler_function MPI_Win_errhandler_function, MPI_Win_errhandler_fn;
+typedef int MPI_Grequest_query_function(void *, MPI_Status *);
+typedef int MPI_Grequest_free_function(void *);
+typedef int MPI_Grequest_cancel_function(void *, int);
+
+#pragma GCC visibility push(default)
+extern int *const MPI_UNWEIGHTED;
+extern int *const MPI_WEIGHTS_EMPTY;
+extern MPI_Fint *MPI_F_STATUS_IGNORE;
+extern MPI_Fint *MPI_F_STATUSES_IGNORE;
+extern MPI_F08_status *MPI_F08_STATUS_IGNORE;
+extern MPI_F08_status *MPI_F08_STATUSES_IGNORE;
+#pragma GCC visibility pop
 
 #define MPI_COMM_NULL       ((MPI_Comm)0x04000000)
 #define MPI_COMM_WORLD      ((MPI_Comm)0x44000000)
@@ -54,6 +78,7 @@ typedef MPI_Delete_function MPI_Comm_delete_attr_function, MPI_Type_delete_attr_
 #define MPI_MESSAGE_NULL    ((MPI_Message)0x2c000000)
 #define MPI_MESSAGE_NO_PROC ((MPI_Message)0x6c000000)
 #define MPI_REQUEST_NULL    ((MPI_Request)0x2c000000)
+#define MPI_WIN_NULL        ((MPI_Win)0x20000000)
 
 #define MPI_ERRHANDLER_NULL  ((MPI_Errhandler)0x14000000)
 #define MPI_ERRORS_ARE_FATAL ((MPI_Errhandler)0x54000000)
@@ -212,6 +237,36 @@ typedef MPI_Delete_function MPI_Comm_delete_attr_function, MPI_Type_delete_attr_
 #define MPI_COMBINER_HINDEXED_BLOCK   19
 #define MPI_COMBINER_VALUE_INDEX      20
 
+#define MPI_DISTRIBUTE_BLOCK     121
+#define MPI_DISTRIBUTE_CYCLIC    122
+#define MPI_DISTRIBUTE_NONE      123
+#define MPI_DISTRIBUTE_DFLT_DARG (-49767)
+
+#define MPI_F_STATUS_SIZE 5
+#define MPI_F_SOURCE      2
+#define MPI_F_TAG         3
+#define MPI_F_ERROR       4
+
+#define MPI_WIN_BASE            0x66000001
+#define MPI_WIN_SIZE            0x66000003
+#define MPI_WIN_DISP_UNIT       0x66000005
+#define MPI_WIN_CREATE_FLAVOR   0x66000007
+#define MPI_WIN_MODEL           0x66000009
+#define MPI_WIN_FLAVOR_CREATE   1
+#define MPI_WIN_FLAVOR_ALLOCATE 2
+#define MPI_WIN_FLAVOR_DYNAMIC  3
+#define MPI_WIN_FLAVOR_SHARED   4
+#define MPI_WIN_SEPARATE        1
+#define MPI_WIN_UNIFIED         2
+#define MPI_LOCK_EXCLUSIVE      234
+#define MPI_LOCK_SHARED         235
+
+#define MPI_MODE_NOCHECK   1024
+#define MPI_MODE_NOSTORE   2048
+#define MPI_MODE_NOPUT     4096
+#define MPI_MODE_NOPRECEDE 8192
+#define MPI_MODE_NOSUCCEED 16384
+
 #define MPI_KEYVAL_INVALID  0x24000000
 #define MPI_TAG_UB          0x64400001
 #define MPI_HOST            0x64400003
@@ -233,6 +288,9 @@ __attribute__((visibility("default"))) MPI_Copy_function MPIR_Dup_fn;
 #define MPI_TYPE_DUP_FN         MPI_DUP_FN
 #define MPI_TYPE_NULL_COPY_FN   MPI_NULL_COPY_FN
 #define MPI_TYPE_NULL_DELETE_FN MPI_NULL_DELETE_FN
+#define MPI_WIN_DUP_FN          MPI_DUP_FN
+#define MPI_WIN_NULL_COPY_FN    MPI_NULL_COPY_FN
+#define MPI_WIN_NULL_DELETE_FN  MPI_NULL_DELETE_FN
 
 #define MPI_MAX_PROCESSOR_NAME         128
 #define MPI_MAX_LIBRARY_VERSION_STRING 8192

@@ -1,28 +1,15 @@
-/* All that the bodies in entries.def use. */
+/* What the generated entry points use. Each file of entries includes what its bodies do. */
 #ifndef SKIFF_MPI_API_H
 #define SKIFF_MPI_API_H
 
-#include "collectives.h"
-#include "communicators.h"
-#include "environment.h"
 #include "init.h"
-#include "mpi/base/codes.h"
-#include "mpi/base/errhandler.h"
+#include "mpi/base/info.h"
 #include "mpi/base/lock.h"
-#include "mpi/base/text.h"
-#include "mpi/coll/create.h"
-#include "mpi/comm/group_sets.h"
-#include "mpi/datatype/construct.h"
-#include "mpi/launch/launcher.h"
-#include "mpi/p2p/bsend.h"
-#include "mpi/p2p/probe.h"
-#include "mpi/p2p/recv.h"
-#include "mpi/p2p/send.h"
-#include "mpi/p2p/sendrecv.h"
-#include "mpi/request/wait.h"
+#include "mpi/comm/comm.h"
+#include "mpi/datatype/datatype.h"
+#include "mpi/rma/window.h"
 #include "raise.h"
 #include "statuses.h"
-#include "tool.h"
 
 #include <stdlib.h>
 

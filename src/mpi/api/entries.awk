@@ -1,5 +1,34 @@
-# Writes the definition of every MPI function, from two inputs: mpi.h as the preprocessor prints it,
-# which has the parameters, and entries.def, which has the bodies and says what becomes of them.
+# Writes the definition of every MPI function, from mpi.h as the preprocessor prints it, which has the
+# parameters, and entries/*.def, which have the bodies. Each entry becomes PMPI_name and its weak alias
+# MPI_name. A function in mpi_absent.h needs no entry, and fails.
+#
+# In those files, an #include is passed on, and any other line that starts with # is a comment.
+#
+# An entry is a list of functions, a colon, and indented C. The body returns an error class, or
+# MPI_SUCCESS if it runs to its end. Around it, the generated function:
+#
+#  1. takes the lock, under MPI_THREAD_MULTIPLE;
+#  2. looks up each communicator, datatype, group, window and info object, unless the body uses only its handle;
+#  3. refuses NULL for each parameter that is declared with a *, but for void *;
+#  4. raises any error on its first communicator or window, or else on MPI_COMM_SELF.
+#
+# In a body:
+#
+#   $name      the object of the handle name
+#   $?name     the same, or NULL for MPI_INFO_NULL
+#   $form      SKIFF_BLOCKING, SKIFF_NONBLOCKING or SKIFF_PERSISTENT
+#   $request   request, or NULL if the function has none
+#   $status    status, or MPI_STATUS_IGNORE if the function has none
+#   $large     whether it is a _c function
+#
+# Options, before the body:
+#
+#   @nullable:name  leaves that parameter out of step 3
+#   @needs_status   refuses MPI_STATUS_IGNORE too
+#   @needs_init     refuses a call before MPI_Init or after MPI_Finalize
+#   @unlocked       leaves out step 1
+#   @bare           leaves out all four
+#   @unsupported    has no body, and fails
 
 function fail(message) {
     printf "%s:%d: %s\n", FILENAME, FNR, message >"/dev/stderr"
@@ -47,10 +76,10 @@ function parameters_split(function_name,    list, i, text) {
     }
 }
 
-# The communicator whose handler gets the function's errors.
+# The communicator or window whose handler gets the function's errors.
 function error_owner(    i) {
     for (i = 1; i <= count; i++) {
-        if (types[i] == "MPI_Comm" && kinds[i] == "value") {
+        if (types[i] ~ /^MPI_(Comm|Win)$/ && kinds[i] == "value") {
             return names[i]
         }
     }
@@ -104,7 +133,7 @@ function expand(function_name, text,    form, word) {
 }
 
 function print_body(name) {
-    printf "#line %d \"%s\"\n%s", body_line, FILENAME, expand(name, body)
+    printf "#line %d \"%s\"\n%s", body_line, body_file, expand(name, body)
 }
 
 function print_checked_body(name,    i) {
@@ -163,15 +192,15 @@ function print_function(name,    call) {
     call = sprintf("    %s MPI_Comm owner_ = %s;\n", error_owner() ~ /^MPI_/ ? "const" : "volatile",
         error_owner())
     call = call sprintf("    int error_ = body_%s(%s);\n", name, arguments)
-    call = call sprintf("    return ucs_likely(error_ == 0) ? 0 : skiff_raise(error_, owner_, \"%s\");",
-        name)
+    call = call sprintf("    return ucs_likely(error_ == 0) ? 0 : skiff_raise%s(error_, owner_, \"%s\");",
+        error_owner() == "win" ? "_on_win" : "", name)
     if (!has_option("unlocked")) {
         printf "static UCS_F_NOINLINE int locked_%s(%s)\n{\n", name, parameters[name]
         print "    SKIFF_LOCK_SCOPE;\n" call "\n}\n"
     }
     print_head(name)
     if (!has_option("unlocked")) {
-        printf "    if (%s) {\n        return locked_%s(%s);\n    }\n", error_owner() ~ /^MPI_/ ? \
+        printf "    if (%s) {\n        return locked_%s(%s);\n    }\n", error_owner() ~ /^(MPI_|win$)/ ? \
             "ucs_unlikely(skiff_threaded)" : "!skiff_is_unlocked(" error_owner() ")", name, arguments
     }
     print call
@@ -201,7 +230,8 @@ BEGIN {
     objects["MPI_Datatype"] = "type"
     objects["MPI_Group"] = "group"
     objects["MPI_Info"] = "info"
-    print "/* Written by entries.awk. Edit entries.def, not this file. */"
+    objects["MPI_Win"] = "win"
+    print "/* Written by entries.awk. Edit the files in entries, not this file. */"
     print "#include \"mpi/api/api.h\"\n"
     print "#pragma GCC diagnostic ignored \"-Wunused-parameter\"\n"
 }
@@ -217,6 +247,14 @@ FILENAME !~ /\.def$/ {
         pending = substr(pending, end + 1)
     }
     next
+}
+
+FNR == 1 {
+    entry_end()
+}
+
+/^#include/ {
+    print
 }
 
 /^#/ {
@@ -238,6 +276,7 @@ FILENAME !~ /\.def$/ {
 
 /^    / || (/^$/ && body != "") {
     body_line = body == "" ? FNR : body_line
+    body_file = FILENAME
     body = body $0 "\n"
     next
 }

@@ -4,6 +4,7 @@
 #include "mpi/base/lock.h"
 #include "mpi/comm/comm.h"
 #include "mpi/launch/launcher.h"
+#include "mpi/rma/window.h"
 
 #include <stdio.h>
 
@@ -21,13 +22,13 @@ static const skiff_comm_t *error_owner(MPI_Comm handle)
     return skiff_comm_self.has_own_errhandler ? &skiff_comm_self : &skiff_comm_world;
 }
 
-static void handler_call(const skiff_comm_t *comm, int error, const char *function)
+static void handler_call(MPI_Errhandler handler, int owner, int error, const char *function)
 {
-    if (skiff_errhandler_is_fatal(comm->errhandler)) {
+    if (skiff_errhandler_is_fatal(handler)) {
         skiff_launcher_fail(error, function);
     }
     skiff_error_publish(error, function);
-    skiff_errhandler_call(comm->errhandler, comm->handle, error);
+    skiff_errhandler_call(handler, owner, error);
 }
 
 static void blamed_release(skiff_comm_t **comm)
@@ -45,10 +46,22 @@ int skiff_raise(int error, MPI_Comm comm, const char *function)
     __attribute__((cleanup(blamed_release))) skiff_comm_t *blamed = skiff_comm_take_blamed(&cause);
 
     if (blamed != NULL) {
-        handler_call(blamed, cause, function);
+        handler_call(blamed->errhandler, blamed->handle, cause, function);
     } else {
-        handler_call(error_owner(comm), error, function);
+        handler_call(error_owner(comm)->errhandler, error_owner(comm)->handle, error, function);
     }
+    return error;
+}
+
+int skiff_raise_on_win(int error, MPI_Win handle, const char *function)
+{
+    SKIFF_LOCK_SCOPE;
+    const skiff_win_t *win = skiff_win_find(handle);
+
+    if (win == NULL) {
+        return skiff_raise(error, MPI_COMM_SELF, function);
+    }
+    handler_call(win->errhandler, handle, error, function);
     return error;
 }
 

@@ -11,14 +11,6 @@ SKIFF_MPI_ABSENT(Abi_get_version, (int *abi_major, int *abi_minor));
 SKIFF_MPI_ABSENT(Abi_set_fortran_booleans,
                  (int logical_size, void *logical_true, void *logical_false));
 SKIFF_MPI_ABSENT(Abi_set_fortran_info, (MPI_Info info));
-SKIFF_MPI_ABSENT(Accumulate,
-                 (const void *origin_addr, int origin_count, MPI_Datatype origin_datatype,
-                  int target_rank, MPI_Aint target_disp, int target_count,
-                  MPI_Datatype target_datatype, MPI_Op op, MPI_Win win));
-SKIFF_MPI_ABSENT(Accumulate_c,
-                 (const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype,
-                  int target_rank, MPI_Aint target_disp, MPI_Count target_count,
-                  MPI_Datatype target_datatype, MPI_Op op, MPI_Win win));
 SKIFF_MPI_ABSENT(Close_port, (const char *port_name));
 SKIFF_MPI_ABSENT(Comm_accept, (const char *port_name, MPI_Info info, int root, MPI_Comm comm,
                                MPI_Comm *newcomm));
@@ -27,30 +19,11 @@ SKIFF_MPI_ABSENT(Comm_connect, (const char *port_name, MPI_Info info, int root, 
 SKIFF_MPI_ABSENT(Comm_create_from_group, (MPI_Group group, const char *stringtag, MPI_Info info,
                                           MPI_Errhandler errhandler, MPI_Comm *newcomm));
 SKIFF_MPI_ABSENT(Comm_join, (int fd, MPI_Comm *intercomm));
-SKIFF_MPI_ABSENT(Comm_remote_group, (MPI_Comm comm, MPI_Group *group));
-SKIFF_MPI_ABSENT(Comm_remote_size, (MPI_Comm comm, int *size));
 SKIFF_MPI_ABSENT(Comm_spawn, (const char *command, char *argv[], int maxprocs, MPI_Info info,
                               int root, MPI_Comm comm, MPI_Comm *intercomm, int errcodes[]));
 SKIFF_MPI_ABSENT(Comm_spawn_multiple, (int count, char *commands[], char **argv[],
                                        const int maxprocs[], const MPI_Info info[], int root,
                                        MPI_Comm comm, MPI_Comm *intercomm, int errcodes[]));
-SKIFF_MPI_ABSENT(Compare_and_swap,
-                 (const void *origin_addr, const void *compare_addr, void *result_addr,
-                  MPI_Datatype datatype, int target_rank, MPI_Aint target_disp, MPI_Win win));
-SKIFF_MPI_ABSENT(Dist_graph_create, (MPI_Comm comm, int n, const int sources[], const int degrees[],
-                                     const int destinations[], const int weights[], MPI_Info info,
-                                     int reorder, MPI_Comm *comm_dist_graph));
-SKIFF_MPI_ABSENT(Dist_graph_create_adjacent,
-                 (MPI_Comm comm, int indegree, const int sources[], const int sourceweights[],
-                  int outdegree, const int destinations[], const int destweights[], MPI_Info info,
-                  int reorder, MPI_Comm *comm_dist_graph));
-SKIFF_MPI_ABSENT(Dist_graph_neighbors,
-                 (MPI_Comm comm, int maxindegree, int sources[], int sourceweights[],
-                  int maxoutdegree, int destinations[], int destweights[]));
-SKIFF_MPI_ABSENT(Dist_graph_neighbors_count,
-                 (MPI_Comm comm, int *indegree, int *outdegree, int *weighted));
-SKIFF_MPI_ABSENT(Fetch_and_op, (const void *origin_addr, void *result_addr, MPI_Datatype datatype,
-                                int target_rank, MPI_Aint target_disp, MPI_Op op, MPI_Win win));
 SKIFF_MPI_ABSENT(File_call_errhandler, (MPI_File fh, int errorcode));
 SKIFF_MPI_ABSENT(File_close, (MPI_File * fh));
 SKIFF_MPI_ABSENT(File_create_errhandler,
@@ -199,162 +172,14 @@ SKIFF_MPI_ABSENT(File_write_shared, (MPI_File fh, const void *buf, int count, MP
                                      MPI_Status *status));
 SKIFF_MPI_ABSENT(File_write_shared_c, (MPI_File fh, const void *buf, MPI_Count count,
                                        MPI_Datatype datatype, MPI_Status *status));
-SKIFF_MPI_ABSENT(Get, (void *origin_addr, int origin_count, MPI_Datatype origin_datatype,
-                       int target_rank, MPI_Aint target_disp, int target_count,
-                       MPI_Datatype target_datatype, MPI_Win win));
-SKIFF_MPI_ABSENT(Get_accumulate,
-                 (const void *origin_addr, int origin_count, MPI_Datatype origin_datatype,
-                  void *result_addr, int result_count, MPI_Datatype result_datatype,
-                  int target_rank, MPI_Aint target_disp, int target_count,
-                  MPI_Datatype target_datatype, MPI_Op op, MPI_Win win));
-SKIFF_MPI_ABSENT(Get_accumulate_c,
-                 (const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype,
-                  void *result_addr, MPI_Count result_count, MPI_Datatype result_datatype,
-                  int target_rank, MPI_Aint target_disp, MPI_Count target_count,
-                  MPI_Datatype target_datatype, MPI_Op op, MPI_Win win));
-SKIFF_MPI_ABSENT(Get_c, (void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype,
-                         int target_rank, MPI_Aint target_disp, MPI_Count target_count,
-                         MPI_Datatype target_datatype, MPI_Win win));
 SKIFF_MPI_ABSENT(Get_hw_resource_info, (MPI_Info * hw_info));
-SKIFF_MPI_ABSENT(Graph_create, (MPI_Comm comm, int nnodes, const int index[], const int edges[],
-                                int reorder, MPI_Comm *comm_graph));
-SKIFF_MPI_ABSENT(Graph_get, (MPI_Comm comm, int maxindex, int maxedges, int index[], int edges[]));
-SKIFF_MPI_ABSENT(Graph_map,
-                 (MPI_Comm comm, int nnodes, const int index[], const int edges[], int *newrank));
-SKIFF_MPI_ABSENT(Graph_neighbors, (MPI_Comm comm, int rank, int maxneighbors, int neighbors[]));
-SKIFF_MPI_ABSENT(Graph_neighbors_count, (MPI_Comm comm, int rank, int *nneighbors));
-SKIFF_MPI_ABSENT(Graphdims_get, (MPI_Comm comm, int *nnodes, int *nedges));
-SKIFF_MPI_ABSENT(Grequest_complete, (MPI_Request request));
-SKIFF_MPI_ABSENT(Grequest_start,
-                 (MPI_Grequest_query_function * query_fn, MPI_Grequest_free_function *free_fn,
-                  MPI_Grequest_cancel_function *cancel_fn, void *extra_state,
-                  MPI_Request *request));
 SKIFF_MPI_ABSENT(Group_from_session_pset,
                  (MPI_Session session, const char *pset_name, MPI_Group *newgroup));
-SKIFF_MPI_ABSENT(Ineighbor_allgather,
-                 (const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
-                  int recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request));
-SKIFF_MPI_ABSENT(Ineighbor_allgather_c,
-                 (const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf,
-                  MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request));
-SKIFF_MPI_ABSENT(Ineighbor_allgatherv,
-                 (const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
-                  const int recvcounts[], const int displs[], MPI_Datatype recvtype, MPI_Comm comm,
-                  MPI_Request *request));
-SKIFF_MPI_ABSENT(Ineighbor_allgatherv_c,
-                 (const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf,
-                  const MPI_Count recvcounts[], const MPI_Aint displs[], MPI_Datatype recvtype,
-                  MPI_Comm comm, MPI_Request *request));
-SKIFF_MPI_ABSENT(Ineighbor_alltoall,
-                 (const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
-                  int recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request));
-SKIFF_MPI_ABSENT(Ineighbor_alltoall_c,
-                 (const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf,
-                  MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request));
-SKIFF_MPI_ABSENT(Ineighbor_alltoallv,
-                 (const void *sendbuf, const int sendcounts[], const int sdispls[],
-                  MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int rdispls[],
-                  MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request));
-SKIFF_MPI_ABSENT(Ineighbor_alltoallv_c,
-                 (const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[],
-                  MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[],
-                  const MPI_Aint rdispls[], MPI_Datatype recvtype, MPI_Comm comm,
-                  MPI_Request *request));
-SKIFF_MPI_ABSENT(Ineighbor_alltoallw,
-                 (const void *sendbuf, const int sendcounts[], const MPI_Aint sdispls[],
-                  const MPI_Datatype sendtypes[], void *recvbuf, const int recvcounts[],
-                  const MPI_Aint rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm,
-                  MPI_Request *request));
-SKIFF_MPI_ABSENT(Ineighbor_alltoallw_c,
-                 (const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[],
-                  const MPI_Datatype sendtypes[], void *recvbuf, const MPI_Count recvcounts[],
-                  const MPI_Aint rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm,
-                  MPI_Request *request));
-SKIFF_MPI_ABSENT(Intercomm_create, (MPI_Comm comm, int local_leader, MPI_Comm peer_comm,
-                                    int remote_leader, int tag, MPI_Comm *newintercomm));
 SKIFF_MPI_ABSENT(Intercomm_create_from_groups,
                  (MPI_Group local_group, int local_leader, MPI_Group remote_group,
                   int remote_leader, const char *stringtag, MPI_Info info,
                   MPI_Errhandler errhandler, MPI_Comm *newintercomm));
-SKIFF_MPI_ABSENT(Intercomm_merge, (MPI_Comm comm, int high, MPI_Comm *newintracomm));
 SKIFF_MPI_ABSENT(Lookup_name, (const char *service_name, MPI_Info info, char *port_name));
-SKIFF_MPI_ABSENT(Neighbor_allgather,
-                 (const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
-                  int recvcount, MPI_Datatype recvtype, MPI_Comm comm));
-SKIFF_MPI_ABSENT(Neighbor_allgather_c,
-                 (const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf,
-                  MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm));
-SKIFF_MPI_ABSENT(Neighbor_allgather_init,
-                 (const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
-                  int recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info,
-                  MPI_Request *request));
-SKIFF_MPI_ABSENT(Neighbor_allgather_init_c,
-                 (const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf,
-                  MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info,
-                  MPI_Request *request));
-SKIFF_MPI_ABSENT(Neighbor_allgatherv, (const void *sendbuf, int sendcount, MPI_Datatype sendtype,
-                                       void *recvbuf, const int recvcounts[], const int displs[],
-                                       MPI_Datatype recvtype, MPI_Comm comm));
-SKIFF_MPI_ABSENT(Neighbor_allgatherv_c,
-                 (const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf,
-                  const MPI_Count recvcounts[], const MPI_Aint displs[], MPI_Datatype recvtype,
-                  MPI_Comm comm));
-SKIFF_MPI_ABSENT(Neighbor_allgatherv_init,
-                 (const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
-                  const int recvcounts[], const int displs[], MPI_Datatype recvtype, MPI_Comm comm,
-                  MPI_Info info, MPI_Request *request));
-SKIFF_MPI_ABSENT(Neighbor_allgatherv_init_c,
-                 (const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf,
-                  const MPI_Count recvcounts[], const MPI_Aint displs[], MPI_Datatype recvtype,
-                  MPI_Comm comm, MPI_Info info, MPI_Request *request));
-SKIFF_MPI_ABSENT(Neighbor_alltoall,
-                 (const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
-                  int recvcount, MPI_Datatype recvtype, MPI_Comm comm));
-SKIFF_MPI_ABSENT(Neighbor_alltoall_c,
-                 (const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf,
-                  MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm));
-SKIFF_MPI_ABSENT(Neighbor_alltoall_init, (const void *sendbuf, int sendcount, MPI_Datatype sendtype,
-                                          void *recvbuf, int recvcount, MPI_Datatype recvtype,
-                                          MPI_Comm comm, MPI_Info info, MPI_Request *request));
-SKIFF_MPI_ABSENT(Neighbor_alltoall_init_c,
-                 (const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf,
-                  MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info,
-                  MPI_Request *request));
-SKIFF_MPI_ABSENT(Neighbor_alltoallv,
-                 (const void *sendbuf, const int sendcounts[], const int sdispls[],
-                  MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int rdispls[],
-                  MPI_Datatype recvtype, MPI_Comm comm));
-SKIFF_MPI_ABSENT(Neighbor_alltoallv_c,
-                 (const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[],
-                  MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[],
-                  const MPI_Aint rdispls[], MPI_Datatype recvtype, MPI_Comm comm));
-SKIFF_MPI_ABSENT(Neighbor_alltoallv_init,
-                 (const void *sendbuf, const int sendcounts[], const int sdispls[],
-                  MPI_Datatype sendtype, void *recvbuf, const int recvcounts[], const int rdispls[],
-                  MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info, MPI_Request *request));
-SKIFF_MPI_ABSENT(Neighbor_alltoallv_init_c,
-                 (const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[],
-                  MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[],
-                  const MPI_Aint rdispls[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info,
-                  MPI_Request *request));
-SKIFF_MPI_ABSENT(Neighbor_alltoallw,
-                 (const void *sendbuf, const int sendcounts[], const MPI_Aint sdispls[],
-                  const MPI_Datatype sendtypes[], void *recvbuf, const int recvcounts[],
-                  const MPI_Aint rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm));
-SKIFF_MPI_ABSENT(Neighbor_alltoallw_c,
-                 (const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[],
-                  const MPI_Datatype sendtypes[], void *recvbuf, const MPI_Count recvcounts[],
-                  const MPI_Aint rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm));
-SKIFF_MPI_ABSENT(Neighbor_alltoallw_init,
-                 (const void *sendbuf, const int sendcounts[], const MPI_Aint sdispls[],
-                  const MPI_Datatype sendtypes[], void *recvbuf, const int recvcounts[],
-                  const MPI_Aint rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm,
-                  MPI_Info info, MPI_Request *request));
-SKIFF_MPI_ABSENT(Neighbor_alltoallw_init_c,
-                 (const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[],
-                  const MPI_Datatype sendtypes[], void *recvbuf, const MPI_Count recvcounts[],
-                  const MPI_Aint rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm,
-                  MPI_Info info, MPI_Request *request));
 SKIFF_MPI_ABSENT(Open_port, (MPI_Info info, char *port_name));
 SKIFF_MPI_ABSENT(Pack_external,
                  (const char *datarep, const void *inbuf, int incount, MPI_Datatype datatype,
@@ -377,20 +202,6 @@ SKIFF_MPI_ABSENT(Psend_init,
                  (const void *buf, int partitions, MPI_Count count, MPI_Datatype datatype, int dest,
                   int tag, MPI_Comm comm, MPI_Info info, MPI_Request *request));
 SKIFF_MPI_ABSENT(Publish_name, (const char *service_name, MPI_Info info, const char *port_name));
-SKIFF_MPI_ABSENT(Put, (const void *origin_addr, int origin_count, MPI_Datatype origin_datatype,
-                       int target_rank, MPI_Aint target_disp, int target_count,
-                       MPI_Datatype target_datatype, MPI_Win win));
-SKIFF_MPI_ABSENT(Put_c, (const void *origin_addr, MPI_Count origin_count,
-                         MPI_Datatype origin_datatype, int target_rank, MPI_Aint target_disp,
-                         MPI_Count target_count, MPI_Datatype target_datatype, MPI_Win win));
-SKIFF_MPI_ABSENT(Raccumulate,
-                 (const void *origin_addr, int origin_count, MPI_Datatype origin_datatype,
-                  int target_rank, MPI_Aint target_disp, int target_count,
-                  MPI_Datatype target_datatype, MPI_Op op, MPI_Win win, MPI_Request *request));
-SKIFF_MPI_ABSENT(Raccumulate_c,
-                 (const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype,
-                  int target_rank, MPI_Aint target_disp, MPI_Count target_count,
-                  MPI_Datatype target_datatype, MPI_Op op, MPI_Win win, MPI_Request *request));
 SKIFF_MPI_ABSENT(Register_datarep,
                  (const char *datarep, MPI_Datarep_conversion_function *read_conversion_fn,
                   MPI_Datarep_conversion_function *write_conversion_fn,
@@ -399,29 +210,6 @@ SKIFF_MPI_ABSENT(Register_datarep_c,
                  (const char *datarep, MPI_Datarep_conversion_function_c *read_conversion_fn,
                   MPI_Datarep_conversion_function_c *write_conversion_fn,
                   MPI_Datarep_extent_function *dtype_file_extent_fn, void *extra_state));
-SKIFF_MPI_ABSENT(Rget, (void *origin_addr, int origin_count, MPI_Datatype origin_datatype,
-                        int target_rank, MPI_Aint target_disp, int target_count,
-                        MPI_Datatype target_datatype, MPI_Win win, MPI_Request *request));
-SKIFF_MPI_ABSENT(Rget_accumulate,
-                 (const void *origin_addr, int origin_count, MPI_Datatype origin_datatype,
-                  void *result_addr, int result_count, MPI_Datatype result_datatype,
-                  int target_rank, MPI_Aint target_disp, int target_count,
-                  MPI_Datatype target_datatype, MPI_Op op, MPI_Win win, MPI_Request *request));
-SKIFF_MPI_ABSENT(Rget_accumulate_c,
-                 (const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype,
-                  void *result_addr, MPI_Count result_count, MPI_Datatype result_datatype,
-                  int target_rank, MPI_Aint target_disp, MPI_Count target_count,
-                  MPI_Datatype target_datatype, MPI_Op op, MPI_Win win, MPI_Request *request));
-SKIFF_MPI_ABSENT(Rget_c, (void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype,
-                          int target_rank, MPI_Aint target_disp, MPI_Count target_count,
-                          MPI_Datatype target_datatype, MPI_Win win, MPI_Request *request));
-SKIFF_MPI_ABSENT(Rput, (const void *origin_addr, int origin_count, MPI_Datatype origin_datatype,
-                        int target_rank, MPI_Aint target_disp, int target_count,
-                        MPI_Datatype target_datatype, MPI_Win win, MPI_Request *request));
-SKIFF_MPI_ABSENT(Rput_c,
-                 (const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype,
-                  int target_rank, MPI_Aint target_disp, MPI_Count target_count,
-                  MPI_Datatype target_datatype, MPI_Win win, MPI_Request *request));
 SKIFF_MPI_ABSENT(Session_attach_buffer, (MPI_Session session, void *buffer, int size));
 SKIFF_MPI_ABSENT(Session_attach_buffer_c, (MPI_Session session, void *buffer, MPI_Count size));
 SKIFF_MPI_ABSENT(Session_call_errhandler, (MPI_Session session, int errorcode));
@@ -443,12 +231,6 @@ SKIFF_MPI_ABSENT(Session_get_pset_info,
 SKIFF_MPI_ABSENT(Session_iflush_buffer, (MPI_Session session, MPI_Request *request));
 SKIFF_MPI_ABSENT(Session_init, (MPI_Info info, MPI_Errhandler errhandler, MPI_Session *session));
 SKIFF_MPI_ABSENT(Session_set_errhandler, (MPI_Session session, MPI_Errhandler errhandler));
-SKIFF_MPI_ABSENT(Status_c2f, (const MPI_Status *c_status, MPI_Fint *f_status));
-SKIFF_MPI_ABSENT(Status_c2f08, (const MPI_Status *c_status, MPI_F08_status *f08_status));
-SKIFF_MPI_ABSENT(Status_f082c, (const MPI_F08_status *f08_status, MPI_Status *c_status));
-SKIFF_MPI_ABSENT(Status_f082f, (const MPI_F08_status *f08_status, MPI_Fint *f_status));
-SKIFF_MPI_ABSENT(Status_f2c, (const MPI_Fint *f_status, MPI_Status *c_status));
-SKIFF_MPI_ABSENT(Status_f2f08, (const MPI_Fint *f_status, MPI_F08_status *f08_status));
 SKIFF_MPI_ABSENT(T_category_changed, (int *update_number));
 SKIFF_MPI_ABSENT(T_category_get_categories, (int cat_index, int len, int indices[]));
 SKIFF_MPI_ABSENT(T_category_get_cvars, (int cat_index, int len, int indices[]));
@@ -523,17 +305,6 @@ SKIFF_MPI_ABSENT(T_source_get_info,
                   MPI_Info *info));
 SKIFF_MPI_ABSENT(T_source_get_num, (int *num_sources));
 SKIFF_MPI_ABSENT(T_source_get_timestamp, (int source_index, MPI_Count *timestamp));
-SKIFF_MPI_ABSENT(Type_create_darray, (int size, int rank, int ndims, const int gsizes[],
-                                      const int distribs[], const int dargs[], const int psizes[],
-                                      int order, MPI_Datatype oldtype, MPI_Datatype *newtype));
-SKIFF_MPI_ABSENT(Type_create_darray_c, (int size, int rank, int ndims, const MPI_Count gsizes[],
-                                        const int distribs[], const int dargs[], const int psizes[],
-                                        int order, MPI_Datatype oldtype, MPI_Datatype *newtype));
-SKIFF_MPI_ABSENT(Type_create_f90_complex, (int p, int r, MPI_Datatype *newtype));
-SKIFF_MPI_ABSENT(Type_create_f90_integer, (int r, MPI_Datatype *newtype));
-SKIFF_MPI_ABSENT(Type_create_f90_real, (int p, int r, MPI_Datatype *newtype));
-SKIFF_MPI_ABSENT(Type_get_value_index,
-                 (MPI_Datatype value_type, MPI_Datatype index_type, MPI_Datatype *pair_type));
 SKIFF_MPI_ABSENT(Unpack_external,
                  (const char datarep[], const void *inbuf, MPI_Aint insize, MPI_Aint *position,
                   void *outbuf, int outcount, MPI_Datatype datatype));
@@ -541,56 +312,4 @@ SKIFF_MPI_ABSENT(Unpack_external_c,
                  (const char datarep[], const void *inbuf, MPI_Count insize, MPI_Count *position,
                   void *outbuf, MPI_Count outcount, MPI_Datatype datatype));
 SKIFF_MPI_ABSENT(Unpublish_name, (const char *service_name, MPI_Info info, const char *port_name));
-SKIFF_MPI_ABSENT(Win_allocate, (MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm,
-                                void *baseptr, MPI_Win *win));
-SKIFF_MPI_ABSENT(Win_allocate_c, (MPI_Aint size, MPI_Aint disp_unit, MPI_Info info, MPI_Comm comm,
-                                  void *baseptr, MPI_Win *win));
-SKIFF_MPI_ABSENT(Win_allocate_shared, (MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm,
-                                       void *baseptr, MPI_Win *win));
-SKIFF_MPI_ABSENT(Win_allocate_shared_c, (MPI_Aint size, MPI_Aint disp_unit, MPI_Info info,
-                                         MPI_Comm comm, void *baseptr, MPI_Win *win));
-SKIFF_MPI_ABSENT(Win_attach, (MPI_Win win, void *base, MPI_Aint size));
-SKIFF_MPI_ABSENT(Win_call_errhandler, (MPI_Win win, int errorcode));
-SKIFF_MPI_ABSENT(Win_complete, (MPI_Win win));
-SKIFF_MPI_ABSENT(Win_create, (void *base, MPI_Aint size, int disp_unit, MPI_Info info,
-                              MPI_Comm comm, MPI_Win *win));
-SKIFF_MPI_ABSENT(Win_create_c, (void *base, MPI_Aint size, MPI_Aint disp_unit, MPI_Info info,
-                                MPI_Comm comm, MPI_Win *win));
-SKIFF_MPI_ABSENT(Win_create_dynamic, (MPI_Info info, MPI_Comm comm, MPI_Win *win));
-SKIFF_MPI_ABSENT(Win_create_errhandler,
-                 (MPI_Win_errhandler_function * win_errhandler_fn, MPI_Errhandler *errhandler));
-SKIFF_MPI_ABSENT(Win_create_keyval, (MPI_Win_copy_attr_function * win_copy_attr_fn,
-                                     MPI_Win_delete_attr_function *win_delete_attr_fn,
-                                     int *win_keyval, void *extra_state));
-SKIFF_MPI_ABSENT(Win_delete_attr, (MPI_Win win, int win_keyval));
-SKIFF_MPI_ABSENT(Win_detach, (MPI_Win win, const void *base));
-SKIFF_MPI_ABSENT(Win_fence, (int assert, MPI_Win win));
-SKIFF_MPI_ABSENT(Win_flush, (int rank, MPI_Win win));
-SKIFF_MPI_ABSENT(Win_flush_all, (MPI_Win win));
-SKIFF_MPI_ABSENT(Win_flush_local, (int rank, MPI_Win win));
-SKIFF_MPI_ABSENT(Win_flush_local_all, (MPI_Win win));
-SKIFF_MPI_ABSENT(Win_free, (MPI_Win * win));
-SKIFF_MPI_ABSENT(Win_free_keyval, (int *win_keyval));
-SKIFF_MPI_ABSENT(Win_get_attr, (MPI_Win win, int win_keyval, void *attribute_val, int *flag));
-SKIFF_MPI_ABSENT(Win_get_errhandler, (MPI_Win win, MPI_Errhandler *errhandler));
-SKIFF_MPI_ABSENT(Win_get_group, (MPI_Win win, MPI_Group *group));
-SKIFF_MPI_ABSENT(Win_get_info, (MPI_Win win, MPI_Info *info_used));
-SKIFF_MPI_ABSENT(Win_get_name, (MPI_Win win, char *win_name, int *resultlen));
-SKIFF_MPI_ABSENT(Win_lock, (int lock_type, int rank, int assert, MPI_Win win));
-SKIFF_MPI_ABSENT(Win_lock_all, (int assert, MPI_Win win));
-SKIFF_MPI_ABSENT(Win_post, (MPI_Group group, int assert, MPI_Win win));
-SKIFF_MPI_ABSENT(Win_set_attr, (MPI_Win win, int win_keyval, void *attribute_val));
-SKIFF_MPI_ABSENT(Win_set_errhandler, (MPI_Win win, MPI_Errhandler errhandler));
-SKIFF_MPI_ABSENT(Win_set_info, (MPI_Win win, MPI_Info info));
-SKIFF_MPI_ABSENT(Win_set_name, (MPI_Win win, const char *win_name));
-SKIFF_MPI_ABSENT(Win_shared_query,
-                 (MPI_Win win, int rank, MPI_Aint *size, int *disp_unit, void *baseptr));
-SKIFF_MPI_ABSENT(Win_shared_query_c,
-                 (MPI_Win win, int rank, MPI_Aint *size, MPI_Aint *disp_unit, void *baseptr));
-SKIFF_MPI_ABSENT(Win_start, (MPI_Group group, int assert, MPI_Win win));
-SKIFF_MPI_ABSENT(Win_sync, (MPI_Win win));
-SKIFF_MPI_ABSENT(Win_test, (MPI_Win win, int *flag));
-SKIFF_MPI_ABSENT(Win_unlock, (int rank, MPI_Win win));
-SKIFF_MPI_ABSENT(Win_unlock_all, (MPI_Win win));
-SKIFF_MPI_ABSENT(Win_wait, (MPI_Win win));
 /* NOLINTEND(misc-unused-parameters) */

@@ -3,7 +3,6 @@
  * source that mentions them still compiles.
  */
 typedef int MPI_Session;
-typedef int MPI_Win;
 typedef struct ADIOI_FileD *MPI_File; /* the tags of these structs are in C++ programs' symbols */
 typedef struct MPIR_T_enum_s *MPI_T_enum;
 typedef struct MPIR_T_cvar_handle_s *MPI_T_cvar_handle;
@@ -14,23 +13,9 @@ typedef struct MPIR_T_event_instance_s *MPI_T_event_instance;
 typedef int MPI_T_cb_safety;
 typedef int MPI_T_source_order;
 
-typedef struct {
-    MPI_Fint count_lo;
-    MPI_Fint count_hi_and_cancelled;
-    MPI_Fint MPI_SOURCE;
-    MPI_Fint MPI_TAG;
-    MPI_Fint MPI_ERROR;
-} MPI_F08_status;
-
-typedef MPI_Copy_function MPI_Win_copy_attr_function;
-typedef MPI_Delete_function MPI_Win_delete_attr_function;
-typedef MPI_Comm_errhandler_function MPI_Win_errhandler_function, MPI_Win_errhandler_fn,
-    MPI_Session_errhandler_function;
+typedef MPI_Comm_errhandler_function MPI_Session_errhandler_function;
 typedef void MPI_File_errhandler_function(MPI_File *, int *, ...);
 typedef MPI_File_errhandler_function MPI_File_errhandler_fn;
-typedef int MPI_Grequest_query_function(void *, MPI_Status *);
-typedef int MPI_Grequest_free_function(void *);
-typedef int MPI_Grequest_cancel_function(void *, int);
 typedef int MPI_Datarep_extent_function(MPI_Datatype, MPI_Aint *, void *);
 typedef int MPI_Datarep_conversion_function(void *, MPI_Datatype, int, void *, MPI_Offset, void *);
 typedef int MPI_Datarep_conversion_function_c(void *, MPI_Datatype, MPI_Count, void *, MPI_Offset,
@@ -42,17 +27,10 @@ typedef void MPI_T_event_dropped_cb_function(MPI_Count, MPI_T_event_registration
                                              MPI_T_cb_safety, void *);
 
 #pragma GCC visibility push(default)
-extern int *const MPI_UNWEIGHTED;
-extern int *const MPI_WEIGHTS_EMPTY;
-extern MPI_Fint *MPI_F_STATUS_IGNORE;
-extern MPI_Fint *MPI_F_STATUSES_IGNORE;
-extern MPI_F08_status *MPI_F08_STATUS_IGNORE;
-extern MPI_F08_status *MPI_F08_STATUSES_IGNORE;
 extern struct MPIR_T_pvar_handle_s *const MPI_T_PVAR_ALL_HANDLES;
 #pragma GCC visibility pop
 
 #define MPI_SESSION_NULL         ((MPI_Session)0x38000000)
-#define MPI_WIN_NULL             ((MPI_Win)0x20000000)
 #define MPI_FILE_NULL            ((MPI_File)0)
 #define MPI_T_ENUM_NULL          ((MPI_T_enum)0)
 #define MPI_T_CVAR_HANDLE_NULL   ((MPI_T_cvar_handle)0)
@@ -63,29 +41,7 @@ extern struct MPIR_T_pvar_handle_s *const MPI_T_PVAR_ALL_HANDLES;
 #define MPI_ERRCODES_IGNORE      ((int *)0)
 #define MPI_CONVERSION_FN_NULL   ((MPI_Datarep_conversion_function *)0)
 #define MPI_CONVERSION_FN_NULL_C ((MPI_Datarep_conversion_function_c *)0)
-#define MPI_WIN_DUP_FN           MPI_DUP_FN
-#define MPI_WIN_NULL_COPY_FN     MPI_NULL_COPY_FN
-#define MPI_WIN_NULL_DELETE_FN   MPI_NULL_DELETE_FN
 
-#define MPI_WIN_BASE            0x66000001
-#define MPI_WIN_SIZE            0x66000003
-#define MPI_WIN_DISP_UNIT       0x66000005
-#define MPI_WIN_CREATE_FLAVOR   0x66000007
-#define MPI_WIN_MODEL           0x66000009
-#define MPI_WIN_FLAVOR_CREATE   1
-#define MPI_WIN_FLAVOR_ALLOCATE 2
-#define MPI_WIN_FLAVOR_DYNAMIC  3
-#define MPI_WIN_FLAVOR_SHARED   4
-#define MPI_WIN_SEPARATE        1
-#define MPI_WIN_UNIFIED         2
-#define MPI_LOCK_EXCLUSIVE      234
-#define MPI_LOCK_SHARED         235
-
-#define MPI_MODE_NOCHECK         1024
-#define MPI_MODE_NOSTORE         2048
-#define MPI_MODE_NOPUT           4096
-#define MPI_MODE_NOPRECEDE       8192
-#define MPI_MODE_NOSUCCEED       16384
 #define MPI_MODE_RDONLY          2
 #define MPI_MODE_RDWR            8
 #define MPI_MODE_WRONLY          4
@@ -99,16 +55,6 @@ extern struct MPIR_T_pvar_handle_s *const MPI_T_PVAR_ALL_HANDLES;
 #define MPI_SEEK_CUR             602
 #define MPI_SEEK_END             604
 #define MPI_DISPLACEMENT_CURRENT ((MPI_Offset)-54278278)
-
-#define MPI_DISTRIBUTE_BLOCK     121
-#define MPI_DISTRIBUTE_CYCLIC    122
-#define MPI_DISTRIBUTE_NONE      123
-#define MPI_DISTRIBUTE_DFLT_DARG (-49767)
-
-#define MPI_F_STATUS_SIZE 5
-#define MPI_F_SOURCE      2
-#define MPI_F_TAG         3
-#define MPI_F_ERROR       4
 
 #define MPI_T_VERBOSITY_USER_BASIC         221
 #define MPI_T_VERBOSITY_USER_DETAIL        222

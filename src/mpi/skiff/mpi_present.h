@@ -236,6 +236,11 @@ SKIFF_MPI_DECLARE(int, Start, (MPI_Request * request));
 SKIFF_MPI_DECLARE(int, Startall, (int count, MPI_Request requests[]));
 SKIFF_MPI_DECLARE(int, Cancel, (MPI_Request * request));
 SKIFF_MPI_DECLARE(int, Request_free, (MPI_Request * request));
+SKIFF_MPI_DECLARE(int, Grequest_complete, (MPI_Request request));
+SKIFF_MPI_DECLARE(int, Grequest_start,
+                  (MPI_Grequest_query_function * query_fn, MPI_Grequest_free_function *free_fn,
+                   MPI_Grequest_cancel_function *cancel_fn, void *extra_state,
+                   MPI_Request *request));
 
 /* Statuses */
 SKIFF_MPI_DECLARE(int, Get_count, (const MPI_Status *status, MPI_Datatype datatype, int *count));
@@ -260,6 +265,12 @@ SKIFF_MPI_DECLARE(int, Status_set_elements_c,
                   (MPI_Status * status, MPI_Datatype datatype, MPI_Count count));
 SKIFF_MPI_DECLARE(int, Status_set_elements_x,
                   (MPI_Status * status, MPI_Datatype datatype, MPI_Count count));
+SKIFF_MPI_DECLARE(int, Status_c2f, (const MPI_Status *c_status, MPI_Fint *f_status));
+SKIFF_MPI_DECLARE(int, Status_c2f08, (const MPI_Status *c_status, MPI_F08_status *f08_status));
+SKIFF_MPI_DECLARE(int, Status_f082c, (const MPI_F08_status *f08_status, MPI_Status *c_status));
+SKIFF_MPI_DECLARE(int, Status_f082f, (const MPI_F08_status *f08_status, MPI_Fint *f_status));
+SKIFF_MPI_DECLARE(int, Status_f2c, (const MPI_Fint *f_status, MPI_Status *c_status));
+SKIFF_MPI_DECLARE(int, Status_f2f08, (const MPI_Fint *f_status, MPI_F08_status *f08_status));
 
 /* Collectives */
 SKIFF_MPI_DECLARE(int, Barrier, (MPI_Comm comm));
@@ -677,6 +688,19 @@ SKIFF_MPI_DECLARE(int, Type_create_resized_c,
 SKIFF_MPI_DECLARE(int, Type_dup, (MPI_Datatype oldtype, MPI_Datatype *newtype));
 SKIFF_MPI_DECLARE(int, Type_commit, (MPI_Datatype * datatype));
 SKIFF_MPI_DECLARE(int, Type_free, (MPI_Datatype * datatype));
+SKIFF_MPI_DECLARE(int, Type_create_darray,
+                  (int size, int rank, int ndims, const int gsizes[], const int distribs[],
+                   const int dargs[], const int psizes[], int order, MPI_Datatype oldtype,
+                   MPI_Datatype *newtype));
+SKIFF_MPI_DECLARE(int, Type_create_darray_c,
+                  (int size, int rank, int ndims, const MPI_Count gsizes[], const int distribs[],
+                   const int dargs[], const int psizes[], int order, MPI_Datatype oldtype,
+                   MPI_Datatype *newtype));
+SKIFF_MPI_DECLARE(int, Type_create_f90_complex, (int p, int r, MPI_Datatype *newtype));
+SKIFF_MPI_DECLARE(int, Type_create_f90_integer, (int r, MPI_Datatype *newtype));
+SKIFF_MPI_DECLARE(int, Type_create_f90_real, (int p, int r, MPI_Datatype *newtype));
+SKIFF_MPI_DECLARE(int, Type_get_value_index,
+                  (MPI_Datatype value_type, MPI_Datatype index_type, MPI_Datatype *pair_type));
 
 /* Using datatypes */
 SKIFF_MPI_DECLARE(int, Type_size, (MPI_Datatype datatype, int *size));
@@ -753,6 +777,14 @@ SKIFF_MPI_DECLARE(int, Comm_create_group,
                   (MPI_Comm comm, MPI_Group group, int tag, MPI_Comm *newcomm));
 SKIFF_MPI_DECLARE(int, Comm_free, (MPI_Comm * comm));
 
+/* Intercommunicators */
+SKIFF_MPI_DECLARE(int, Comm_remote_group, (MPI_Comm comm, MPI_Group *group));
+SKIFF_MPI_DECLARE(int, Comm_remote_size, (MPI_Comm comm, int *size));
+SKIFF_MPI_DECLARE(int, Intercomm_create,
+                  (MPI_Comm comm, int local_leader, MPI_Comm peer_comm, int remote_leader, int tag,
+                   MPI_Comm *newintercomm));
+SKIFF_MPI_DECLARE(int, Intercomm_merge, (MPI_Comm comm, int high, MPI_Comm *newintracomm));
+
 /* Groups */
 SKIFF_MPI_DECLARE(int, Group_size, (MPI_Group group, int *size));
 SKIFF_MPI_DECLARE(int, Group_rank, (MPI_Group group, int *rank));
@@ -806,6 +838,293 @@ SKIFF_MPI_DECLARE(int, Cart_coords, (MPI_Comm comm, int rank, int maxdims, int c
 SKIFF_MPI_DECLARE(int, Cart_shift,
                   (MPI_Comm comm, int direction, int disp, int *rank_source, int *rank_dest));
 SKIFF_MPI_DECLARE(int, Topo_test, (MPI_Comm comm, int *status));
+
+/* Graphs */
+SKIFF_MPI_DECLARE(int, Dist_graph_create,
+                  (MPI_Comm comm, int n, const int sources[], const int degrees[],
+                   const int destinations[], const int weights[], MPI_Info info, int reorder,
+                   MPI_Comm *comm_dist_graph));
+SKIFF_MPI_DECLARE(int, Dist_graph_create_adjacent,
+                  (MPI_Comm comm, int indegree, const int sources[], const int sourceweights[],
+                   int outdegree, const int destinations[], const int destweights[], MPI_Info info,
+                   int reorder, MPI_Comm *comm_dist_graph));
+SKIFF_MPI_DECLARE(int, Dist_graph_neighbors,
+                  (MPI_Comm comm, int maxindegree, int sources[], int sourceweights[],
+                   int maxoutdegree, int destinations[], int destweights[]));
+SKIFF_MPI_DECLARE(int, Dist_graph_neighbors_count,
+                  (MPI_Comm comm, int *indegree, int *outdegree, int *weighted));
+SKIFF_MPI_DECLARE(int, Graph_create,
+                  (MPI_Comm comm, int nnodes, const int index[], const int edges[], int reorder,
+                   MPI_Comm *comm_graph));
+SKIFF_MPI_DECLARE(int, Graph_get,
+                  (MPI_Comm comm, int maxindex, int maxedges, int index[], int edges[]));
+SKIFF_MPI_DECLARE(int, Graph_map,
+                  (MPI_Comm comm, int nnodes, const int index[], const int edges[], int *newrank));
+SKIFF_MPI_DECLARE(int, Graph_neighbors,
+                  (MPI_Comm comm, int rank, int maxneighbors, int neighbors[]));
+SKIFF_MPI_DECLARE(int, Graph_neighbors_count, (MPI_Comm comm, int rank, int *nneighbors));
+SKIFF_MPI_DECLARE(int, Graphdims_get, (MPI_Comm comm, int *nnodes, int *nedges));
+
+/* Neighbourhood collectives */
+SKIFF_MPI_DECLARE(int, Ineighbor_allgather,
+                  (const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
+                   int recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request));
+SKIFF_MPI_DECLARE(int, Ineighbor_allgather_c,
+                  (const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf,
+                   MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm,
+                   MPI_Request *request));
+SKIFF_MPI_DECLARE(int, Ineighbor_allgatherv,
+                  (const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
+                   const int recvcounts[], const int displs[], MPI_Datatype recvtype, MPI_Comm comm,
+                   MPI_Request *request));
+SKIFF_MPI_DECLARE(int, Ineighbor_allgatherv_c,
+                  (const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf,
+                   const MPI_Count recvcounts[], const MPI_Aint displs[], MPI_Datatype recvtype,
+                   MPI_Comm comm, MPI_Request *request));
+SKIFF_MPI_DECLARE(int, Ineighbor_alltoall,
+                  (const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
+                   int recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request));
+SKIFF_MPI_DECLARE(int, Ineighbor_alltoall_c,
+                  (const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf,
+                   MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm,
+                   MPI_Request *request));
+SKIFF_MPI_DECLARE(int, Ineighbor_alltoallv,
+                  (const void *sendbuf, const int sendcounts[], const int sdispls[],
+                   MPI_Datatype sendtype, void *recvbuf, const int recvcounts[],
+                   const int rdispls[], MPI_Datatype recvtype, MPI_Comm comm,
+                   MPI_Request *request));
+SKIFF_MPI_DECLARE(int, Ineighbor_alltoallv_c,
+                  (const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[],
+                   MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[],
+                   const MPI_Aint rdispls[], MPI_Datatype recvtype, MPI_Comm comm,
+                   MPI_Request *request));
+SKIFF_MPI_DECLARE(int, Ineighbor_alltoallw,
+                  (const void *sendbuf, const int sendcounts[], const MPI_Aint sdispls[],
+                   const MPI_Datatype sendtypes[], void *recvbuf, const int recvcounts[],
+                   const MPI_Aint rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm,
+                   MPI_Request *request));
+SKIFF_MPI_DECLARE(int, Ineighbor_alltoallw_c,
+                  (const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[],
+                   const MPI_Datatype sendtypes[], void *recvbuf, const MPI_Count recvcounts[],
+                   const MPI_Aint rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm,
+                   MPI_Request *request));
+SKIFF_MPI_DECLARE(int, Neighbor_allgather,
+                  (const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
+                   int recvcount, MPI_Datatype recvtype, MPI_Comm comm));
+SKIFF_MPI_DECLARE(int, Neighbor_allgather_c,
+                  (const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf,
+                   MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm));
+SKIFF_MPI_DECLARE(int, Neighbor_allgather_init,
+                  (const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
+                   int recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info,
+                   MPI_Request *request));
+SKIFF_MPI_DECLARE(int, Neighbor_allgather_init_c,
+                  (const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf,
+                   MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info,
+                   MPI_Request *request));
+SKIFF_MPI_DECLARE(int, Neighbor_allgatherv,
+                  (const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
+                   const int recvcounts[], const int displs[], MPI_Datatype recvtype,
+                   MPI_Comm comm));
+SKIFF_MPI_DECLARE(int, Neighbor_allgatherv_c,
+                  (const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf,
+                   const MPI_Count recvcounts[], const MPI_Aint displs[], MPI_Datatype recvtype,
+                   MPI_Comm comm));
+SKIFF_MPI_DECLARE(int, Neighbor_allgatherv_init,
+                  (const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
+                   const int recvcounts[], const int displs[], MPI_Datatype recvtype, MPI_Comm comm,
+                   MPI_Info info, MPI_Request *request));
+SKIFF_MPI_DECLARE(int, Neighbor_allgatherv_init_c,
+                  (const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf,
+                   const MPI_Count recvcounts[], const MPI_Aint displs[], MPI_Datatype recvtype,
+                   MPI_Comm comm, MPI_Info info, MPI_Request *request));
+SKIFF_MPI_DECLARE(int, Neighbor_alltoall,
+                  (const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
+                   int recvcount, MPI_Datatype recvtype, MPI_Comm comm));
+SKIFF_MPI_DECLARE(int, Neighbor_alltoall_c,
+                  (const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf,
+                   MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm));
+SKIFF_MPI_DECLARE(int, Neighbor_alltoall_init,
+                  (const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
+                   int recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info,
+                   MPI_Request *request));
+SKIFF_MPI_DECLARE(int, Neighbor_alltoall_init_c,
+                  (const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf,
+                   MPI_Count recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info,
+                   MPI_Request *request));
+SKIFF_MPI_DECLARE(int, Neighbor_alltoallv,
+                  (const void *sendbuf, const int sendcounts[], const int sdispls[],
+                   MPI_Datatype sendtype, void *recvbuf, const int recvcounts[],
+                   const int rdispls[], MPI_Datatype recvtype, MPI_Comm comm));
+SKIFF_MPI_DECLARE(int, Neighbor_alltoallv_c,
+                  (const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[],
+                   MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[],
+                   const MPI_Aint rdispls[], MPI_Datatype recvtype, MPI_Comm comm));
+SKIFF_MPI_DECLARE(int, Neighbor_alltoallv_init,
+                  (const void *sendbuf, const int sendcounts[], const int sdispls[],
+                   MPI_Datatype sendtype, void *recvbuf, const int recvcounts[],
+                   const int rdispls[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info,
+                   MPI_Request *request));
+SKIFF_MPI_DECLARE(int, Neighbor_alltoallv_init_c,
+                  (const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[],
+                   MPI_Datatype sendtype, void *recvbuf, const MPI_Count recvcounts[],
+                   const MPI_Aint rdispls[], MPI_Datatype recvtype, MPI_Comm comm, MPI_Info info,
+                   MPI_Request *request));
+SKIFF_MPI_DECLARE(int, Neighbor_alltoallw,
+                  (const void *sendbuf, const int sendcounts[], const MPI_Aint sdispls[],
+                   const MPI_Datatype sendtypes[], void *recvbuf, const int recvcounts[],
+                   const MPI_Aint rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm));
+SKIFF_MPI_DECLARE(int, Neighbor_alltoallw_c,
+                  (const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[],
+                   const MPI_Datatype sendtypes[], void *recvbuf, const MPI_Count recvcounts[],
+                   const MPI_Aint rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm));
+SKIFF_MPI_DECLARE(int, Neighbor_alltoallw_init,
+                  (const void *sendbuf, const int sendcounts[], const MPI_Aint sdispls[],
+                   const MPI_Datatype sendtypes[], void *recvbuf, const int recvcounts[],
+                   const MPI_Aint rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm,
+                   MPI_Info info, MPI_Request *request));
+SKIFF_MPI_DECLARE(int, Neighbor_alltoallw_init_c,
+                  (const void *sendbuf, const MPI_Count sendcounts[], const MPI_Aint sdispls[],
+                   const MPI_Datatype sendtypes[], void *recvbuf, const MPI_Count recvcounts[],
+                   const MPI_Aint rdispls[], const MPI_Datatype recvtypes[], MPI_Comm comm,
+                   MPI_Info info, MPI_Request *request));
+
+/* Windows */
+SKIFF_MPI_DECLARE(int, Win_allocate,
+                  (MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm, void *baseptr,
+                   MPI_Win *win));
+SKIFF_MPI_DECLARE(int, Win_allocate_c,
+                  (MPI_Aint size, MPI_Aint disp_unit, MPI_Info info, MPI_Comm comm, void *baseptr,
+                   MPI_Win *win));
+SKIFF_MPI_DECLARE(int, Win_allocate_shared,
+                  (MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm, void *baseptr,
+                   MPI_Win *win));
+SKIFF_MPI_DECLARE(int, Win_allocate_shared_c,
+                  (MPI_Aint size, MPI_Aint disp_unit, MPI_Info info, MPI_Comm comm, void *baseptr,
+                   MPI_Win *win));
+SKIFF_MPI_DECLARE(int, Win_attach, (MPI_Win win, void *base, MPI_Aint size));
+SKIFF_MPI_DECLARE(int, Win_call_errhandler, (MPI_Win win, int errorcode));
+SKIFF_MPI_DECLARE(int, Win_complete, (MPI_Win win));
+SKIFF_MPI_DECLARE(int, Win_create,
+                  (void *base, MPI_Aint size, int disp_unit, MPI_Info info, MPI_Comm comm,
+                   MPI_Win *win));
+SKIFF_MPI_DECLARE(int, Win_create_c,
+                  (void *base, MPI_Aint size, MPI_Aint disp_unit, MPI_Info info, MPI_Comm comm,
+                   MPI_Win *win));
+SKIFF_MPI_DECLARE(int, Win_create_dynamic, (MPI_Info info, MPI_Comm comm, MPI_Win *win));
+SKIFF_MPI_DECLARE(int, Win_create_errhandler,
+                  (MPI_Win_errhandler_function * win_errhandler_fn, MPI_Errhandler *errhandler));
+SKIFF_MPI_DECLARE(int, Win_create_keyval,
+                  (MPI_Win_copy_attr_function * win_copy_attr_fn,
+                   MPI_Win_delete_attr_function *win_delete_attr_fn, int *win_keyval,
+                   void *extra_state));
+SKIFF_MPI_DECLARE(int, Win_delete_attr, (MPI_Win win, int win_keyval));
+SKIFF_MPI_DECLARE(int, Win_detach, (MPI_Win win, const void *base));
+SKIFF_MPI_DECLARE(int, Win_fence, (int assert, MPI_Win win));
+SKIFF_MPI_DECLARE(int, Win_flush, (int rank, MPI_Win win));
+SKIFF_MPI_DECLARE(int, Win_flush_all, (MPI_Win win));
+SKIFF_MPI_DECLARE(int, Win_flush_local, (int rank, MPI_Win win));
+SKIFF_MPI_DECLARE(int, Win_flush_local_all, (MPI_Win win));
+SKIFF_MPI_DECLARE(int, Win_free, (MPI_Win * win));
+SKIFF_MPI_DECLARE(int, Win_free_keyval, (int *win_keyval));
+SKIFF_MPI_DECLARE(int, Win_get_attr, (MPI_Win win, int win_keyval, void *attribute_val, int *flag));
+SKIFF_MPI_DECLARE(int, Win_get_errhandler, (MPI_Win win, MPI_Errhandler *errhandler));
+SKIFF_MPI_DECLARE(int, Win_get_group, (MPI_Win win, MPI_Group *group));
+SKIFF_MPI_DECLARE(int, Win_get_info, (MPI_Win win, MPI_Info *info_used));
+SKIFF_MPI_DECLARE(int, Win_get_name, (MPI_Win win, char *win_name, int *resultlen));
+SKIFF_MPI_DECLARE(int, Win_lock, (int lock_type, int rank, int assert, MPI_Win win));
+SKIFF_MPI_DECLARE(int, Win_lock_all, (int assert, MPI_Win win));
+SKIFF_MPI_DECLARE(int, Win_post, (MPI_Group group, int assert, MPI_Win win));
+SKIFF_MPI_DECLARE(int, Win_set_attr, (MPI_Win win, int win_keyval, void *attribute_val));
+SKIFF_MPI_DECLARE(int, Win_set_errhandler, (MPI_Win win, MPI_Errhandler errhandler));
+SKIFF_MPI_DECLARE(int, Win_set_info, (MPI_Win win, MPI_Info info));
+SKIFF_MPI_DECLARE(int, Win_set_name, (MPI_Win win, const char *win_name));
+SKIFF_MPI_DECLARE(int, Win_shared_query,
+                  (MPI_Win win, int rank, MPI_Aint *size, int *disp_unit, void *baseptr));
+SKIFF_MPI_DECLARE(int, Win_shared_query_c,
+                  (MPI_Win win, int rank, MPI_Aint *size, MPI_Aint *disp_unit, void *baseptr));
+SKIFF_MPI_DECLARE(int, Win_start, (MPI_Group group, int assert, MPI_Win win));
+SKIFF_MPI_DECLARE(int, Win_sync, (MPI_Win win));
+SKIFF_MPI_DECLARE(int, Win_test, (MPI_Win win, int *flag));
+SKIFF_MPI_DECLARE(int, Win_unlock, (int rank, MPI_Win win));
+SKIFF_MPI_DECLARE(int, Win_unlock_all, (MPI_Win win));
+SKIFF_MPI_DECLARE(int, Win_wait, (MPI_Win win));
+
+/* One-sided transfers */
+SKIFF_MPI_DECLARE(int, Accumulate,
+                  (const void *origin_addr, int origin_count, MPI_Datatype origin_datatype,
+                   int target_rank, MPI_Aint target_disp, int target_count,
+                   MPI_Datatype target_datatype, MPI_Op op, MPI_Win win));
+SKIFF_MPI_DECLARE(int, Accumulate_c,
+                  (const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype,
+                   int target_rank, MPI_Aint target_disp, MPI_Count target_count,
+                   MPI_Datatype target_datatype, MPI_Op op, MPI_Win win));
+SKIFF_MPI_DECLARE(int, Compare_and_swap,
+                  (const void *origin_addr, const void *compare_addr, void *result_addr,
+                   MPI_Datatype datatype, int target_rank, MPI_Aint target_disp, MPI_Win win));
+SKIFF_MPI_DECLARE(int, Fetch_and_op,
+                  (const void *origin_addr, void *result_addr, MPI_Datatype datatype,
+                   int target_rank, MPI_Aint target_disp, MPI_Op op, MPI_Win win));
+SKIFF_MPI_DECLARE(int, Get,
+                  (void *origin_addr, int origin_count, MPI_Datatype origin_datatype,
+                   int target_rank, MPI_Aint target_disp, int target_count,
+                   MPI_Datatype target_datatype, MPI_Win win));
+SKIFF_MPI_DECLARE(int, Get_accumulate,
+                  (const void *origin_addr, int origin_count, MPI_Datatype origin_datatype,
+                   void *result_addr, int result_count, MPI_Datatype result_datatype,
+                   int target_rank, MPI_Aint target_disp, int target_count,
+                   MPI_Datatype target_datatype, MPI_Op op, MPI_Win win));
+SKIFF_MPI_DECLARE(int, Get_accumulate_c,
+                  (const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype,
+                   void *result_addr, MPI_Count result_count, MPI_Datatype result_datatype,
+                   int target_rank, MPI_Aint target_disp, MPI_Count target_count,
+                   MPI_Datatype target_datatype, MPI_Op op, MPI_Win win));
+SKIFF_MPI_DECLARE(int, Get_c,
+                  (void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype,
+                   int target_rank, MPI_Aint target_disp, MPI_Count target_count,
+                   MPI_Datatype target_datatype, MPI_Win win));
+SKIFF_MPI_DECLARE(int, Put,
+                  (const void *origin_addr, int origin_count, MPI_Datatype origin_datatype,
+                   int target_rank, MPI_Aint target_disp, int target_count,
+                   MPI_Datatype target_datatype, MPI_Win win));
+SKIFF_MPI_DECLARE(int, Put_c,
+                  (const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype,
+                   int target_rank, MPI_Aint target_disp, MPI_Count target_count,
+                   MPI_Datatype target_datatype, MPI_Win win));
+SKIFF_MPI_DECLARE(int, Raccumulate,
+                  (const void *origin_addr, int origin_count, MPI_Datatype origin_datatype,
+                   int target_rank, MPI_Aint target_disp, int target_count,
+                   MPI_Datatype target_datatype, MPI_Op op, MPI_Win win, MPI_Request *request));
+SKIFF_MPI_DECLARE(int, Raccumulate_c,
+                  (const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype,
+                   int target_rank, MPI_Aint target_disp, MPI_Count target_count,
+                   MPI_Datatype target_datatype, MPI_Op op, MPI_Win win, MPI_Request *request));
+SKIFF_MPI_DECLARE(int, Rget,
+                  (void *origin_addr, int origin_count, MPI_Datatype origin_datatype,
+                   int target_rank, MPI_Aint target_disp, int target_count,
+                   MPI_Datatype target_datatype, MPI_Win win, MPI_Request *request));
+SKIFF_MPI_DECLARE(int, Rget_accumulate,
+                  (const void *origin_addr, int origin_count, MPI_Datatype origin_datatype,
+                   void *result_addr, int result_count, MPI_Datatype result_datatype,
+                   int target_rank, MPI_Aint target_disp, int target_count,
+                   MPI_Datatype target_datatype, MPI_Op op, MPI_Win win, MPI_Request *request));
+SKIFF_MPI_DECLARE(int, Rget_accumulate_c,
+                  (const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype,
+                   void *result_addr, MPI_Count result_count, MPI_Datatype result_datatype,
+                   int target_rank, MPI_Aint target_disp, MPI_Count target_count,
+                   MPI_Datatype target_datatype, MPI_Op op, MPI_Win win, MPI_Request *request));
+SKIFF_MPI_DECLARE(int, Rget_c,
+                  (void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype,
+                   int target_rank, MPI_Aint target_disp, MPI_Count target_count,
+                   MPI_Datatype target_datatype, MPI_Win win, MPI_Request *request));
+SKIFF_MPI_DECLARE(int, Rput,
+                  (const void *origin_addr, int origin_count, MPI_Datatype origin_datatype,
+                   int target_rank, MPI_Aint target_disp, int target_count,
+                   MPI_Datatype target_datatype, MPI_Win win, MPI_Request *request));
+SKIFF_MPI_DECLARE(int, Rput_c,
+                  (const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype,
+                   int target_rank, MPI_Aint target_disp, MPI_Count target_count,
+                   MPI_Datatype target_datatype, MPI_Win win, MPI_Request *request));
 
 /* MPI-1's names */
 SKIFF_MPI_DECLARE(int, Address, (void *location, MPI_Aint *address));

@@ -1,0 +1,1 @@
+// Distributed arrays, Fortran's kinds, pairs and half precision.

@@ -1,0 +1,1 @@
+// Generalized requests, and the conversions of statuses.

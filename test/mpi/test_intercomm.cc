@@ -1,0 +1,1 @@
+// Making intercommunicators, and point-to-point on them.

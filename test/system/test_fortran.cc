@@ -1,0 +1,1 @@
+// Fortran and C++ programs, on MPICH's bindings.
