@@ -9,9 +9,5 @@ int skiff_comm_free(MPI_Comm *handle, bool disconnect);
 
 int skiff_comm_compare(const skiff_comm_t *a, const skiff_comm_t *b, int *result);
 int skiff_comm_get_name(MPI_Comm handle, char *name, int *length);
-int skiff_comm_get_attribute(skiff_comm_t *comm, int keyval, void **value, int *flag);
-
-/* It also accepts one whose MPI_Comm_idup has not completed. */
-int skiff_comm_set_errhandler(MPI_Comm handle, MPI_Errhandler errhandler);
 
 #endif
