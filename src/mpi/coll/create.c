@@ -2,6 +2,7 @@
 
 #include "coll.h"
 #include "context.h"
+#include "internal.h"
 #include "mpi/comm/group_sets.h"
 #include "mpi/launch/launcher.h"
 
@@ -154,17 +155,6 @@ static int compare_members(const void *left, const void *right)
     return a->key != b->key ? (a->key > b->key) - (a->key < b->key) : a->rank - b->rank;
 }
 
-/* This rank's own entry has been filled in. */
-static int members_gather(skiff_comm_t *parent, member_t *members)
-{
-    skiff_coll_t call;
-
-    skiff_coll_init(&call, parent);
-    call.recv = (skiff_side_t){{(char *)members, sizeof(*members)}, NULL};
-    call.in_place = true;
-    return skiff_coll_run(&call, skiff_allgather_plan, SKIFF_BLOCKING, NULL);
-}
-
 /* Returns NULL if there is no memory. */
 static skiff_group_t *group_of_color(const skiff_comm_t *parent, member_t *members, int color)
 {
@@ -198,8 +188,8 @@ int skiff_comm_split(skiff_comm_t *parent, int color, int key, const skiff_info_
     if (members == NULL) {
         return skiff_out_of_memory();
     }
-    members[parent->rank] = (member_t){color, key, parent->rank};
-    error = members_gather(parent, members);
+    error = skiff_comm_allgather(parent, &(member_t){color, key, parent->rank}, members,
+                                 sizeof(*members));
     group = error == MPI_SUCCESS ? group_of_color(parent, members, color) : NULL;
     free(members);
     if (group == NULL) {

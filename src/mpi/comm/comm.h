@@ -24,13 +24,14 @@ typedef struct {
 typedef struct skiff_comm {
     int size; /* 0 until it has a context */
     int rank;
-    skiff_ep_t *eps;         /* its group's */
-    uint64_t context;        /* in its place in an envelope */
-    uint64_t sender;         /* the envelope of what this rank sends, but for the tag */
-    unsigned users;          /* its handle, and the operations that are under way */
-    MPI_Comm handle;         /* MPI_COMM_NULL once it has been freed */
-    skiff_extension_t *coll; /* released when it is destroyed */
-    skiff_extension_t *p2p;  /* released when its handle is freed */
+    skiff_ep_t *eps;           /* its group's */
+    uint64_t context;          /* in its place in an envelope */
+    uint64_t sender;           /* the envelope of what this rank sends, but for the tag */
+    unsigned users;            /* its handle, and the operations that are under way */
+    MPI_Comm handle;           /* MPI_COMM_NULL once it has been freed */
+    skiff_extension_t *coll;   /* released when it is destroyed */
+    skiff_extension_t *p2p;    /* released when its handle is freed */
+    struct skiff_inter *inter; /* NULL for an intracommunicator */
     skiff_group_t *group;
     skiff_topology_t *topology;
     skiff_attribute_t *attributes;
@@ -100,6 +101,11 @@ static inline void skiff_comm_release(skiff_comm_t *comm)
     if (ucs_unlikely(--comm->users == 0)) {
         skiff_comm_destroy(comm);
     }
+}
+
+static inline bool skiff_comm_is_inter(const skiff_comm_t *comm)
+{
+    return ucs_unlikely(comm->inter != NULL);
 }
 
 static inline bool skiff_comm_has_rank(const skiff_comm_t *comm, int rank)
