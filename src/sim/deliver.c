@@ -328,6 +328,15 @@ static int rc_atomic(struct sim_shared_qp *peer, const struct sim_request *reque
     return IBV_WC_SUCCESS;
 }
 
+/* On PCIe a write with relaxed ordering may pass earlier ones, and an atomic ends in a write. */
+static bool passes_writes(const struct ibv_send_wr *wr)
+{
+    const struct sim_shared_mr *mr =
+        wr->opcode > IBV_WR_RDMA_READ ? sim_mr_of_rkey(wr->wr.atomic.rkey) : NULL;
+
+    return mr != NULL && (mr->access & IBV_ACCESS_RELAXED_ORDERING) != 0;
+}
+
 static int deliver_reliably(struct sim_qp *qp, struct sim_shared_qp *peer,
                             const struct sim_request *request)
 {
@@ -345,7 +354,9 @@ static int deliver_reliably(struct sim_qp *qp, struct sim_shared_qp *peer,
     }
 
     /* A receive's completion, or data sent back, proves that the writes before it have landed. */
-    sim_held_place_all(qp);
+    if (qp->held_count != 0 && !passes_writes(request->wr)) {
+        sim_held_place_all(qp);
+    }
     switch (request->wr->opcode) {
     case IBV_WR_RDMA_READ:
         return rc_transfer(qp, peer, request);

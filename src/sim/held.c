@@ -1,7 +1,8 @@
 /*
  * Writes that have completed at the sender and are not yet in the target's memory. Each lands in
  * pieces, in random order, from a random moment on. The only orders kept are that a write lands
- * before a later send, read or atomic runs, and before a later write to the same bytes.
+ * before a later send, read or atomic runs, and before a later write to the same bytes. An atomic
+ * on a relaxed-ordered region does not wait.
  */
 #include "sim.h"
 

@@ -32,6 +32,7 @@ src_uct_libuct_skiff_la_SOURCES = \
 	src/uct/mlx5/mlx5.h \
 	src/uct/plugin.c \
 	src/uct/rc/am.c \
+	src/uct/rc/atomic.c \
 	src/uct/rc/bounce.c \
 	src/uct/rc/checksum.h \
 	src/uct/rc/close.c \

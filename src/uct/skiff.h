@@ -37,6 +37,8 @@ typedef struct skiff_counters {
     uint64_t ring_behind_put;    /* a write could have overtaken the put */
     uint64_t rdmacm_connections; /* those of connections that RDMA-CM has made */
     uint64_t direct_connections; /* those that post to mlx5's queues without the verbs library */
+    uint64_t atomics;
+    uint64_t atomic_retries; /* further compare-and-swaps, for and, or, xor and swap */
 } skiff_counters_t;
 
 /*

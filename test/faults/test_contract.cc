@@ -56,7 +56,7 @@ TEST_P(Contract, AnUnsupportedOperationSaysSoWhateverItsTypeOfResult)
     EXPECT_EQ(uct_ep_tag_eager_bcopy(ep, 0, 0, pack_bytes, &data, 0), UCS_ERR_UNSUPPORTED);
     EXPECT_EQ(uct_ep_tag_rndv_zcopy(ep, 0, nullptr, 0, nullptr, 0, 0, nullptr),
               UCS_STATUS_PTR(UCS_ERR_UNSUPPORTED));
-    EXPECT_EQ(uct_ep_atomic64_post(ep, UCT_ATOMIC_OP_ADD, 1, 0, 0), UCS_ERR_UNSUPPORTED);
+    EXPECT_EQ(uct_ep_atomic32_post(ep, UCT_ATOMIC_OP_ADD, 1, 0, 0), UCS_ERR_UNSUPPORTED);
     if (!is_rc()) {
         EXPECT_EQ(uct_ep_put_bcopy(ep, pack_bytes, &data, 0, 0), UCS_ERR_UNSUPPORTED);
     }

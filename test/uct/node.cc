@@ -204,24 +204,29 @@ void Node::disconnect(uct_ep_h ep)
     uct_ep_destroy(ep);
 }
 
-Region Node::allocate(size_t size)
+Region Node::allocate(size_t size, unsigned access)
 {
     void *pages = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     Region region = {static_cast<uint8_t *>(pages), nullptr, 0};
-    uct_rkey_bundle_t key;
-    uint64_t packed;
 
-    if (ucs_status_t status =
-            uct_md_mem_reg(md, pages, size, UCT_MD_MEM_ACCESS_RMA, &region.memh)) {
+    if (ucs_status_t status = uct_md_mem_reg(md, pages, size, access, &region.memh)) {
         munmap(pages, size);
         throw UctError(status);
     }
-    check(uct_md_mkey_pack(md, region.memh, &packed));
-    check(uct_rkey_unpack(component_, &packed, &key));
-    region.rkey = key.rkey;
-    check(uct_rkey_release(component_, &key)); // a verbs key is only a number
+    region.rkey = key_of(region.memh);
     regions_.emplace_back(region, size);
     return region;
+}
+
+uct_rkey_t Node::key_of(uct_mem_h memh)
+{
+    uct_rkey_bundle_t key;
+    uint64_t packed;
+
+    check(uct_md_mkey_pack(md, memh, &packed));
+    check(uct_rkey_unpack(component_, &packed, &key));
+    check(uct_rkey_release(component_, &key)); // a verbs key is only a number
+    return key.rkey;
 }
 
 skiff_counters_t Node::counters() const

@@ -72,7 +72,8 @@ public:
     uct_ep_h connect(const Node &peer) { return connect(peer.address); }
     uct_ep_h join(uint64_t group, skiff_mc_reason_t *reason = nullptr);
     void disconnect(uct_ep_h ep);
-    Region allocate(size_t size);
+    Region allocate(size_t size, unsigned access = UCT_MD_MEM_ACCESS_RMA);
+    uct_rkey_t key_of(uct_mem_h memh);
     unsigned progress() { return uct_worker_progress(worker_); }
     skiff_counters_t counters() const;
 

@@ -134,6 +134,10 @@ static void report_paths(const info_probe_t *probe)
     } else {
         info_line("    Posts", "through verbs, since %s", probe->why_verbs.text);
     }
+    info_line("    Atomics", "%s",
+              probe->atomics ? "native, on 64-bit words"
+                             : "none in the device, so UCP emulates them in the target's progress");
+    info_json_bool("atomics", probe->atomics);
     info_json_bool("ring", probe->ring);
     info_json_string("placement", !probe->ring ? NULL : probe->ordered ? "ordered" : "unordered");
     info_json_string("connect", probe->connect);

@@ -64,6 +64,7 @@ typedef struct {
     bool ring;
     bool ordered;
     bool direct;
+    bool atomics;
     info_text_t why_verbs;
 } info_probe_t;
 

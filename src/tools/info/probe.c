@@ -214,7 +214,10 @@ static void probe_cleanup(probe_t *probe)
 static void describe_connection(const probe_t *probe, info_probe_t *result)
 {
     skiff_rc_paths_t paths = probe_paths(probe);
+    uct_iface_attr_t attr;
 
+    result->atomics = uct_iface_query(probe->ifaces[0], &attr) == UCS_OK &&
+                      (attr.cap.flags & UCT_IFACE_FLAG_ATOMIC_DEVICE) != 0;
     result->connect = paths.rdmacm ? "rdmacm" : "ud";
     result->ring = probe_has_used_ring(probe);
     result->ordered = paths.ordered;

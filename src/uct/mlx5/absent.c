@@ -66,7 +66,7 @@ void skiff_mlx5_srq_repost(skiff_mlx5_srq_t *srq, uint64_t buffer)
 }
 
 const char *skiff_mlx5_selftest(const skiff_mlx5_sq_t *sq, skiff_cq_t *cq, skiff_mlx5_srq_t *srq,
-                                const struct ibv_mr *scratch)
+                                const struct ibv_mr *scratch, bool atomics)
 {
     __builtin_unreachable();
 }

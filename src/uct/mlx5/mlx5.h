@@ -12,10 +12,11 @@
 #include "uct/verbs/cq.h"
 
 /* A send queue is a cycle of 64-byte blocks. A WQE takes one or more, and may wrap. */
-#define SKIFF_MLX5_BLOCK      64
-#define SKIFF_MLX5_MAX_BLOCKS 4 /* of a WQE of Skiff's: half of a BlueFlame register */
-#define SKIFF_MLX5_MAX_WQE    (SKIFF_MLX5_MAX_BLOCKS * SKIFF_MLX5_BLOCK)
-#define SKIFF_MLX5_MAX_INLINE 220 /* what that leaves for the data of a write */
+#define SKIFF_MLX5_BLOCK        64
+#define SKIFF_MLX5_MAX_BLOCKS   4 /* of a WQE of Skiff's: half of a BlueFlame register */
+#define SKIFF_MLX5_MAX_WQE      (SKIFF_MLX5_MAX_BLOCKS * SKIFF_MLX5_BLOCK)
+#define SKIFF_MLX5_MAX_INLINE   220 /* what that leaves for the data of a write */
+#define SKIFF_MLX5_BLOCK_INLINE 28  /* and what one block does */
 
 /* A doorbell register, which all the QPs of one thread domain share. It takes no lock. */
 typedef struct {
@@ -67,7 +68,7 @@ const char *skiff_mlx5_obstacle(const skiff_md_t *md);
 struct ibv_cq *skiff_mlx5_create_cq(struct ibv_context *context, unsigned size,
                                     struct ibv_comp_channel *channel);
 
-/* It has room only for sends, writes and reads, which halves the size of its send queue. */
+/* It is sized only for sends, writes and reads, which halves its send queue. Atomics fit too. */
 struct ibv_qp *skiff_mlx5_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *init);
 
 /* Each takes over a queue that has not been used, and returns 0 or an errno value. */
@@ -86,7 +87,7 @@ int skiff_mlx5_cq_init(skiff_mlx5_cq_t *direct, skiff_cq_t *cq, const skiff_mlx5
 /* Sets the key that a write has unless it is given another. */
 void skiff_mlx5_sq_set_rkey(skiff_mlx5_sq_t *sq, uint32_t rkey);
 
-/* Posts a send, write or read at this index, and returns how many blocks it took. */
+/* Posts a send, write, read or atomic at this index, and returns how many blocks it took. */
 unsigned skiff_mlx5_sq_post(const skiff_mlx5_sq_t *sq, uint64_t index,
                             const struct ibv_send_wr *wr);
 
@@ -102,8 +103,8 @@ void skiff_mlx5_srq_repost(skiff_mlx5_srq_t *srq, uint64_t buffer);
  * Returns NULL if all is well, and otherwise what went wrong. A QP that fails may still be busy.
  */
 const char *skiff_mlx5_selftest(const skiff_mlx5_sq_t *sq, skiff_cq_t *cq, skiff_mlx5_srq_t *srq,
-                                const struct ibv_mr *scratch);
+                                const struct ibv_mr *scratch, bool atomics);
 
-#define SKIFF_MLX5_SELFTEST_SIZE 4096 /* of scratch, which is zeroed and has every access right */
+#define SKIFF_MLX5_SELFTEST_SIZE 8192 /* of scratch, which is zeroed and has every access right */
 
 #endif

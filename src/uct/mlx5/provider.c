@@ -58,7 +58,11 @@ struct ibv_cq *skiff_mlx5_create_cq(struct ibv_context *context, unsigned size,
 
 /*
  * Without sq_sig_all or MLX5DV_QP_CREATE_ALLOW_SCATTER_TO_CQE, the device never puts the data of a
- * short read into its CQE. cq.c relies on that, and the self-test checks it.
+ * short read or an atomic into its CQE. cq.c relies on that, and the self-test checks it.
+ *
+ * The operations only size the send queue and choose the ibv_wr_*() calls, which Skiff does not
+ * use. Naming atomics would add their 16 bytes to the longest inline WQE, and so double the queue.
+ * An atomic's own WQE is one block.
  */
 struct ibv_qp *skiff_mlx5_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *init)
 {

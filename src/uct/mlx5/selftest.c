@@ -14,7 +14,7 @@ static const struct step {
     unsigned flags;
     uint32_t length;
 } steps[] = {
-    {IBV_WR_RDMA_WRITE, IBV_SEND_INLINE, 28}, /* fills one block */
+    {IBV_WR_RDMA_WRITE, IBV_SEND_INLINE, SKIFF_MLX5_BLOCK_INLINE},
     {IBV_WR_RDMA_WRITE, IBV_SEND_INLINE, SKIFF_MLX5_MAX_INLINE},
     {IBV_WR_RDMA_WRITE, 0, SKIFF_MLX5_SLOT},
     {IBV_WR_SEND, IBV_SEND_INLINE, 24}, /* arrives inside its CQE */
@@ -25,7 +25,19 @@ static const struct step {
 
 #define SKIFF_MLX5_STEPS ucs_static_array_size(steps)
 
-_Static_assert((1 + SKIFF_MLX5_STEPS) * SKIFF_MLX5_SLOT <= SKIFF_MLX5_SELFTEST_SIZE, "they fit");
+/* No two bytes of an operand are alike, so a wrong byte order shows. */
+#define SKIFF_MLX5_FIRST  0x0102030405060708ULL
+#define SKIFF_MLX5_ADDEND 0x10203040506070ffULL
+#define SKIFF_MLX5_LAST   0xf1e2d3c4b5a69788ULL
+
+/* It lies in the slot behind the steps'. */
+typedef struct {
+    uint64_t word;
+    uint64_t add_reply;
+    uint64_t swap_reply;
+} atomic_slot_t;
+
+_Static_assert((2 + SKIFF_MLX5_STEPS) * SKIFF_MLX5_SLOT <= SKIFF_MLX5_SELFTEST_SIZE, "they fit");
 
 typedef struct {
     const skiff_mlx5_sq_t *sq;
@@ -54,6 +66,29 @@ static void step_post(selftest_t *test, size_t step)
                              .send_flags = steps[step].flags,
                              .wr.rdma = {read ? source : target, test->scratch->rkey}};
 
+    test->posted += skiff_mlx5_sq_post(test->sq, test->posted, &wr);
+}
+
+/* The two replies must not arrive inside a CQE either, so the last one is signalled. */
+static void atomics_post(selftest_t *test)
+{
+    atomic_slot_t *slot = (atomic_slot_t *)target_of(test, SKIFF_MLX5_STEPS);
+    struct ibv_sge sge = {(uintptr_t)&slot->add_reply, sizeof(uint64_t), test->scratch->lkey};
+    struct ibv_send_wr wr = {.sg_list = &sge,
+                             .num_sge = 1,
+                             .opcode = IBV_WR_ATOMIC_FETCH_AND_ADD,
+                             .wr.atomic = {.remote_addr = (uintptr_t)&slot->word,
+                                           .compare_add = SKIFF_MLX5_ADDEND,
+                                           .rkey = test->scratch->rkey}};
+
+    slot->word = SKIFF_MLX5_FIRST;
+    test->completed = false;
+    test->posted += skiff_mlx5_sq_post(test->sq, test->posted, &wr);
+    sge.addr = (uintptr_t)&slot->swap_reply;
+    wr.opcode = IBV_WR_ATOMIC_CMP_AND_SWP;
+    wr.send_flags = IBV_SEND_SIGNALED;
+    wr.wr.atomic.compare_add = SKIFF_MLX5_FIRST + SKIFF_MLX5_ADDEND;
+    wr.wr.atomic.swap = SKIFF_MLX5_LAST;
     test->posted += skiff_mlx5_sq_post(test->sq, test->posted, &wr);
 }
 
@@ -107,8 +142,23 @@ static const char *completions_await(selftest_t *test)
     return fault;
 }
 
+static const char *atomics_try(selftest_t *test)
+{
+    const atomic_slot_t *slot = (const atomic_slot_t *)target_of(test, SKIFF_MLX5_STEPS);
+    const char *fault;
+
+    atomics_post(test);
+    fault = completions_await(test);
+    if (fault == NULL && (slot->add_reply != SKIFF_MLX5_FIRST ||
+                          slot->swap_reply != SKIFF_MLX5_FIRST + SKIFF_MLX5_ADDEND ||
+                          slot->word != SKIFF_MLX5_LAST)) {
+        return "an atomic gave the wrong value";
+    }
+    return fault;
+}
+
 const char *skiff_mlx5_selftest(const skiff_mlx5_sq_t *sq, skiff_cq_t *cq, skiff_mlx5_srq_t *srq,
-                                const struct ibv_mr *scratch)
+                                const struct ibv_mr *scratch, bool atomics)
 {
     selftest_t test = {sq, cq, srq, scratch, .next_send = send_from(0)};
     uint8_t *source = scratch->addr;
@@ -124,6 +174,9 @@ const char *skiff_mlx5_selftest(const skiff_mlx5_sq_t *sq, skiff_cq_t *cq, skiff
         step_post(&test, step);
     }
     fault = completions_await(&test);
+    if (fault == NULL && atomics) {
+        fault = atomics_try(&test);
+    }
     skiff_cq_clear_events(cq);
     for (size_t step = 0; fault == NULL && step < SKIFF_MLX5_STEPS; step++) {
         if (memcmp(target_of(&test, step), source, steps[step].length) != 0) {

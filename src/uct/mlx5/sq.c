@@ -56,10 +56,7 @@ void skiff_mlx5_sq_set_rkey(skiff_mlx5_sq_t *sq, uint32_t rkey)
 
 unsigned skiff_mlx5_sq_post(const skiff_mlx5_sq_t *sq, uint64_t index, const struct ibv_send_wr *wr)
 {
-    static const uint8_t opcodes[] = {[IBV_WR_RDMA_WRITE] = MLX5_OPCODE_RDMA_WRITE,
-                                      [IBV_WR_SEND] = MLX5_OPCODE_SEND,
-                                      [IBV_WR_RDMA_READ] = MLX5_OPCODE_RDMA_READ};
-    uint8_t opcode = opcodes[wr->opcode];
+    uint8_t opcode = skiff_mlx5_opcode(wr->opcode);
     char *wqe = skiff_mlx5_wqe_open_for(sq, index, false, opcode, wr);
     const struct ibv_sge *sge = wr->sg_list;
     size_t size = skiff_mlx5_wqe_headers(opcode);

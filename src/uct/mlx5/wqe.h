@@ -4,6 +4,7 @@
  *   offset    0          16               32        36
  *   write:    | control  | remote address | length  | inline data ...
  *   send:     | control  | length, at 16  | inline data, at 20 ...
+ *   atomic:   | control  | remote address | swap or add, compare | the reply's buffer, at 48
  *
  * Data that is not inline has a 16-byte segment for each buffer, in place of the length.
  */
@@ -23,7 +24,10 @@ enum {
     SKIFF_MLX5_AT_SEGMENTS = 7,
     SKIFF_MLX5_AT_FLAGS = offsetof(struct mlx5_wqe_ctrl_seg, fm_ce_se),
     SKIFF_MLX5_AT_ADDRESS = SKIFF_MLX5_SEGMENT + offsetof(struct mlx5_wqe_raddr_seg, raddr),
-    SKIFF_MLX5_AT_RKEY = SKIFF_MLX5_SEGMENT + offsetof(struct mlx5_wqe_raddr_seg, rkey)
+    SKIFF_MLX5_AT_RKEY = SKIFF_MLX5_SEGMENT + offsetof(struct mlx5_wqe_raddr_seg, rkey),
+    SKIFF_MLX5_AT_SWAP_ADD =
+        2 * SKIFF_MLX5_SEGMENT + offsetof(struct mlx5_wqe_atomic_seg, swap_add),
+    SKIFF_MLX5_AT_COMPARE = 2 * SKIFF_MLX5_SEGMENT + offsetof(struct mlx5_wqe_atomic_seg, compare)
 };
 
 SKIFF_INLINE char *skiff_mlx5_block(const skiff_mlx5_sq_t *sq, uint64_t index)
@@ -59,11 +63,33 @@ SKIFF_INLINE char *skiff_mlx5_wqe_open(const skiff_mlx5_sq_t *sq, uint64_t index
     return wqe;
 }
 
+SKIFF_INLINE uint8_t skiff_mlx5_opcode(enum ibv_wr_opcode opcode)
+{
+    switch (opcode) {
+    case IBV_WR_SEND:
+        return MLX5_OPCODE_SEND;
+    case IBV_WR_RDMA_READ:
+        return MLX5_OPCODE_RDMA_READ;
+    case IBV_WR_ATOMIC_CMP_AND_SWP:
+        return MLX5_OPCODE_ATOMIC_CS;
+    case IBV_WR_ATOMIC_FETCH_AND_ADD:
+        return MLX5_OPCODE_ATOMIC_FA;
+    default:
+        return MLX5_OPCODE_RDMA_WRITE;
+    }
+}
+
+SKIFF_INLINE bool skiff_mlx5_is_atomic(uint8_t opcode)
+{
+    return opcode == MLX5_OPCODE_ATOMIC_CS || opcode == MLX5_OPCODE_ATOMIC_FA;
+}
+
 /* The bytes that precede a WQE's data segments. */
 SKIFF_INLINE size_t skiff_mlx5_wqe_headers(uint8_t opcode)
 {
     return sizeof(struct mlx5_wqe_ctrl_seg) +
-           (opcode != MLX5_OPCODE_SEND ? sizeof(struct mlx5_wqe_raddr_seg) : 0);
+           (opcode != MLX5_OPCODE_SEND ? sizeof(struct mlx5_wqe_raddr_seg) : 0) +
+           (skiff_mlx5_is_atomic(opcode) ? sizeof(struct mlx5_wqe_atomic_seg) : 0);
 }
 
 SKIFF_INLINE void skiff_mlx5_set_address(char *wqe, uint64_t address)
@@ -157,7 +183,18 @@ SKIFF_INLINE char skiff_mlx5_flags(unsigned send_flags)
                   ((send_flags & IBV_SEND_FENCE) != 0 ? MLX5_WQE_CTRL_FENCE : 0));
 }
 
-/* Starts the WQE for a send, write or read, up to its data. */
+SKIFF_INLINE void skiff_mlx5_set_atomic(char *wqe, uint8_t opcode, const struct ibv_send_wr *wr)
+{
+    bool adds = opcode == MLX5_OPCODE_ATOMIC_FA;
+
+    skiff_mlx5_set_address(wqe, wr->wr.atomic.remote_addr);
+    skiff_mlx5_set_rkey(wqe, wr->wr.atomic.rkey);
+    *(skiff_word_t *)(wqe + SKIFF_MLX5_AT_SWAP_ADD) =
+        htobe64(adds ? wr->wr.atomic.compare_add : wr->wr.atomic.swap);
+    *(skiff_word_t *)(wqe + SKIFF_MLX5_AT_COMPARE) = adds ? 0 : htobe64(wr->wr.atomic.compare_add);
+}
+
+/* Starts the WQE for any request, up to its data. */
 SKIFF_INLINE char *skiff_mlx5_wqe_open_for(const skiff_mlx5_sq_t *sq, uint64_t index,
                                            bool one_block, uint8_t opcode,
                                            const struct ibv_send_wr *wr)
@@ -165,23 +202,38 @@ SKIFF_INLINE char *skiff_mlx5_wqe_open_for(const skiff_mlx5_sq_t *sq, uint64_t i
     char *wqe = skiff_mlx5_wqe_open(sq, index, one_block, opcode);
 
     wqe[SKIFF_MLX5_AT_FLAGS] = skiff_mlx5_flags(wr->send_flags);
-    if (opcode != MLX5_OPCODE_SEND) {
+    if (skiff_mlx5_is_atomic(opcode)) {
+        skiff_mlx5_set_atomic(wqe, opcode, wr);
+    } else if (opcode != MLX5_OPCODE_SEND) {
         skiff_mlx5_set_address(wqe, wr->wr.rdma.remote_addr);
         skiff_mlx5_set_rkey(wqe, wr->wr.rdma.rkey);
     }
     return wqe;
 }
 
-/* What skiff_mlx5_sq_post() does, for a send or write of one buffer that is not inline. */
+/* What skiff_mlx5_sq_post() does, for a request of one buffer that is not inline. */
 SKIFF_INLINE unsigned skiff_mlx5_post_pointer(const skiff_mlx5_sq_t *sq, uint64_t index,
                                               const struct ibv_send_wr *wr)
 {
-    uint8_t opcode = wr->opcode == IBV_WR_SEND ? MLX5_OPCODE_SEND : MLX5_OPCODE_RDMA_WRITE;
+    uint8_t opcode = skiff_mlx5_opcode(wr->opcode);
     char *wqe = skiff_mlx5_wqe_open_for(sq, index, true, opcode, wr);
 
     return skiff_mlx5_wqe_post(
         sq, index, wqe, true,
         skiff_mlx5_set_pointer(wqe, skiff_mlx5_wqe_headers(opcode), wr->sg_list));
+}
+
+/* The same for an inline write. one_block says that it is short enough for that. */
+SKIFF_INLINE unsigned skiff_mlx5_post_inline_write(const skiff_mlx5_sq_t *sq, uint64_t index,
+                                                   bool one_block, const struct ibv_send_wr *wr)
+{
+    char *wqe = skiff_mlx5_wqe_open_for(sq, index, one_block, MLX5_OPCODE_RDMA_WRITE, wr);
+    size_t length = wr->sg_list->length;
+
+    skiff_copy_short(wqe + skiff_mlx5_inline_offset(MLX5_OPCODE_RDMA_WRITE),
+                     (const char *)(uintptr_t)wr->sg_list->addr, length);
+    return skiff_mlx5_wqe_post(sq, index, wqe, one_block,
+                               skiff_mlx5_set_inline(wqe, MLX5_OPCODE_RDMA_WRITE, length));
 }
 
 #endif

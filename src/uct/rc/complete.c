@@ -35,12 +35,15 @@ static void retire_ops(skiff_rc_conn_t *conn)
 
     while (!ucs_list_is_empty(ops)) {
         skiff_rc_op_t *op = ucs_list_head(ops, skiff_rc_op_t, link);
-        ucs_status_t status = conn->ops_fail ? conn->status : UCS_OK;
         uct_completion_t *comp = op->comp;
+        ucs_status_t status;
 
-        if (skiff_rc_tx_awaits(conn, op->number)) {
+        /* A loop that goes on stays at the head, and so holds back the flushes behind it. */
+        if (skiff_rc_tx_awaits(conn, op->number) ||
+            (ucs_unlikely(op == conn->tx.loop.op) && skiff_rc_loop_repeat(conn))) {
             break;
         }
+        status = conn->ops_fail ? conn->status : UCS_OK;
         ucs_list_del(&op->link);
         if (op->unpack != NULL && status == UCS_OK) {
             op->unpack(op->unpack_arg, op->buffer, op->length);
@@ -117,7 +120,7 @@ static void judge_unreported(skiff_rc_conn_t *conn)
     conn->ops_fail |= tx->order.last_rma > tx->order.arrived &&
                       (tx->order.last_rma > tx->order.last_send || !all_consumed);
     ucs_list_for_each (op, &tx->held.ops, link) {
-        lost |= op->ep != NULL && (op->zero_copy || op->unpack != NULL || conn->ops_fail);
+        lost |= op->ep != NULL && (op->zero_copy || op->buffer != NULL || conn->ops_fail);
     }
     if (lost) {
         conn->ops_fail = true;

@@ -5,7 +5,8 @@
 
 #include <stdlib.h>
 
-static skiff_rc_conn_t no_conn; /* it is only read, and never clear */
+/* It is only read, and never clear. */
+static skiff_rc_conn_t no_conn = {.tx.conditions = SKIFF_RC_NOT_READY};
 
 /* It touches nothing of the interface's: UCP may call it from its background thread. */
 ucs_status_t skiff_rc_ep_create(const uct_ep_params_t *params, uct_ep_h *ep_p)
@@ -82,6 +83,16 @@ ucs_status_t skiff_rc_ep_attach(skiff_rc_ep_t *ep)
         ep->conn = ep->usable_conn = conn;
     }
     return status;
+}
+
+ucs_status_t skiff_rc_ep_begin_fetch(skiff_rc_ep_t *ep)
+{
+    skiff_rc_iface_t *iface = skiff_rc_iface(ep->super.iface);
+
+    if (iface->tx.free_ops == NULL && !skiff_rc_ops_grow(iface)) {
+        return UCS_ERR_NO_MEMORY;
+    }
+    return skiff_rc_ep_begin(ep);
 }
 
 int skiff_rc_ep_gather(struct ibv_sge *sge, const uct_iov_t *iov, size_t iovcnt, bool write)

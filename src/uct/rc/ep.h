@@ -55,6 +55,18 @@ static UCS_F_ALWAYS_INLINE ucs_status_t skiff_rc_ep_begin(skiff_rc_ep_t *ep)
     return UCS_OK;
 }
 
+/* Whether a get or an atomic can do without those checks, and finds a free operation. */
+static UCS_F_ALWAYS_INLINE bool skiff_rc_ep_can_fetch(const skiff_rc_ep_t *ep)
+{
+    const skiff_rc_conn_t *conn = ep->usable_conn;
+
+    return skiff_rc_tx_is_clear_for_rma(conn) && !skiff_rc_tx_buffers_are_scarce(conn->iface) &&
+           conn->iface->tx.free_ops != NULL;
+}
+
+/* Makes the checks otherwise. With UCS_OK, an operation is free too. */
+ucs_status_t skiff_rc_ep_begin_fetch(skiff_rc_ep_t *ep);
+
 /*
  * Fills sge from iov, less the empty parts, which verbs does not allow. Returns how many it used,
  * or -1 if a part has no region through which the device could read it, or write it.
@@ -81,6 +93,16 @@ ucs_status_t skiff_rc_ep_get_bcopy(uct_ep_h ep, uct_unpack_callback_t unpack, vo
                                    uct_completion_t *comp);
 ucs_status_t skiff_rc_ep_get_zcopy(uct_ep_h ep, const uct_iov_t *iov, size_t iovcnt,
                                    uint64_t address, uct_rkey_t rkey, uct_completion_t *comp);
+
+/* atomic.c */
+ucs_status_t skiff_rc_ep_atomic_post(uct_ep_h ep, unsigned opcode, uint64_t value, uint64_t address,
+                                     uct_rkey_t rkey);
+ucs_status_t skiff_rc_ep_atomic_fetch(uct_ep_h ep, uct_atomic_op_t opcode, uint64_t value,
+                                      uint64_t *result, uint64_t address, uct_rkey_t rkey,
+                                      uct_completion_t *comp);
+ucs_status_t skiff_rc_ep_atomic_cswap(uct_ep_h ep, uint64_t compare, uint64_t swap,
+                                      uint64_t address, uct_rkey_t rkey, uint64_t *result,
+                                      uct_completion_t *comp);
 
 /* bounce.c: starts a put or get whose local memory has no region. The endpoint may send now. */
 ucs_status_t skiff_rc_ep_bounce(skiff_rc_ep_t *ep, const struct ibv_send_wr *wr,

@@ -13,9 +13,11 @@ typedef struct {
     /* Whether a request that does not arrive always ends in an error completion. */
     bool reports_losses;
 
+    /* Whether order.reads counts the reads that are outstanding. */
+    bool counts_reads;
+
     /* The connection has come up. It sets order.arrived and order.read_limit. */
     void (*start)(skiff_rc_conn_t *conn);
-    void (*read_posted)(skiff_rc_conn_t *conn);
 
     /* Has the next request wait for all earlier reads. */
     void (*fence_reads)(skiff_rc_conn_t *conn);

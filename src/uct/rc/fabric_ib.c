@@ -10,11 +10,6 @@ static void ib_start(skiff_rc_conn_t *conn)
     conn->tx.order.read_limit = UINT_MAX;
 }
 
-static void ib_read_posted(skiff_rc_conn_t *conn)
-{
-    (void)conn;
-}
-
 static void ib_fence_reads(skiff_rc_conn_t *conn)
 {
     conn->tx.order.fence_next = true;
@@ -71,8 +66,8 @@ const skiff_rc_fabric_t skiff_rc_infiniband = {.max_rma = 1UL << 30,
                                                .probe_size = sizeof(uint64_t),
                                                .signal_size = SIZE_MAX,
                                                .reports_losses = true,
+                                               .counts_reads = false,
                                                .start = ib_start,
-                                               .read_posted = ib_read_posted,
                                                .fence_reads = ib_fence_reads,
                                                .complete = ib_complete,
                                                .is_reset = ib_is_reset,

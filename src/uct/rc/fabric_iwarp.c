@@ -33,11 +33,6 @@ static void iwarp_start(skiff_rc_conn_t *conn)
     conn->tx.order.read_limit = skiff_rc_qp_depth(conn->iface, conn->hello.reads);
 }
 
-static void iwarp_read_posted(skiff_rc_conn_t *conn)
-{
-    conn->tx.order.reads++;
-}
-
 static void iwarp_fence_reads(skiff_rc_conn_t *conn)
 {
     if (conn->tx.order.reads != 0) {
@@ -137,8 +132,8 @@ const skiff_rc_fabric_t skiff_rc_iwarp = {.max_rma = SKIFF_RC_IWARP_MAX_RMA,
                                           .probe_size = SKIFF_RC_PROBE_SIZE,
                                           .signal_size = SKIFF_RC_IWARP_LENT_SIZE,
                                           .reports_losses = false,
+                                          .counts_reads = true,
                                           .start = iwarp_start,
-                                          .read_posted = iwarp_read_posted,
                                           .fence_reads = iwarp_fence_reads,
                                           .complete = iwarp_complete,
                                           .is_reset = iwarp_is_reset,

@@ -1,16 +1,32 @@
-/* Flush, fence and check. A flush ends when all before it is done here, and visible at the peer. */
+/* Flush, fence and check. docs/wire.md says what a flush proves, and how. */
 #include "ep.h"
 #include "tx.h"
 #include "uct/verbs/flushes.h"
 
 /* On a failed connection, the probe's completion comes behind the errors of all that was lost. */
-static bool needs_probe(const skiff_rc_conn_t *conn)
+static UCS_F_ALWAYS_INLINE bool needs_probe(const skiff_rc_conn_t *conn)
 {
     if (conn->state == SKIFF_RC_CONN_FAILED) {
         return skiff_rc_tx_ends_unsignalled(conn) && conn->iface->fabric->reports_losses;
     }
-    return skiff_rc_tx_ends_unsignalled(conn) || conn->tx.order.put_before_read ||
-           skiff_rc_tx_needs_read_for(conn, skiff_rc_tx_last_user(conn));
+    return skiff_rc_tx_ends_unsignalled(conn) || conn->tx.order.flush_reads ||
+           (conn->tx.sq.posted > conn->tx.order.arrived &&
+            skiff_rc_tx_needs_read_for(conn, skiff_rc_tx_last_user(conn)));
+}
+
+/* Notes how many puts a flush covers, so that the last of the next as many is signalled. */
+static UCS_F_ALWAYS_INLINE void end_batch(skiff_rc_order_t *order)
+{
+    if (order->puts != 0) {
+        order->batch = order->puts_need_read ? 0 : order->puts;
+        order->puts = 0;
+    }
+}
+
+/* UCT_FLUSH_FLAG_REMOTE takes no completion's word for it that a put or an atomic is visible. */
+static void take_flags(skiff_rc_order_t *order, unsigned flags)
+{
+    order->flush_reads |= (flags & UCT_FLUSH_FLAG_REMOTE) != 0 && order->put_before_read;
 }
 
 /* Sees to it that a completion will follow all that was posted. */
@@ -18,6 +34,7 @@ static ucs_status_t conn_flush(skiff_rc_conn_t *conn)
 {
     bool failed;
 
+    end_batch(&conn->tx.order);
     if (needs_probe(conn)) {
         if (skiff_rc_tx_has_slots(conn)) {
             skiff_rc_tx_probe(conn);
@@ -38,8 +55,8 @@ static ucs_status_t conn_flush(skiff_rc_conn_t *conn)
 }
 
 /* Has comp called when the request with this number has completed. */
-static ucs_status_t flush_enqueue(skiff_rc_ep_t *ep, uct_completion_t *comp, uint64_t number,
-                                  ucs_list_link_t *behind)
+static UCS_F_ALWAYS_INLINE ucs_status_t flush_enqueue(skiff_rc_ep_t *ep, uct_completion_t *comp,
+                                                      uint64_t number, ucs_list_link_t *behind)
 {
     skiff_rc_op_t *op;
 
@@ -55,7 +72,8 @@ static ucs_status_t flush_enqueue(skiff_rc_ep_t *ep, uct_completion_t *comp, uin
 }
 
 /* The same for the last request that is signalled. */
-static ucs_status_t flush_enqueue_last(skiff_rc_ep_t *ep, uct_completion_t *comp)
+static UCS_F_ALWAYS_INLINE ucs_status_t flush_enqueue_last(skiff_rc_ep_t *ep,
+                                                           uct_completion_t *comp)
 {
     skiff_rc_tx_t *tx = &ep->conn->tx;
 
@@ -74,13 +92,14 @@ static ucs_status_t flush_cancelled(skiff_rc_ep_t *ep, uct_completion_t *comp)
 
     conn->iface->retry_due |= skiff_pending_fail(&tx->pending, &ep->super, UCS_ERR_CANCELED) != 0;
     if (ep->has_put && conn->state == SKIFF_RC_CONN_READY) {
-        if (tx->order.put_before_read) {
+        if (tx->order.flush_reads || tx->order.last_rma > tx->sq.signalled) {
             if (!skiff_rc_tx_has_slots(conn)) {
                 return UCS_ERR_NO_RESOURCE;
             }
             skiff_rc_tx_probe(conn);
         }
-        if ((tx->conditions & SKIFF_RC_READING) != 0) {
+        if ((tx->conditions & SKIFF_RC_READING) != 0 ||
+            skiff_rc_tx_awaits(conn, tx->order.last_rma)) {
             return flush_enqueue_last(ep, comp);
         }
         ep->has_put = false;
@@ -89,7 +108,9 @@ static ucs_status_t flush_cancelled(skiff_rc_ep_t *ep, uct_completion_t *comp)
     return last != NULL ? flush_enqueue(ep, comp, last->number, &last->link) : UCS_OK;
 }
 
-ucs_status_t skiff_rc_ep_flush(uct_ep_h uct_ep, unsigned flags, uct_completion_t *comp)
+/* Any flush of an endpoint can go this way. */
+static UCS_F_NOINLINE ucs_status_t flush_general(uct_ep_h uct_ep, unsigned flags,
+                                                 uct_completion_t *comp)
 {
     skiff_rc_ep_t *ep = skiff_rc_ep(uct_ep);
     skiff_rc_conn_t *conn = ep->conn;
@@ -108,8 +129,22 @@ ucs_status_t skiff_rc_ep_flush(uct_ep_h uct_ep, unsigned flags, uct_completion_t
     if (conn->state != SKIFF_RC_CONN_FAILED && skiff_pending_blocks(&conn->tx.pending, uct_ep)) {
         return UCS_ERR_NO_RESOURCE;
     }
+    take_flags(&conn->tx.order, flags);
     status = conn_flush(conn);
     return status == UCS_INPROGRESS ? flush_enqueue_last(ep, comp) : status;
+}
+
+/* As a rule the last request is signalled, and the flush has only to wait for it. */
+ucs_status_t skiff_rc_ep_flush(uct_ep_h ep, unsigned flags, uct_completion_t *comp)
+{
+    skiff_rc_conn_t *conn = skiff_rc_ep(ep)->usable_conn;
+
+    if (ucs_unlikely(flags != UCT_FLUSH_FLAG_LOCAL || !skiff_rc_tx_is_open(conn) ||
+                     needs_probe(conn) || conn->iface->tx.free_ops == NULL)) {
+        return flush_general(ep, flags, comp);
+    }
+    end_batch(&conn->tx.order);
+    return skiff_rc_tx_expects_cqe(conn) ? flush_enqueue_last(skiff_rc_ep(ep), comp) : UCS_OK;
 }
 
 static ucs_status_t check_start(skiff_rc_ep_t *ep, uct_completion_t *comp)
@@ -185,8 +220,13 @@ static bool iface_is_flushed(skiff_rc_iface_t *iface, bool anew)
 ucs_status_t skiff_rc_iface_flush(uct_iface_h uct_iface, unsigned flags, uct_completion_t *comp)
 {
     skiff_rc_iface_t *iface = skiff_rc_iface(uct_iface);
+    skiff_rc_conn_t *conn;
 
-    (void)flags;
+    if (flags != UCT_FLUSH_FLAG_LOCAL) {
+        ucs_list_for_each (conn, &iface->conns, iface_link) {
+            take_flags(&conn->tx.order, flags);
+        }
+    }
     return iface_is_flushed(iface, true) ? UCS_OK : skiff_flushes_add(&iface->flushes, comp, 0);
 }
 
@@ -203,7 +243,8 @@ void skiff_rc_iface_progress_flushes(skiff_rc_iface_t *iface)
 
 /*
  * An active message needs no fence against puts, since the first one behind a put goes by send.
- * Nor does one on the fast path need a fence against reads: none is outstanding then.
+ * Nor does one on the fast path need a fence against reads: none is outstanding then. An atomic
+ * needs none against puts either, since its region is never relaxed-ordered.
  */
 void skiff_rc_conn_fence(skiff_rc_conn_t *conn)
 {

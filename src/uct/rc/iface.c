@@ -69,12 +69,28 @@ static void iface_query_caps(const skiff_rc_iface_t *iface, uct_iface_attr_t *at
     attr->cap.get.align_mtu = mtu;
 }
 
+/*
+ * UCP takes a transport for atomics only if it has all of these. None has 32 bits: built from a
+ * 64-bit one, it could undo what the target's processor writes to the other half of the word.
+ */
+static void iface_query_atomics(uct_iface_attr_t *attr)
+{
+    attr->cap.flags |= UCT_IFACE_FLAG_ATOMIC_DEVICE;
+    attr->cap.atomic64.op_flags = UCS_BIT(UCT_ATOMIC_OP_ADD) | UCS_BIT(UCT_ATOMIC_OP_AND) |
+                                  UCS_BIT(UCT_ATOMIC_OP_OR) | UCS_BIT(UCT_ATOMIC_OP_XOR);
+    attr->cap.atomic64.fop_flags =
+        attr->cap.atomic64.op_flags | UCS_BIT(UCT_ATOMIC_OP_SWAP) | UCS_BIT(UCT_ATOMIC_OP_CSWAP);
+}
+
 static ucs_status_t iface_query(uct_iface_h uct_iface, uct_iface_attr_t *attr)
 {
     skiff_rc_iface_t *iface = skiff_rc_iface(uct_iface);
 
     skiff_iface_query(&iface->super, attr);
     iface_query_caps(iface, attr);
+    if (iface->atomics) {
+        iface_query_atomics(attr);
+    }
     attr->overhead = iface->config.fast_path ? SKIFF_RC_OVERHEAD_RING : SKIFF_RC_OVERHEAD_SEND;
     attr->latency.m = SKIFF_RC_PEER_LATENCY;
     attr->iface_addr_len = sizeof(skiff_rc_iface_addr_t);
@@ -172,10 +188,10 @@ static void iface_close(uct_iface_h uct_iface)
     if (counters.connections != 0) {
         ucs_info("skiff_rc/%s: ring_sent=%" PRIu64 " ring_received=%" PRIu64 " send_sent=%" PRIu64
                  " send_received=%" PRIu64 " ring_full=%" PRIu64 " puts=%" PRIu64 " gets=%" PRIu64
-                 " connections=%" PRIu64,
+                 " atomics=%" PRIu64 " connections=%" PRIu64,
                  iface->super.port.name, counters.ring_sent, counters.ring_received,
                  counters.send_sent, counters.send_received, counters.ring_full, counters.puts,
-                 counters.gets, counters.connections);
+                 counters.gets, counters.atomics, counters.connections);
     }
     uct_base_iface_progress_disable(uct_iface, UCT_PROGRESS_SEND | UCT_PROGRESS_RECV);
     skiff_rc_cm_stop(&iface->cm);
@@ -193,6 +209,9 @@ static const skiff_transport_ops_t transport_ops = {
             .ep_put_zcopy = skiff_rc_ep_put_zcopy,
             .ep_get_bcopy = skiff_rc_ep_get_bcopy,
             .ep_get_zcopy = skiff_rc_ep_get_zcopy,
+            .ep_atomic64_post = skiff_rc_ep_atomic_post,
+            .ep_atomic64_fetch = skiff_rc_ep_atomic_fetch,
+            .ep_atomic_cswap64 = skiff_rc_ep_atomic_cswap,
             .ep_pending_add = skiff_rc_ep_pending_add,
             .ep_pending_purge = skiff_rc_ep_pending_purge,
             .ep_flush = skiff_rc_ep_flush,
@@ -309,6 +328,7 @@ static ucs_status_t iface_open(uct_md_h uct_md, uct_worker_h worker,
     iface->config = *ucs_derived_of(config, const skiff_rc_config_t);
     iface->fabric = iface->super.port.md->iwarp ? &skiff_rc_iwarp : &skiff_rc_infiniband;
     iface->mlx5.is_device = skiff_mlx5_obstacle(iface->super.port.md) == NULL;
+    iface->atomics = skiff_md_has_atomics(iface->super.port.md);
     iface->cq_countdown = 1;
     iface->timers.countdown = 1;
     iface->events.timer_fd = -1;

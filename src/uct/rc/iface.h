@@ -9,8 +9,6 @@
 #include "settings.h"
 #include "uct/verbs/iface.h"
 
-#include <ucs/datastruct/mpool.h>
-
 #define SKIFF_RC_MAX_SGE    6
 #define SKIFF_RC_MAX_AM_IOV (SKIFF_RC_MAX_SGE - 1) /* the header takes one */
 
@@ -61,7 +59,7 @@ typedef struct {
     unsigned scarce_buffers;
     struct ibv_sge sge;    /* has their key */
     struct ibv_send_wr wr; /* is prepared for a transfer from one of them */
-    ucs_mpool_t ops;
+    struct skiff_rc_op *free_ops;
     struct ibv_mr *probe;
     uint64_t stage[SKIFF_RC_MAX_INLINE / 8 + 2]; /* where an inline message is built for verbs */
 } skiff_rc_iface_tx_t;
@@ -73,6 +71,7 @@ struct skiff_rc_iface {
     ucs_list_link_t scheduled; /* the pending queues of connections that have work to retry */
     bool retry_due;            /* retry it even though nothing has arrived */
     bool direct;               /* it drives its mlx5 queues itself */
+    bool atomics;              /* its device has them */
     const skiff_rc_fabric_t *fabric;
     skiff_cq_t cq;
     skiff_counters_t counters; /* but for those that are sums of others */

@@ -176,7 +176,7 @@ static UCS_F_ALWAYS_INLINE ucs_status_t skiff_rc_post(skiff_rc_conn_t *conn, str
     return UCS_OK;
 }
 
-/* A send or a write of bytes that lie in a send buffer. */
+/* A request whose local bytes lie in a send buffer, or are inline. */
 typedef struct {
     enum ibv_wr_opcode opcode;
     enum skiff_rc_kind kind;
@@ -184,11 +184,18 @@ typedef struct {
     bool clear; /* the caller has seen that the connection is clear, and buffers are not scarce */
     const char *data;
     size_t size;
-    uint64_t address; /* these two are a write's */
+    uint64_t address; /* a send has neither of these two */
     uint32_t rkey;
+    uint64_t compare_add; /* an atomic's operands, as verbs names them */
+    uint64_t swap;
 } skiff_rc_transfer_t;
 
-/* wr has one part, with its key set. All other fields that a transfer does not name are zero. */
+static UCS_F_ALWAYS_INLINE bool skiff_rc_is_atomic(enum ibv_wr_opcode opcode)
+{
+    return opcode == IBV_WR_ATOMIC_CMP_AND_SWP || opcode == IBV_WR_ATOMIC_FETCH_AND_ADD;
+}
+
+/* wr has one part, with its key set, and no next request. */
 static UCS_F_ALWAYS_INLINE struct ibv_send_wr *skiff_rc_wr_fill(struct ibv_send_wr *wr,
                                                                 struct ibv_sge *sge,
                                                                 const skiff_rc_transfer_t *transfer,
@@ -198,7 +205,12 @@ static UCS_F_ALWAYS_INLINE struct ibv_send_wr *skiff_rc_wr_fill(struct ibv_send_
     sge->length = transfer->size;
     wr->opcode = transfer->opcode;
     wr->send_flags = flags;
-    if (transfer->opcode != IBV_WR_SEND) {
+    if (skiff_rc_is_atomic(transfer->opcode)) {
+        wr->wr.atomic.remote_addr = transfer->address;
+        wr->wr.atomic.rkey = transfer->rkey;
+        wr->wr.atomic.compare_add = transfer->compare_add;
+        wr->wr.atomic.swap = transfer->swap;
+    } else if (transfer->opcode != IBV_WR_SEND) {
         wr->wr.rdma.remote_addr = transfer->address;
         wr->wr.rdma.rkey = transfer->rkey;
     }
@@ -224,6 +236,81 @@ static UCS_F_ALWAYS_INLINE ucs_status_t skiff_rc_post_pointer(skiff_rc_conn_t *c
 #endif
     return skiff_rc_post_by_verbs(
         conn, skiff_rc_wr_fill(&shared->wr, &shared->sge, transfer, flags), transfer->kind);
+}
+
+/* Posts a write from the caller's memory, inline. Only direct and one_block of how are read. */
+static UCS_F_ALWAYS_INLINE ucs_status_t skiff_rc_post_inline_write(
+    skiff_rc_conn_t *conn, skiff_rc_inline_t how, const skiff_rc_transfer_t *transfer)
+{
+    unsigned flags = IBV_SEND_INLINE | (transfer->signal ? IBV_SEND_SIGNALED : 0);
+    skiff_rc_iface_tx_t *shared = &conn->iface->tx;
+
+#ifdef HAVE_MLX5DV
+    if (how.direct) {
+        struct ibv_sge sge;
+        struct ibv_send_wr wr = {.sg_list = &sge};
+
+        skiff_rc_posted(conn, transfer->kind, flags,
+                        skiff_mlx5_post_inline_write(&conn->tx.poster.mlx5, conn->tx.sq.posted,
+                                                     how.one_block,
+                                                     skiff_rc_wr_fill(&wr, &sge, transfer, flags)));
+        return UCS_OK;
+    }
+#endif
+    (void)how;
+    return skiff_rc_post_by_verbs(
+        conn, skiff_rc_wr_fill(&shared->wr, &shared->sge, transfer, flags), transfer->kind);
+}
+
+/* Records a read or an atomic. Its reply will prove that the puts before it are visible. */
+static UCS_F_ALWAYS_INLINE void skiff_rc_fetch_posted(skiff_rc_conn_t *conn,
+                                                      enum ibv_wr_opcode opcode)
+{
+    skiff_rc_order_t *order = &conn->tx.order;
+
+    skiff_rc_tx_set_condition(conn, SKIFF_RC_READING);
+    order->last_read = conn->tx.sq.posted;
+    order->put_before_read = skiff_rc_is_atomic(opcode);
+    order->flush_reads = false;
+    if (skiff_rc_is_atomic(opcode)) {
+        skiff_rc_tx_set_condition(conn, SKIFF_RC_AFTER_PUT);
+    } else {
+        order->reads += conn->iface->fabric->counts_reads;
+    }
+}
+
+/* Has op wait for the request that has just been posted with this status, or else frees it. */
+static UCS_F_ALWAYS_INLINE void skiff_rc_op_posted(skiff_rc_conn_t *conn, skiff_rc_op_t *op,
+                                                   ucs_status_t status)
+{
+    skiff_rc_tx_t *tx = &conn->tx;
+
+    tx->held.buffer_count += op->buffer != NULL;
+    op->number = tx->sq.posted;
+    if (ucs_likely(status == UCS_OK)) {
+        ucs_list_add_tail(&tx->held.ops, &op->link);
+    } else {
+        skiff_rc_op_free(conn, op);
+    }
+}
+
+/* Posts a read or an atomic, signalled. Its reply goes to a send buffer, which op then holds. */
+static UCS_F_ALWAYS_INLINE ucs_status_t skiff_rc_post_fetch(skiff_rc_conn_t *conn,
+                                                            skiff_rc_op_t *op,
+                                                            skiff_rc_transfer_t transfer)
+{
+    unsigned flags = transfer.clear ? IBV_SEND_SIGNALED : skiff_rc_post_flags(conn, true);
+    ucs_status_t status;
+
+    transfer.kind = SKIFF_RC_KIND_RMA;
+    transfer.data = op->buffer = skiff_send_pool_get(&conn->iface->tx.buffers);
+    op->length = transfer.size;
+    status = skiff_rc_post_pointer(conn, &transfer, flags);
+    if (ucs_likely(status == UCS_OK)) {
+        skiff_rc_fetch_posted(conn, transfer.opcode);
+    }
+    skiff_rc_op_posted(conn, op, status);
+    return status;
 }
 
 /* tx.c: posts a transfer that is short enough to be inline, and frees its buffer. */

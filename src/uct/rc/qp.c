@@ -132,7 +132,8 @@ static struct ibv_qp *qp_create_initialized(const skiff_rc_iface_t *iface)
     struct ibv_qp_attr attr = {.qp_state = IBV_QPS_INIT,
                                .port_num = port->number,
                                .pkey_index = port->pkey_index,
-                               .qp_access_flags = IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ};
+                               .qp_access_flags = IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ |
+                                                  skiff_md_atomic_access(port->md)};
     int mask = IBV_QP_STATE | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS |
                (port->md->iwarp ? 0 : IBV_QP_PKEY_INDEX);
     unsigned granted;

@@ -11,7 +11,7 @@ void skiff_rc_qp_domain_cleanup(skiff_rc_iface_t *iface);
 /* Finds out how much inline data and how many parts a request can have. */
 ucs_status_t skiff_rc_qp_find_limits(skiff_rc_iface_t *iface);
 
-/* RDMA reads that a peer may have outstanding here, and those that we may at a peer. */
+/* RDMA reads and atomics that a peer may have outstanding here, and those that we may at a peer. */
 uint8_t skiff_rc_qp_reads(const skiff_rc_iface_t *iface);
 uint8_t skiff_rc_qp_depth(const skiff_rc_iface_t *iface, uint8_t peer_reads);
 

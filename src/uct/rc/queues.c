@@ -71,7 +71,7 @@ static bool run_selftest(skiff_rc_iface_t *iface, struct ibv_qp *qp, const struc
         return not_direct(iface, "mlx5dv gives no send queue of a known layout (%s)",
                           strerror(error));
     }
-    fault = skiff_mlx5_selftest(&sq, &iface->cq, &iface->mlx5.srq, scratch);
+    fault = skiff_mlx5_selftest(&sq, &iface->cq, &iface->mlx5.srq, scratch, iface->atomics);
     if (fault != NULL) {
         return not_direct(iface, "a loopback exchange has failed: %s", fault);
     }
@@ -99,7 +99,8 @@ static bool go_direct(skiff_rc_iface_t *iface)
     }
     if (skiff_region_create(iface->super.port.md, SKIFF_MLX5_SELFTEST_SIZE,
                             IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE |
-                                IBV_ACCESS_REMOTE_READ,
+                                IBV_ACCESS_REMOTE_READ |
+                                skiff_md_atomic_access(iface->super.port.md),
                             UCS_LOG_LEVEL_DIAG, "a loopback exchange", &scratch) != UCS_OK) {
         return not_direct(iface, "no memory could be registered for a loopback exchange");
     }

@@ -15,6 +15,27 @@ size_t skiff_rc_get_max_iov(const skiff_rc_iface_t *iface)
     return ucs_min(limit, iface->tx.max_sge);
 }
 
+static UCS_F_ALWAYS_INLINE void put_count(skiff_rc_ep_t *ep, skiff_rc_conn_t *conn)
+{
+    skiff_rc_order_t *order = &conn->tx.order;
+
+    ep->has_put = true;
+    skiff_rc_tx_set_condition(conn, SKIFF_RC_AFTER_PUT);
+    order->put_before_read = true;
+    order->flush_reads |= order->puts_need_read;
+    order->puts++;
+    conn->iface->counters.puts++;
+}
+
+/*
+ * A program tends to flush after as many puts as it did the last time. If the last of them is
+ * signalled, the flush needs no request of its own.
+ */
+static UCS_F_ALWAYS_INLINE bool put_ends_batch(const skiff_rc_conn_t *conn)
+{
+    return conn->tx.order.puts == conn->tx.order.batch;
+}
+
 static ucs_status_t put_begin(skiff_rc_ep_t *ep)
 {
     ucs_status_t status = skiff_rc_ep_begin(ep);
@@ -36,10 +57,7 @@ static ucs_status_t put_begin(skiff_rc_ep_t *ep)
             return UCS_ERR_NO_RESOURCE;
         }
     }
-    ep->has_put = true;
-    skiff_rc_tx_set_condition(conn, SKIFF_RC_AFTER_PUT);
-    conn->tx.order.put_before_read = true;
-    conn->iface->counters.puts++;
+    put_count(ep, conn);
     return UCS_OK;
 }
 
@@ -67,6 +85,7 @@ static ssize_t put_copy(skiff_rc_ep_t *ep, uct_pack_callback_t pack, void *arg, 
     status = skiff_rc_post_buffer(ep->conn, buffer,
                                   (skiff_rc_transfer_t){.opcode = IBV_WR_RDMA_WRITE,
                                                         .kind = SKIFF_RC_KIND_RMA,
+                                                        .signal = put_ends_batch(ep->conn),
                                                         .data = buffer->payload,
                                                         .size = length,
                                                         .address = address,
@@ -82,8 +101,9 @@ static size_t pack_bytes(void *buffer, void *arg)
     return bytes->iov_len;
 }
 
-ucs_status_t skiff_rc_ep_put_short(uct_ep_h ep, const void *data, unsigned length, uint64_t address,
-                                   uct_rkey_t rkey)
+/* Any put_short() can go this way. */
+static UCS_F_NOINLINE ucs_status_t put_buffered(uct_ep_h ep, const void *data, unsigned length,
+                                                uint64_t address, uct_rkey_t rkey)
 {
     size_t limit = skiff_rc_iface(ep->iface)->config.segment_size;
     struct iovec bytes = {(void *)data, length};
@@ -94,6 +114,60 @@ ucs_status_t skiff_rc_ep_put_short(uct_ep_h ep, const void *data, unsigned lengt
     }
     result = length != 0 ? put_copy(skiff_rc_ep(ep), pack_bytes, &bytes, address, rkey) : 0;
     return result >= 0 ? UCS_OK : (ucs_status_t)result;
+}
+
+static UCS_F_ALWAYS_INLINE ucs_status_t put_inline(uct_ep_h ep, skiff_rc_inline_t how,
+                                                   const void *data, unsigned length,
+                                                   uint64_t address, uct_rkey_t rkey)
+{
+    skiff_rc_conn_t *conn = skiff_rc_ep(ep)->usable_conn;
+
+    put_count(skiff_rc_ep(ep), conn);
+    return skiff_rc_post_inline_write(conn, how,
+                                      &(skiff_rc_transfer_t){.opcode = IBV_WR_RDMA_WRITE,
+                                                             .kind = SKIFF_RC_KIND_RMA,
+                                                             .signal = put_ends_batch(conn),
+                                                             .data = data,
+                                                             .size = length,
+                                                             .address = address,
+                                                             .rkey = (uint32_t)rkey});
+}
+
+/* Each case has a function of its own, so that it saves only the registers that it needs. */
+static UCS_F_NOINLINE ucs_status_t put_by_verbs(uct_ep_h ep, const void *data, unsigned length,
+                                                uint64_t address, uct_rkey_t rkey)
+{
+    return put_inline(ep, (skiff_rc_inline_t){false, true, false}, data, length, address, rkey);
+}
+
+static UCS_F_NOINLINE ucs_status_t put_block_direct(uct_ep_h ep, const void *data, unsigned length,
+                                                    uint64_t address, uct_rkey_t rkey)
+{
+    return put_inline(ep, (skiff_rc_inline_t){true, true, true}, data, length, address, rkey);
+}
+
+static UCS_F_NOINLINE ucs_status_t put_more_direct(uct_ep_h ep, const void *data, unsigned length,
+                                                   uint64_t address, uct_rkey_t rkey)
+{
+    return put_inline(ep, (skiff_rc_inline_t){true, true, false}, data, length, address, rkey);
+}
+
+ucs_status_t skiff_rc_ep_put_short(uct_ep_h ep, const void *data, unsigned length, uint64_t address,
+                                   uct_rkey_t rkey)
+{
+    const skiff_rc_conn_t *conn = skiff_rc_ep(ep)->usable_conn;
+
+    if (ucs_unlikely(!skiff_rc_tx_is_clear_for_rma(conn) || conn->tx.order.fence_puts ||
+                     length == 0 || length > conn->iface->tx.max_inline)) {
+        return put_buffered(ep, data, length, address, rkey);
+    }
+    if (!conn->iface->direct) {
+        return put_by_verbs(ep, data, length, address, rkey);
+    }
+    if (length <= SKIFF_MLX5_BLOCK_INLINE) {
+        return put_block_direct(ep, data, length, address, rkey);
+    }
+    return put_more_direct(ep, data, length, address, rkey);
 }
 
 ssize_t skiff_rc_ep_put_bcopy(uct_ep_h ep, uct_pack_callback_t pack, void *arg, uint64_t address,
@@ -156,39 +230,35 @@ ucs_status_t skiff_rc_ep_get_zcopy(uct_ep_h ep, const uct_iov_t *iov, size_t iov
                          comp);
 }
 
-ucs_status_t skiff_rc_ep_get_bcopy(uct_ep_h ep, uct_unpack_callback_t unpack, void *arg,
+ucs_status_t skiff_rc_ep_get_bcopy(uct_ep_h uct_ep, uct_unpack_callback_t unpack, void *arg,
                                    size_t length, uint64_t address, uct_rkey_t rkey,
                                    uct_completion_t *comp)
 {
-    skiff_rc_iface_t *iface = skiff_rc_iface(ep->iface);
-    struct ibv_send_wr wr = rma_request(IBV_WR_RDMA_READ, address, rkey);
-    struct ibv_sge sge;
+    skiff_rc_iface_t *iface = skiff_rc_iface(uct_ep->iface);
+    skiff_rc_ep_t *ep = skiff_rc_ep(uct_ep);
+    bool clear = skiff_rc_ep_can_fetch(ep);
     ucs_status_t status;
     skiff_rc_op_t *op;
 
-    if (length > iface->config.segment_size) {
+    if (ucs_unlikely(length > iface->config.segment_size)) {
         return skiff_refuse("a buffered get's length", length, iface->config.segment_size);
     }
-    if (length == 0) {
+    if (ucs_unlikely(length == 0)) {
         return UCS_OK;
     }
-    status = skiff_rc_ep_begin(skiff_rc_ep(ep));
-    if (status != UCS_OK) {
+    if (ucs_unlikely(!clear) && (status = skiff_rc_ep_begin_fetch(ep)) != UCS_OK) {
         return status;
     }
-    op = skiff_rc_op_create(iface, ep, comp);
-    if (op == NULL) {
-        return UCS_ERR_NO_MEMORY;
-    }
 
-    op->buffer = skiff_send_pool_get(&iface->tx.buffers);
+    op = skiff_rc_op_take(iface, uct_ep, comp);
     op->unpack = unpack;
     op->unpack_arg = arg;
-    op->length = length;
-    sge = (struct ibv_sge){(uintptr_t)op->buffer, length, iface->tx.sge.lkey};
-    wr.sg_list = &sge;
-    wr.num_sge = 1;
     iface->counters.gets++;
-    status = skiff_rc_tx_post(skiff_rc_ep(ep)->conn, &wr, SKIFF_RC_KIND_RMA, op);
+    status = skiff_rc_post_fetch(ep->conn, op,
+                                 (skiff_rc_transfer_t){.opcode = IBV_WR_RDMA_READ,
+                                                       .clear = clear,
+                                                       .size = length,
+                                                       .address = address,
+                                                       .rkey = (uint32_t)rkey});
     return status == UCS_OK ? UCS_INPROGRESS : status;
 }

@@ -5,30 +5,15 @@
 
 #include <stdlib.h>
 
-static const ucs_mpool_ops_t op_pool_ops = {.chunk_alloc = ucs_mpool_chunk_malloc,
-                                            .chunk_release = ucs_mpool_chunk_free};
-
 ucs_status_t skiff_rc_tx_init(skiff_rc_iface_t *iface)
 {
     skiff_md_t *md = iface->super.port.md;
-    ucs_mpool_params_t params;
     ucs_status_t status;
 
     iface->tx.reserve_slots = (int)iface->config.budget / 2;
     iface->tx.spare_slots = (int)iface->config.budget - iface->tx.reserve_slots;
     iface->tx.signal_interval = ucs_min(iface->tx.queue_slots, iface->config.budget) / 4;
     iface->tx.scarce_buffers = iface->config.tx_buffers / 2 - 1;
-
-    ucs_mpool_params_reset(&params);
-    params.elem_size = sizeof(skiff_rc_op_t);
-    params.alignment = sizeof(void *);
-    params.ops = &op_pool_ops;
-    params.name = "skiff_rc operations";
-    status = ucs_mpool_init(&params, &iface->tx.ops);
-    if (status != UCS_OK) {
-        iface->tx.ops.data = NULL;
-        return status;
-    }
 
     status = skiff_region_create(md, SKIFF_RC_PROBE_SIZE,
                                  IBV_ACCESS_REMOTE_READ | skiff_md_sink_access(md),
@@ -51,8 +36,8 @@ void skiff_rc_tx_cleanup(skiff_rc_iface_t *iface)
 {
     skiff_region_destroy(iface->tx.buffers.mr);
     skiff_region_destroy(iface->tx.probe);
-    if (iface->tx.ops.data != NULL) {
-        ucs_mpool_cleanup(&iface->tx.ops, 1);
+    while (iface->tx.free_ops != NULL) {
+        free(skiff_rc_op_take(iface, NULL, NULL));
     }
 }
 
@@ -104,8 +89,19 @@ void skiff_rc_tx_drop_ring(skiff_rc_conn_t *conn)
     route_set(conn, IBV_WR_SEND, sizeof(skiff_rc_header_t));
 }
 
+/*
+ * Stock UCX takes a put's completion for a flush on every device. Skiff does so on a ConnectX, and
+ * on a device that promises placement order. Any other has to prove the put by a read.
+ */
+static bool puts_need_read(const skiff_rc_conn_t *conn)
+{
+    return !conn->iface->fabric->reports_losses ||
+           !(conn->iface->mlx5.is_device || conn->rx.reader.ring.ordered);
+}
+
 void skiff_rc_tx_start(skiff_rc_conn_t *conn)
 {
+    conn->tx.order.puts_need_read = puts_need_read(conn);
     conn->tx.conditions &= ~SKIFF_RC_NOT_READY;
     conn->tx.flow.credits_needed = 1 - conn->hello.window;
     skiff_rc_sq_set_unsignalled_end(&conn->tx.sq, &conn->iface->tx);
@@ -113,23 +109,17 @@ void skiff_rc_tx_start(skiff_rc_conn_t *conn)
     conn->iface->fabric->start(conn);
 }
 
-skiff_rc_op_t *skiff_rc_op_create(skiff_rc_iface_t *iface, uct_ep_h ep, uct_completion_t *comp)
+bool skiff_rc_ops_grow(skiff_rc_iface_t *iface)
 {
-    skiff_rc_op_t *op = ucs_mpool_get(&iface->tx.ops);
+    skiff_rc_op_t *op = malloc(sizeof(*op));
 
-    if (op != NULL) {
-        *op = (skiff_rc_op_t){.ep = ep, .comp = comp};
+    if (op == NULL) {
+        skiff_log_call(UCS_LOG_LEVEL_ERROR, ENOMEM, "allocate an operation");
+        return false;
     }
-    return op;
-}
-
-void skiff_rc_op_free(skiff_rc_conn_t *conn, skiff_rc_op_t *op)
-{
-    if (op->buffer != NULL) {
-        conn->tx.held.buffer_count--;
-        skiff_send_pool_put(&conn->iface->tx.buffers, op->buffer);
-    }
-    ucs_mpool_put(op);
+    op->next_free = iface->tx.free_ops;
+    iface->tx.free_ops = op;
+    return true;
 }
 
 /* Some devices take no request once the peer has hung up. */
@@ -164,22 +154,12 @@ ucs_status_t skiff_rc_tx_post(skiff_rc_conn_t *conn, struct ibv_send_wr *wr,
                               enum skiff_rc_kind kind, skiff_rc_op_t *op)
 {
     ucs_status_t status = skiff_rc_post(conn, wr, kind, true);
-    skiff_rc_tx_t *tx = &conn->tx;
 
     if (status == UCS_OK && wr->opcode == IBV_WR_RDMA_READ) {
-        skiff_rc_tx_set_condition(conn, SKIFF_RC_READING);
-        tx->order.last_read = tx->sq.posted;
-        tx->order.put_before_read = false;
-        conn->iface->fabric->read_posted(conn);
+        skiff_rc_fetch_posted(conn, IBV_WR_RDMA_READ);
     }
     if (op != NULL) {
-        tx->held.buffer_count += op->buffer != NULL;
-        op->number = tx->sq.posted;
-        if (status == UCS_OK) {
-            ucs_list_add_tail(&tx->held.ops, &op->link);
-        } else {
-            skiff_rc_op_free(conn, op);
-        }
+        skiff_rc_op_posted(conn, op, status);
     }
     return status;
 }
@@ -195,7 +175,7 @@ ucs_status_t skiff_rc_tx_probe(skiff_rc_conn_t *conn)
                              .wr.rdma = {conn->hello.probe_address, conn->hello.probe_rkey}};
 
     /* Behind a put it counts as the user's: if it fails, that put may never have become visible. */
-    bool for_user = conn->tx.order.put_before_read && conn->state == SKIFF_RC_CONN_READY &&
+    bool for_user = conn->tx.order.flush_reads && conn->state == SKIFF_RC_CONN_READY &&
                     iface->fabric->reports_losses;
 
     return skiff_rc_tx_post(conn, &wr, for_user ? SKIFF_RC_KIND_AM : SKIFF_RC_KIND_CONTROL, NULL);

@@ -23,8 +23,11 @@ enum skiff_rc_kind {
 };
 
 /* What is left to do when an endpoint's request has completed. */
-typedef struct {
-    ucs_list_link_t link;
+typedef struct skiff_rc_op {
+    union {
+        ucs_list_link_t link;
+        struct skiff_rc_op *next_free;
+    };
     uint64_t number;
     bool zero_copy; /* the request uses the caller's memory */
     uct_ep_h ep;
@@ -129,6 +132,22 @@ static UCS_F_ALWAYS_INLINE bool skiff_rc_tx_is_clear(const skiff_rc_conn_t *conn
     return conn->tx.sq.posted < conn->tx.sq.clear_end && !skiff_rc_tx_slots_are_scarce(conn->iface);
 }
 
+/* Whether the connection is up, and nothing waits that an operation could overtake. */
+static UCS_F_ALWAYS_INLINE bool skiff_rc_tx_is_open(const skiff_rc_conn_t *conn)
+{
+    return (conn->tx.conditions & (SKIFF_RC_NOT_READY | SKIFF_RC_SCHEDULED)) == 0;
+}
+
+/* Like skiff_rc_tx_is_clear(), for a put, get or atomic. Earlier ones matter only at a fence. */
+static UCS_F_ALWAYS_INLINE bool skiff_rc_tx_is_clear_for_rma(const skiff_rc_conn_t *conn)
+{
+    const skiff_rc_order_t *order = &conn->tx.order;
+
+    return skiff_rc_tx_is_open(conn) && conn->tx.sq.posted < conn->tx.sq.unsignalled_end &&
+           !skiff_rc_tx_slots_are_scarce(conn->iface) && order->reads < order->read_limit &&
+           order->fence_epoch == conn->iface->tx.fence_epoch && !order->fence_next;
+}
+
 /* Whether the peer has room for another active message by send/receive. It can take credits back.
  */
 static inline bool skiff_rc_tx_has_credit(const skiff_rc_conn_t *conn)
@@ -172,9 +191,44 @@ static inline void skiff_rc_tx_check(const skiff_rc_conn_t *conn)
     skiff_assert(!skiff_rc_tx_is_clear(conn) || skiff_rc_tx_has_slots(conn));
 }
 
-/* Returns NULL, having logged it, when memory has run out. */
-skiff_rc_op_t *skiff_rc_op_create(skiff_rc_iface_t *iface, uct_ep_h ep, uct_completion_t *comp);
-void skiff_rc_op_free(skiff_rc_conn_t *conn, skiff_rc_op_t *op);
+/* Adds a free operation. Returns false, having logged it, when memory has run out. */
+bool skiff_rc_ops_grow(skiff_rc_iface_t *iface);
+
+/* The caller has seen that one is free. */
+static inline skiff_rc_op_t *skiff_rc_op_take(skiff_rc_iface_t *iface, uct_ep_h ep,
+                                              uct_completion_t *comp)
+{
+    skiff_rc_op_t *op = iface->tx.free_ops;
+
+    iface->tx.free_ops = op->next_free;
+    op->ep = ep;
+    op->comp = comp;
+    op->zero_copy = false;
+    op->buffer = NULL;
+    op->unpack = NULL;
+    return op;
+}
+
+/* Returns NULL when memory has run out. */
+static inline skiff_rc_op_t *skiff_rc_op_create(skiff_rc_iface_t *iface, uct_ep_h ep,
+                                                uct_completion_t *comp)
+{
+    return iface->tx.free_ops != NULL || skiff_rc_ops_grow(iface)
+               ? skiff_rc_op_take(iface, ep, comp)
+               : NULL;
+}
+
+static inline void skiff_rc_op_free(skiff_rc_conn_t *conn, skiff_rc_op_t *op)
+{
+    skiff_rc_iface_tx_t *shared = &conn->iface->tx;
+
+    if (op->buffer != NULL) {
+        conn->tx.held.buffer_count--;
+        skiff_send_pool_put(&shared->buffers, op->buffer);
+    }
+    op->next_free = shared->free_ops;
+    shared->free_ops = op;
+}
 
 /* Posts wr, signalled. It owns op, which may be NULL for a read, even on failure. */
 ucs_status_t skiff_rc_tx_post(skiff_rc_conn_t *conn, struct ibv_send_wr *wr,
@@ -195,6 +249,9 @@ void skiff_rc_tx_send_owed(skiff_rc_conn_t *conn);
 
 /* flush.c: puts what is posted next behind all that has been. */
 void skiff_rc_conn_fence(skiff_rc_conn_t *conn);
+
+/* atomic.c: a compare-and-swap of the loop has ended. Returns whether it has posted another. */
+bool skiff_rc_loop_repeat(skiff_rc_conn_t *conn);
 
 /* complete.c */
 void skiff_rc_tx_complete(skiff_rc_conn_t *conn, const struct ibv_wc *wc);

@@ -21,7 +21,7 @@
 enum skiff_rc_condition {
     SKIFF_RC_NOT_READY = UCS_BIT(0), /* the connection is not up yet, or has failed */
     SKIFF_RC_SCHEDULED = UCS_BIT(1), /* it has pending requests, or other work to retry */
-    SKIFF_RC_READING = UCS_BIT(2),   /* a read is outstanding, which a fence would wait for */
+    SKIFF_RC_READING = UCS_BIT(2), /* a read or an atomic is outstanding, for a fence to wait for */
     SKIFF_RC_AFTER_PUT = UCS_BIT(3), /* a put has no send behind it, so the ring must not be used */
     SKIFF_RC_NO_INLINE = UCS_BIT(4)  /* the device or the ring has no room for a short message */
 };
@@ -65,16 +65,20 @@ typedef struct {
     };
 } skiff_rc_poster_t;
 
-/* What fences and flushes need to know of earlier requests. */
+/* What fences and flushes need to know of earlier requests. An atomic is a read and a put. */
 typedef struct {
     uint64_t last_read;
     uint64_t last_rma;
     uint64_t last_send;  /* of an active message */
     uint64_t arrived;    /* no request up to this one can be lost without an error completion */
     unsigned reads;      /* outstanding, if the fabric counts them */
-    unsigned read_limit; /* nothing is posted while so many are */
+    unsigned read_limit; /* nothing is posted while so many are; 0 during an atomic's loop */
     unsigned fence_epoch;
+    unsigned puts;        /* since the last flush that had any to wait for */
+    unsigned batch;       /* what puts had come to then, if a completion was all that it needed */
+    bool puts_need_read;  /* on this device, a put's completion is not enough for a flush */
     bool put_before_read; /* a put has no read behind it, so it may not be visible yet */
+    bool flush_reads;     /* and a flush has to post that read */
     bool fence_puts;      /* the next put must wait until earlier ones are visible */
     bool fence_next;      /* the next request carries a fence */
 } skiff_rc_order_t;
@@ -87,6 +91,16 @@ typedef struct {
     unsigned unsignalled_buffers; /* of those, the ones behind the last signalled request */
 } skiff_rc_held_t;
 
+/* An atomic that verbs lacks: compare-and-swap, repeated until the word was as expected. */
+typedef struct {
+    struct skiff_rc_op *op; /* NULL unless one is under way */
+    uint64_t address;
+    uint64_t expected; /* afterwards, the word's new value: the next loop's first guess */
+    uint64_t operand;
+    uint32_t rkey;
+    uct_atomic_op_t opcode;
+} skiff_rc_loop_t;
+
 typedef struct {
     unsigned conditions;
     skiff_rc_sq_t sq;
@@ -96,6 +110,7 @@ typedef struct {
     skiff_rc_order_t order;
     skiff_rc_held_t held;
     skiff_pending_t pending;
+    skiff_rc_loop_t loop;
 } skiff_rc_tx_t;
 
 #endif

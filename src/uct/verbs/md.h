@@ -46,6 +46,22 @@ static inline bool skiff_md_has_rdma(const skiff_md_t *md)
 }
 
 /*
+ * Whether the device has 64-bit fetch-add and compare-and-swap, with replies in the host's byte
+ * order. Some mlx5 firmware can only reply big-endian, and Linux then reports no atomics.
+ */
+static inline bool skiff_md_has_atomics(const skiff_md_t *md)
+{
+    return (md->attr.atomic_cap == IBV_ATOMIC_HCA || md->attr.atomic_cap == IBV_ATOMIC_GLOB) &&
+           !md->iwarp && skiff_md_has_rdma(md) && md->attr.max_qp_init_rd_atom != 0;
+}
+
+/* The right that a region and a QP need as the target of atomics, if the device has them. */
+static inline unsigned skiff_md_atomic_access(const skiff_md_t *md)
+{
+    return skiff_md_has_atomics(md) ? IBV_ACCESS_REMOTE_ATOMIC : 0;
+}
+
+/*
  * EFA refuses a send that is not signalled, and verbs has no attribute for that. So any device that
  * does not claim InfiniBand's or iWARP's semantics gets only signalled sends.
  */

@@ -7,7 +7,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#define SKIFF_WRITE_ACCESS (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE)
+#define SKIFF_PEER_WRITE_ACCESS (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC)
+#define SKIFF_WRITE_ACCESS      (IBV_ACCESS_LOCAL_WRITE | SKIFF_PEER_WRITE_ACCESS)
 
 /* Workers on several threads may share a handle. */
 static pthread_mutex_t upgrade_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -28,6 +29,9 @@ static unsigned access_of_flags(const skiff_md_t *md, uint64_t flags)
     }
     if (rights & UCT_MD_MEM_ACCESS_REMOTE_PUT) {
         access |= IBV_ACCESS_REMOTE_WRITE;
+    }
+    if (rights & UCT_MD_MEM_ACCESS_REMOTE_ATOMIC) {
+        access |= skiff_md_atomic_access(md);
     }
     if (md->relaxed_ordering) {
         access |= IBV_ACCESS_RELAXED_ORDERING;
@@ -67,11 +71,32 @@ static struct ibv_mr *region_create(const skiff_memh_t *memh, unsigned access)
                                   access);
 }
 
+/*
+ * Through a relaxed-ordered region, an atomic that releases a lock could become visible before the
+ * puts that the lock guards. So atomics then get a region of their own. Sets errno on failure.
+ */
+static struct ibv_mr *writable_create(skiff_memh_t *memh)
+{
+    struct ibv_mr *mr;
+
+    if (!ucs_test_all_flags(memh->access, IBV_ACCESS_REMOTE_ATOMIC | IBV_ACCESS_RELAXED_ORDERING)) {
+        return region_create(memh, memh->access);
+    }
+    memh->strict = region_create(memh, memh->access & ~IBV_ACCESS_RELAXED_ORDERING);
+    if (memh->strict == NULL) {
+        return NULL;
+    }
+
+    /* If there is no room to pin the pages twice, the strict region serves for all. */
+    mr = region_create(memh, memh->access & ~IBV_ACCESS_REMOTE_ATOMIC);
+    return mr != NULL ? mr : atomic_exchange(&memh->strict, NULL);
+}
+
 /* Returns 0 or an errno value. UCP asks to write a send buffer too, and that may be a constant. */
 static int memh_register(skiff_memh_t *memh)
 {
     memh->failed_at = skiff_memlock_releases();
-    memh->writable = region_create(memh, memh->access);
+    memh->writable = writable_create(memh);
     if (memh->writable == NULL && errno == EFAULT) {
         memh->read_only = region_create(memh, memh->access & ~SKIFF_WRITE_ACCESS);
     }
@@ -87,7 +112,7 @@ struct ibv_mr *skiff_memh_upgrade(skiff_memh_t *memh, bool write)
     }
     pthread_mutex_lock(&upgrade_lock);
     if (memh->writable == NULL && memh->read_only != NULL) {
-        memh->writable = region_create(memh, memh->access);
+        memh->writable = writable_create(memh);
     } else if (memh->writable == NULL && memh->failed_at != skiff_memlock_releases()) {
         memh_register(memh);
     }
@@ -157,6 +182,7 @@ ucs_status_t skiff_md_mem_dereg(uct_md_h md, const uct_md_mem_dereg_params_t *pa
         return UCS_ERR_UNSUPPORTED;
     }
     if ((error = region_destroy(&memh->writable)) != 0 ||
+        (error = region_destroy(&memh->strict)) != 0 ||
         (error = region_destroy(&memh->read_only)) != 0) {
         return skiff_call_failed(UCS_LOG_LEVEL_ERROR, error, "deregister memory on %s",
                                  ucs_derived_of(md, skiff_md_t)->name);
@@ -183,7 +209,7 @@ static struct ibv_mr *region_for_peer(skiff_memh_t *memh, void *address)
     struct ibv_mr *mr = skiff_memh_region(memh, false);
     struct ibv_mr *writable;
 
-    if (mr == NULL || mr != memh->read_only || (memh->access & IBV_ACCESS_REMOTE_WRITE) == 0 ||
+    if (mr == NULL || mr != memh->read_only || (memh->access & SKIFF_PEER_WRITE_ACCESS) == 0 ||
         (address != NULL && is_read_only(memh->md, address))) {
         return mr;
     }
@@ -194,12 +220,17 @@ static struct ibv_mr *region_for_peer(skiff_memh_t *memh, void *address)
 ucs_status_t skiff_md_mkey_pack(uct_md_h md, uct_mem_h memh, void *address, size_t length,
                                 const void *params, void *buffer)
 {
-    const struct ibv_mr *mr = region_for_peer(memh, address);
+    skiff_memh_t *handle = memh;
+    const struct ibv_mr *mr = region_for_peer(handle, address);
+    skiff_packed_key_t key = {mr != NULL ? mr->rkey : SKIFF_NO_RKEY, SKIFF_NO_RKEY};
 
     (void)md;
     (void)length;
     (void)params;
-    *(skiff_packed_key_t *)buffer = (skiff_packed_key_t){mr != NULL ? mr->rkey : 0, mr != NULL};
+    if (mr != NULL && mr == handle->writable && (handle->access & IBV_ACCESS_REMOTE_ATOMIC) != 0) {
+        key.atomic_rkey = (handle->strict != NULL ? handle->strict : mr)->rkey;
+    }
+    *(skiff_packed_key_t *)buffer = key;
     return UCS_OK;
 }
 
@@ -210,7 +241,7 @@ ucs_status_t skiff_rkey_unpack(uct_component_h component, SKIFF_UCX_PACKED_RKEY(
     const skiff_packed_key_t *key = buffer;
 
     (void)component;
-    *rkey_p = key->rkey;
+    *rkey_p = (uct_rkey_t)key->atomic_rkey << 32 | key->rkey;
     *handle_p = NULL;
-    return key->valid ? UCS_OK : UCS_ERR_UNREACHABLE;
+    return key->rkey != SKIFF_NO_RKEY ? UCS_OK : UCS_ERR_UNREACHABLE;
 }

@@ -14,15 +14,16 @@
 typedef struct {
     _Atomic(struct ibv_mr *) writable;
     _Atomic(struct ibv_mr *) read_only; /* kept after an upgrade: a peer may still have its key */
+    _Atomic(struct ibv_mr *) strict;    /* for atomics, if writable is relaxed-ordered */
     skiff_md_t *md;
     void *address;
     size_t length;
-    unsigned access;    /* of the writable region */
+    unsigned access;    /* what its owner has asked for */
     bool optional;      /* its owner can do without a region */
     unsigned failed_at; /* skiff_memlock_releases(), when there was last no room for it */
 } skiff_memh_t;
 
-/* The operations of the memory domain and the component. An unpacked key is the verbs rkey. */
+/* The operations of the memory domain and the component. */
 ucs_status_t skiff_md_mem_reg(uct_md_h md, void *address, size_t length,
                               const uct_md_mem_reg_params_t *params, uct_mem_h *memh_p);
 ucs_status_t skiff_md_mem_dereg(uct_md_h md, const uct_md_mem_dereg_params_t *params);
@@ -31,10 +32,19 @@ ucs_status_t skiff_md_mkey_pack(uct_md_h md, uct_mem_h memh, void *address, size
 ucs_status_t skiff_rkey_unpack(uct_component_h component, SKIFF_UCX_PACKED_RKEY(buffer),
                                uct_rkey_t *rkey_p, void **handle_p);
 
+/* Stands for an rkey where the owner has no region for that access. */
+#define SKIFF_NO_RKEY UINT32_MAX
+
+/* Unpacked, these are the lower and the upper half of a uct_rkey_t. */
 typedef struct __attribute__((packed)) {
     uint32_t rkey;
-    uint8_t valid; /* 0 if the owner has no region for the access */
+    uint32_t atomic_rkey;
 } skiff_packed_key_t;
+
+static inline uint32_t skiff_atomic_rkey(uct_rkey_t rkey)
+{
+    return rkey >> 32;
+}
 
 struct ibv_mr *skiff_memh_upgrade(skiff_memh_t *memh, bool write);
 

@@ -320,7 +320,7 @@ TEST_F(Vanishing, WithOurCreditFailsASenderThatOnlyRetries)
     expect_report();
 }
 
-TEST_F(Vanishing, BeforeAPutIsKnownToBeVisibleFailsItsFlush)
+TEST_F(Vanishing, BeforeAPutIsKnownToBeVisibleFailsARemoteFlush)
 {
     Region local = a.allocate(4096);
     uct_iov_t iov = local.iov(0, 8);
@@ -330,7 +330,9 @@ TEST_F(Vanishing, BeforeAPutIsKnownToBeVisibleFailsItsFlush)
                                           peer->hello.probe_rkey, completion);
               }));
     peer.reset();
-    EXPECT_EQ(flush(ep), status());
+    EXPECT_EQ(status(), finish([&](uct_completion_t *completion) {
+                  return uct_ep_flush(ep, UCT_FLUSH_FLAG_REMOTE, completion);
+              }));
     expect_report();
 }
 
