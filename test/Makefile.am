@@ -152,6 +152,10 @@ test_bin_mpi_SOURCES = \
 	test/mpi/test_runtime.cc \
 	test/mpi/test_threads.cc \
 	test/mpi/test_topology.cc \
+	test/mpi/test_win.cc \
+	test/mpi/test_win_accumulate.cc \
+	test/mpi/test_win_epochs.cc \
+	test/mpi/window.h \
 	test/mpi/world.h
 test_bin_mpi_CPPFLAGS = $(test_cppflags) -I$(top_srcdir)/src/mpi
 test_bin_mpi_LDADD = src/mpi/libmpi.la $(GTEST_LIBS)
@@ -174,6 +178,7 @@ test_bin_system_SOURCES = \
 	test/system/test_job.cc \
 	test/system/test_memory.cc \
 	test/system/test_mpiexec.cc \
+	test/system/test_one_sided.cc \
 	test/system/test_osu.cc \
 	test/system/test_plugin.cc \
 	test/system/test_releases.cc \

@@ -126,6 +126,10 @@ extern MPI_F08_status *MPI_F08_STATUSES_IGNORE;
 #define MPI_LONG_LONG               MPI_LONG_LONG_INT
 #define MPI_C_COMPLEX               MPI_C_FLOAT_COMPLEX
 
+/* MPICH's half-precision types. No predefined operator takes them. */
+#define MPIX_C_FLOAT16 ((MPI_Datatype)0x4c000246)
+#define MPIX_BFLOAT16  ((MPI_Datatype)0x4c00024c)
+
 /* Fortran's. */
 #define MPI_CHARACTER        ((MPI_Datatype)0x4c00011a)
 #define MPI_INTEGER          ((MPI_Datatype)0x4c00041b)

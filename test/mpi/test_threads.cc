@@ -1,5 +1,5 @@
 // MPI_THREAD_MULTIPLE. These run if SKIFF_TEST_THREADS is set.
-#include "world.h"
+#include "window.h"
 
 #include <atomic>
 #include <thread>
@@ -169,4 +169,36 @@ TEST_F(Threads, CollectivesOnDifferentCommunicatorsRunAtOnceAndTheirCallbacksMay
     EXPECT_OK(MPI_Comm_free_keyval(&key));
     EXPECT_OK(MPI_Errhandler_free(&handler));
     EXPECT_OK(MPI_Op_free(&op));
+}
+
+// All threads open the same targets at once, and flush them beside each other.
+TEST_F(Threads, ShareTheEpochOfAWindow)
+{
+    for (int flavor : {MPI_WIN_FLAVOR_ALLOCATE, MPI_WIN_FLAVOR_DYNAMIC}) {
+        Window<long> window(flavor, 2 + COUNT);
+        const int rounds = scaled_rounds(20);
+
+        EXPECT_OK(MPI_Win_lock_all(0, window.win));
+        in_each_thread([&](int thread) {
+            const long ones[2] = {1, 1};
+            MPI_Aint own = window.at(next, 2 + thread);
+
+            for (long round = 1; round <= rounds; round++) {
+                long seen = 0;
+
+                EXPECT_OK(MPI_Accumulate(ones, 2, MPI_LONG, 0, window.at(0, 0), 2, MPI_LONG,
+                                         MPI_SUM, window.win));
+                EXPECT_OK(MPI_Fetch_and_op(ones, &seen, MPI_LONG, 0, window.at(0, 0), MPI_SUM,
+                                           window.win));
+                EXPECT_OK(MPI_Put(&round, 1, MPI_LONG, next, own, 1, MPI_LONG, window.win));
+                EXPECT_OK(MPI_Win_flush_all(window.win));
+                EXPECT_OK(MPI_Get(&seen, 1, MPI_LONG, next, own, 1, MPI_LONG, window.win));
+                EXPECT_OK(MPI_Win_flush(next, window.win));
+                EXPECT_EQ(seen, round);
+            }
+        });
+        EXPECT_OK(MPI_Win_unlock_all(window.win));
+        window.settle();
+        EXPECT_EQ(window.items[0], world_rank == 0 ? 2 * COUNT * rounds * world_size : 0);
+    }
 }

@@ -57,7 +57,8 @@ TEST_F(OlderUcx, OneLineBringsThePluginIntoUcxsTools)
     EXPECT_TRUE(contains(succeed(documented_line + "ucx_info -c"), "UCX_SKIFF_RC_FAST_PATH=y"));
     for (const char *test : {"tag_lat", "ucp_put_bw -s 100000", "am_lat -x skiff_rc -d sim0:1"}) {
         EXPECT_TRUE(contains(
-            succeed(documented_line + "skiff-sim ucx_perftest -l -n 1000 -w 10 -t " + test), "Final:"));
+            succeed(documented_line + "skiff-sim ucx_perftest -l -n 1000 -w 10 -t " + test),
+            "Final:"));
     }
 }
 
@@ -86,8 +87,9 @@ TEST_F(OlderUcx, OneLineBringsThePluginIntoOpenMpiAndMpich)
 TEST_F(OtherUcx, ThePluginSaysInOneLineThatItStaysOut)
 {
     for (std::string release : {"1.13", "1.16", "1.20"}) {
-        std::string output = succeed("LD_PRELOAD=$UCX_PLUGIN_PATH/libskiff_loader.so LD_BIND_NOW=1 " +
-                                     libraries_of(release) + "/../bin/ucx_info -d");
+        std::string output =
+            succeed("LD_PRELOAD=$UCX_PLUGIN_PATH/libskiff_loader.so LD_BIND_NOW=1 " +
+                    libraries_of(release) + "/../bin/ucx_info -d");
 
         EXPECT_EQ(lines_with(output, "Skiff"), 1) << output;
         EXPECT_TRUE(contains(output, "Skiff stays out: it was built for UCX 1.22, and the UCX at"));
@@ -100,10 +102,11 @@ TEST_F(OtherUcx, AJobGoesOnWithoutThePluginIfTheLibraryCanWork)
 {
     build("");
 
-    std::string output =
-        succeed("env -u UCX_PLUGIN_PATH UCX_TLS=self LD_LIBRARY_PATH=" + libraries_of("1.20") + " ./job");
-    EXPECT_EQ(lines_with(output, ""), 1);
-    EXPECT_TRUE(contains(output, "Skiff stays out: it was built for UCX 1.22"));
+    Outcome outcome = run(
+        "env -u UCX_PLUGIN_PATH UCX_TLS=self LD_LIBRARY_PATH=" + libraries_of("1.20") + " ./job");
+    EXPECT_EQ(outcome.status, 0);
+    EXPECT_EQ(lines_with(outcome.output, "Skiff"), 1); // UCP adds a warning of its own
+    EXPECT_TRUE(contains(outcome.output, "Skiff stays out: it was built for UCX 1.22"));
 }
 
 TEST_F(OtherUcx, AJobEndsWithOneLineIfTheLibraryCannot)
@@ -121,7 +124,8 @@ TEST_F(OtherUcx, AJobEndsWithOneLineIfTheLibraryCannot)
 TEST_F(OtherUcx, SkiffInfoNamesBothReleases)
 {
     for (std::string release : {"1.13", "1.16", "1.20"}) {
-        Outcome outcome = run("LD_LIBRARY_PATH=" + libraries_of(release) + " skiff-info | tr -s ' \\n' ' '");
+        Outcome outcome =
+            run("LD_LIBRARY_PATH=" + libraries_of(release) + " skiff-info | tr -s ' \\n' ' '");
 
         EXPECT_TRUE(contains(outcome.output, "built for UCX 1.22"));
         EXPECT_TRUE(contains(outcome.output, "is version " + release + "."));

@@ -14,6 +14,7 @@
 #include "mpi/net/blocking.h"
 #include "mpi/net/meeting.h"
 #include "mpi/net/plugin.h"
+#include "mpi/rma/create.h"
 
 #include <string.h>
 
@@ -123,9 +124,12 @@ static int network_leave(void)
     if (error != MPI_SUCCESS) {
         return error;
     }
+    skiff_windows_finalize();
+    skiff_rma_disconnect();
     skiff_endpoints_close();
     error = skiff_launcher_fence(false, skiff_net_progress);
     skiff_checkpoints_discard();
+    skiff_rma_close();
     skiff_net_close();
     return error;
 }

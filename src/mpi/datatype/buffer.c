@@ -1,7 +1,6 @@
 #include "buffer.h"
 
-int skiff_buffer_check(const void *address, MPI_Count count, MPI_Datatype handle,
-                       skiff_buffer_t *buffer)
+inline int skiff_buffer_check_layout(MPI_Count count, MPI_Datatype handle, skiff_buffer_t *buffer)
 {
     skiff_type_t *type = skiff_type_find(handle);
     MPI_Aint size;
@@ -17,9 +16,21 @@ int skiff_buffer_check(const void *address, MPI_Count count, MPI_Datatype handle
         __builtin_mul_overflow(count, type->bounds.extent, &span)) {
         return skiff_error(MPI_ERR_COUNT, "a count of %lld is negative or too large", count);
     }
-    *buffer = (skiff_buffer_t){(void *)address, size, type};
+    *buffer = (skiff_buffer_t){NULL, size, type};
+    return MPI_SUCCESS;
+}
+
+int skiff_buffer_check(const void *address, MPI_Count count, MPI_Datatype handle,
+                       skiff_buffer_t *buffer)
+{
+    int error = skiff_buffer_check_layout(count, handle, buffer);
+
+    if (error != MPI_SUCCESS) {
+        return error;
+    }
+    buffer->address = (void *)address;
     if (address == MPI_IN_PLACE ||
-        ((uintptr_t)skiff_buffer_run(buffer) < SKIFF_LOWEST_ADDRESS && size != 0)) {
+        ((uintptr_t)skiff_buffer_run(buffer) < SKIFF_LOWEST_ADDRESS && buffer->size != 0)) {
         return skiff_error(MPI_ERR_BUFFER, "this buffer must not be %s",
                            address != MPI_IN_PLACE ? "NULL" : "MPI_IN_PLACE");
     }

@@ -18,6 +18,9 @@ typedef struct {
 int skiff_buffer_check(const void *address, MPI_Count count, MPI_Datatype handle,
                        skiff_buffer_t *buffer);
 
+/* The same without an address, which it leaves NULL. */
+int skiff_buffer_check_layout(MPI_Count count, MPI_Datatype handle, skiff_buffer_t *buffer);
+
 /* MPI_Pack and MPI_Unpack. packed has room bytes. *position moves past the bytes. */
 int skiff_pack(const void *address, MPI_Count count, MPI_Datatype handle, void *packed,
                MPI_Count room, MPI_Count *position, bool pack);
@@ -78,6 +81,17 @@ static inline void skiff_buffer_copy(const skiff_buffer_t *buffer, size_t positi
         skiff_loop_copy(position + length <= (size_t)type->size ? &type->item : &type->items,
                         (uintptr_t)buffer->address, position, packed, length, pack);
     }
+}
+
+/* Visits the runs that hold those packed bytes. length is not 0. */
+static inline int skiff_buffer_visit(const skiff_buffer_t *buffer, size_t position, size_t length,
+                                     skiff_run_visitor_t visit, void *arg)
+{
+    if (skiff_buffer_is_run(buffer)) {
+        return visit((uintptr_t)skiff_buffer_run(buffer) + position, position, length, arg);
+    }
+    return skiff_loop_visit(&buffer->type->items, (uintptr_t)buffer->address, position, length,
+                            visit, arg);
 }
 
 #endif

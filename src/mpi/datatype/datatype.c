@@ -86,7 +86,8 @@ int skiff_type_free(MPI_Datatype *handle)
         return skiff_type_invalid(*handle);
     }
     if (type->users == 0) {
-        return skiff_error(MPI_ERR_TYPE, "%s is predefined, and cannot be freed", type->name);
+        return skiff_error(MPI_ERR_TYPE, "%s is predefined, and cannot be freed",
+                           type->recipe == NULL ? type->name : "the type of a Fortran kind");
     }
     if (*handle == type->freed_handle) {
         return skiff_error(MPI_ERR_TYPE, "the datatype 0x%x has been freed already", *handle);

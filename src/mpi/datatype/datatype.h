@@ -139,6 +139,7 @@ static inline int skiff_type_invalid(MPI_Datatype handle)
 int skiff_type_commit(skiff_type_t *type);
 int skiff_type_free(MPI_Datatype *handle);
 int skiff_type_match_size(int typeclass, int size, MPI_Datatype *handle);
+MPI_Datatype skiff_type_of_pair(const skiff_type_t *value, const skiff_type_t *index);
 int skiff_type_get_name(MPI_Datatype handle, char *name, int *length);
 
 /* Gives the user one more handle of the type. */

@@ -237,4 +237,58 @@ void skiff_loop_copy(const skiff_loop_t *loop, uintptr_t base, size_t position, 
     }
 }
 
+typedef struct {
+    skiff_run_visitor_t visit;
+    void *arg;
+    size_t position; /* of the next run, in the outermost loop */
+} walk_t;
+
+static int walk_loop(const skiff_loop_t *loop, uintptr_t base, size_t position, size_t length,
+                     walk_t *walk);
+
+/* A part of one iteration. */
+static int walk_part(const skiff_loop_t *loop, uintptr_t base, size_t position, size_t length,
+                     walk_t *walk)
+{
+    int result = 0;
+
+    if (loop->body == NULL) {
+        walk->position += length;
+        return walk->visit(base + position, walk->position - length, length, walk->arg);
+    }
+    for (const skiff_loop_t *inner = body_find(loop, position); length != 0 && result == 0;
+         inner++) {
+        size_t skipped = position - inner->position;
+        size_t part = ucs_min(length, inner->count * inner->size - skipped);
+
+        result = walk_loop(inner, base, skipped, part, walk);
+        position += part;
+        length -= part;
+    }
+    return result;
+}
+
+static int walk_loop(const skiff_loop_t *loop, uintptr_t base, size_t position, size_t length,
+                     walk_t *walk)
+{
+    size_t skipped = position % loop->size;
+    int result = 0;
+
+    base += loop->offset + position / loop->size * loop->stride;
+    for (; length != 0 && result == 0; base += loop->stride) {
+        size_t part = ucs_min(length, loop->size - skipped);
+
+        result = walk_part(loop, base, skipped, part, walk);
+        length -= part;
+        skipped = 0;
+    }
+    return result;
+}
+
+int skiff_loop_visit(const skiff_loop_t *loop, uintptr_t base, size_t position, size_t length,
+                     skiff_run_visitor_t visit, void *arg)
+{
+    return walk_loop(loop, base, position, length, &(walk_t){visit, arg, position});
+}
+
 // NOLINTEND(misc-no-recursion)

@@ -28,4 +28,11 @@ typedef struct skiff_loop {
 void skiff_loop_copy(const skiff_loop_t *loop, uintptr_t base, size_t position, char *packed,
                      size_t length, bool pack);
 
+/* Gets one run of bytes and its packed offset. A result other than 0 ends the visit. */
+typedef int (*skiff_run_visitor_t)(uintptr_t address, size_t position, size_t length, void *arg);
+
+/* Visits the runs that the same copy would touch, in order. Returns the visitor's last result. */
+int skiff_loop_visit(const skiff_loop_t *loop, uintptr_t base, size_t position, size_t length,
+                     skiff_run_visitor_t visit, void *arg);
+
 #endif

@@ -78,6 +78,8 @@ skiff_type_t skiff_predefined_types[SKIFF_PREDEFINED_TYPES] = {
     COMPLEX(MPI_CXX_FLOAT_COMPLEX, FLOAT_COMPLEX),
     COMPLEX(MPI_CXX_DOUBLE_COMPLEX, DOUBLE_COMPLEX),
     COMPLEX(MPI_CXX_LONG_DOUBLE_COMPLEX, LONG_DOUBLE_COMPLEX),
+    SCALAR(MPIX_C_FLOAT16, NONE),
+    SCALAR(MPIX_BFLOAT16, NONE),
     SCALAR(MPI_CHARACTER, I8),
     SCALAR(MPI_INTEGER, I32),
     SCALAR(MPI_INTEGER1, I8),
@@ -154,4 +156,21 @@ int skiff_type_match_size(int typeclass, int size, MPI_Datatype *handle)
         }
     }
     return skiff_error(MPI_ERR_ARG, "no datatype of the class %d has %d bytes", typeclass, size);
+}
+
+/* The standard lets an implementation have no pairs but the named ones. */
+MPI_Datatype skiff_type_of_pair(const skiff_type_t *value, const skiff_type_t *index)
+{
+    static const MPI_Datatype pairs[] = {MPI_FLOAT_INT, MPI_DOUBLE_INT,      MPI_LONG_INT,
+                                         MPI_SHORT_INT, MPI_LONG_DOUBLE_INT, MPI_2INT,
+                                         MPI_2INTEGER,  MPI_2REAL,           MPI_2DOUBLE_PRECISION};
+
+    for (size_t i = 0; i < ucs_static_array_size(pairs); i++) {
+        const skiff_block_t *blocks = skiff_type_find(pairs[i])->blocks;
+
+        if (blocks[0].type == value && blocks[1].type == index) {
+            return pairs[i];
+        }
+    }
+    return MPI_DATATYPE_NULL;
 }

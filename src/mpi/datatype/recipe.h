@@ -11,7 +11,7 @@ typedef struct {
     bool large;      /* it is a _c call */
     MPI_Count count; /* of the values in each array */
     skiff_array_t types;
-    skiff_array_t numbers[5];
+    skiff_array_t numbers[8];
 } skiff_type_args_t;
 
 /* A copy of them, in one allocation. */

@@ -3,6 +3,7 @@
  * its terminal or its launcher's hang-up. This gives the signal back, unless the user has asked.
  */
 #include "common/catalog.h"
+#include "common/ucx_release.h"
 
 #include <ucs/debug/debug.h>
 
@@ -24,7 +25,9 @@ static bool is_handled_by_ucs(int signal)
 
 __attribute__((constructor)) static void hangup_restore(void)
 {
-    if (skiff_setting_given("UCX_DEBUG_SIGNO").text[0] == '\0' && is_handled_by_ucs(SIGHUP)) {
+    /* Another UCX may have other config tables. MPI_Init will say so. */
+    if (skiff_ucx_runs_mpi(&(skiff_ucx_mismatch_t){""}) &&
+        skiff_setting_given("UCX_DEBUG_SIGNO").text[0] == '\0' && is_handled_by_ucs(SIGHUP)) {
         ucs_debug_disable_signal(SIGHUP);
     }
 }

@@ -49,21 +49,15 @@ void skiff_endpoint_visit_lanes(int rank, skiff_lane_observer_t observer)
     }
 }
 
-static int endpoint_create(int rank)
+int skiff_endpoint_create(ucp_worker_h worker, int rank, const void *address,
+                          ucp_err_handler_cb_t failed, skiff_ep_t *slot)
 {
     ucp_ep_params_t params = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS |
                                             UCP_EP_PARAM_FIELD_ERR_HANDLER,
-                              .err_handler = {connection_failed, &skiff_endpoints[rank]}};
-    ucp_address_t *address = NULL;
-    int error = rank != skiff_job.rank ? skiff_net_address_of(rank, &address) : MPI_SUCCESS;
-    ucs_status_t status;
+                              .address = address,
+                              .err_handler = {failed, slot}};
+    ucs_status_t status = ucp_ep_create(worker, &params, slot);
 
-    if (error != MPI_SUCCESS) {
-        return error;
-    }
-    params.address = address != NULL ? address : skiff_net.address;
-    status = ucp_ep_create(skiff_net.worker, &params, &skiff_endpoints[rank]);
-    free(address);
     if (status != UCS_OK) {
         return skiff_error(
             MPI_ERR_OTHER,
@@ -72,6 +66,20 @@ static int endpoint_create(int rank)
             rank, skiff_launcher_host(rank).name, ucs_status_string(status));
     }
     return MPI_SUCCESS;
+}
+
+static int endpoint_create(int rank)
+{
+    ucp_address_t *address = NULL;
+    int error = rank != skiff_job.rank ? skiff_net_address_of(rank, &address) : MPI_SUCCESS;
+
+    if (error == MPI_SUCCESS) {
+        error = skiff_endpoint_create(skiff_net.worker, rank,
+                                      address != NULL ? address : skiff_net.address,
+                                      connection_failed, &skiff_endpoints[rank]);
+    }
+    free(address);
+    return error;
 }
 
 int skiff_endpoint_connect(int rank)
@@ -127,22 +135,27 @@ void skiff_endpoints_flush(void)
 }
 
 /* All close at once. Meanwhile the table holds the request of each. */
-void skiff_endpoints_close(void)
+void skiff_endpoints_close_table(skiff_ep_t *table)
 {
     static const ucp_request_param_t with_flush = {0};
-    void **requests = (void **)skiff_endpoints;
+    void **requests = (void **)table;
 
-    closing = true;
     while (skiff_net_progress() != 0) {
     }
     for (int rank = 0; rank < skiff_job.size; rank++) {
-        if (skiff_endpoints[rank] != NULL) {
-            requests[rank] = ucp_ep_close_nbx(skiff_endpoints[rank], &with_flush);
+        if (table[rank] != NULL) {
+            requests[rank] = ucp_ep_close_nbx(table[rank], &with_flush);
         }
     }
     for (int rank = 0; rank < skiff_job.size; rank++) {
         request_finish(requests[rank]);
     }
-    free(skiff_endpoints);
+    free(table);
+}
+
+void skiff_endpoints_close(void)
+{
+    closing = true;
+    skiff_endpoints_close_table(skiff_endpoints);
     skiff_endpoints = NULL;
 }

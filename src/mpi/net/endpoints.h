@@ -31,4 +31,9 @@ void skiff_endpoint_abort(int rank, ucs_status_t status) UCS_F_NORETURN;
 void skiff_endpoints_flush(void);
 void skiff_endpoints_close(void);
 
+/* For another worker's table of endpoints. failed is given the slot. Closing frees the table. */
+int skiff_endpoint_create(ucp_worker_h worker, int rank, const void *address,
+                          ucp_err_handler_cb_t failed, skiff_ep_t *slot);
+void skiff_endpoints_close_table(skiff_ep_t *table);
+
 #endif

@@ -44,7 +44,7 @@ static ucs_status_t config_limit(ucp_config_t *config, const char *variable, siz
 }
 
 /* Left alone, UCP keeps every buffer registered until the device or 'ulimit -l' refuses one. */
-static ucs_status_t context_open(const ucp_params_t *params)
+static ucs_status_t context_open(const ucp_params_t *params, ucp_context_h *context_p)
 {
     skiff_cache_limits_t limits = skiff_plugin_cache_limits(skiff_job.local_size);
     ucp_config_t *config;
@@ -58,35 +58,43 @@ static ucs_status_t context_open(const ucp_params_t *params)
         status = config_limit(config, "UCX_RCACHE_MAX_SIZE", limits.bytes);
     }
     if (status == UCS_OK) {
-        status = ucp_init(params, config, &context);
+        status = ucp_init(params, config, context_p);
     }
     ucp_config_release(config);
     return status;
 }
 
-static int context_create(void)
+int skiff_net_open_context(uint64_t features, ucp_context_h *context_p)
 {
     ucp_params_t params = {.field_mask = UCP_PARAM_FIELD_FEATURES |
                                          UCP_PARAM_FIELD_ESTIMATED_NUM_EPS |
                                          UCP_PARAM_FIELD_ESTIMATED_NUM_PPN | UCP_PARAM_FIELD_NAME,
-                           .features = UCP_FEATURE_TAG | UCP_FEATURE_AM,
+                           .features = features,
                            .estimated_num_eps = skiff_job.size,
                            .estimated_num_ppn = skiff_job.local_size, /* who share the adapter */
                            .name = "skiff"};
-    ucp_context_attr_t attr = {.field_mask = UCP_ATTR_FIELD_REQUEST_SIZE};
-    ucs_status_t status;
+    ucs_status_t status = context_open(&params, context_p);
 
-    status = context_open(&params);
     if (status == UCS_ERR_NO_DEVICE) {
         return skiff_error(MPI_ERR_OTHER,
                            "UCX has no transport that UCX_TLS and UCX_NET_DEVICES allow. Skiff "
                            "needs a verbs port that is up (see skiff-info); without an adapter, "
                            "run the job under skiff-sim");
     }
-    if (status == UCS_OK) {
-        status = ucp_context_query(context, &attr);
-        skiff_net.request_size = attr.request_size;
+    return check_ucx(status, "start");
+}
+
+static int context_create(void)
+{
+    ucp_context_attr_t attr = {.field_mask = UCP_ATTR_FIELD_REQUEST_SIZE};
+    int error = skiff_net_open_context(UCP_FEATURE_TAG | UCP_FEATURE_AM, &context);
+    ucs_status_t status;
+
+    if (error != MPI_SUCCESS) {
+        return error;
     }
+    status = ucp_context_query(context, &attr);
+    skiff_net.request_size = attr.request_size;
     if (status == UCS_OK) {
         status = skiff_stream_type_create(&skiff_net.stream_type);
     }
@@ -133,18 +141,28 @@ bool skiff_net_find_multicast_port(const char *wanted, char port[UCT_DEVICE_NAME
     return false;
 }
 
-static int worker_create(void)
+int skiff_net_open_worker(ucp_context_h ucp, ucp_worker_h *worker_p, ucp_worker_attr_t *attr)
 {
     ucp_worker_params_t params = {.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
                                   .thread_mode = UCS_THREAD_MODE_SERIALIZED};
-    ucp_worker_attr_t attr = {.field_mask = UCP_WORKER_ATTR_FIELD_ADDRESS};
-    ucs_status_t status = ucp_worker_create(context, &params, &skiff_net.worker);
+    ucp_worker_h worker;
+    ucs_status_t status = ucp_worker_create(ucp, &params, &worker);
 
-    if (status == UCS_OK) {
-        status = ucp_worker_query(skiff_net.worker, &attr);
+    attr->field_mask = UCP_WORKER_ATTR_FIELD_ADDRESS;
+    if (status == UCS_OK && (status = ucp_worker_query(worker, attr)) != UCS_OK) {
+        ucp_worker_destroy(worker);
     }
-    if (status != UCS_OK) {
-        return check_ucx(status, "open its transports");
+    *worker_p = status == UCS_OK ? worker : NULL;
+    return check_ucx(status, "open its transports");
+}
+
+static int worker_create(void)
+{
+    ucp_worker_attr_t attr;
+    int error = skiff_net_open_worker(context, &skiff_net.worker, &attr);
+
+    if (error != MPI_SUCCESS) {
+        return error;
     }
     skiff_net.address = attr.address;
     return skiff_launcher_publish(SKIFF_ADDRESS_KEY, attr.address, attr.address_length);

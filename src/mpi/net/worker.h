@@ -38,6 +38,10 @@ extern SKIFF_HIDDEN skiff_net_t skiff_net;
 int skiff_net_open(void);
 void skiff_net_close(void);
 
+/* The two steps by which that opens UCP, for a further worker. attr gets its address. */
+int skiff_net_open_context(uint64_t features, ucp_context_h *context_p);
+int skiff_net_open_worker(ucp_context_h ucp, ucp_worker_h *worker_p, ucp_worker_attr_t *attr);
+
 /* Finds that port, or with NULL the first, among those on which the settings allow skiff_mc. */
 bool skiff_net_find_multicast_port(const char *wanted, char port[UCT_DEVICE_NAME_MAX]);
 

@@ -1,0 +1,153 @@
+#include "locks.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+/* A lock's word counts its shared holders below this bit. A mutex is only ever held exclusively. */
+#define SKIFF_EXCLUSIVE (1ULL << 32)
+
+#define SKIFF_LOCK_WORD  offsetof(skiff_control_t, lock)
+#define SKIFF_MUTEX_WORD offsetof(skiff_control_t, mutex)
+
+// NOLINTNEXTLINE(readability-non-const-parameter): the builtins write the word
+static uint64_t word_apply(uint64_t *word, enum skiff_atomic op, uint64_t operand, const void *swap)
+{
+    uint64_t value;
+
+    switch (op) {
+    case SKIFF_ATOMIC_ADD:
+        return __atomic_fetch_add(word, operand, __ATOMIC_SEQ_CST);
+    case SKIFF_ATOMIC_AND:
+        return __atomic_fetch_and(word, operand, __ATOMIC_SEQ_CST);
+    case SKIFF_ATOMIC_OR:
+        return __atomic_fetch_or(word, operand, __ATOMIC_SEQ_CST);
+    case SKIFF_ATOMIC_XOR:
+        return __atomic_fetch_xor(word, operand, __ATOMIC_SEQ_CST);
+    case SKIFF_ATOMIC_SWAP:
+        return __atomic_exchange_n(word, operand, __ATOMIC_SEQ_CST);
+    default:
+        memcpy(&value, swap, sizeof(value)); // NOLINT(clang-analyzer-core.NonNullParamChecker)
+        __atomic_compare_exchange_n(word, &operand, value, false, __ATOMIC_SEQ_CST,
+                                    __ATOMIC_SEQ_CST);
+        return operand;
+    }
+}
+
+void skiff_atomic_local(uint64_t *word, enum skiff_atomic op, const void *operand, void *old)
+{
+    uint64_t value;
+
+    memcpy(&value, operand, sizeof(value));
+    value = word_apply(word, op, value, old);
+    if (old != NULL) {
+        memcpy(old, &value, sizeof(value));
+    }
+}
+
+static skiff_remote_t control_at(const skiff_target_t *target, size_t offset)
+{
+    return (skiff_remote_t){target->control.ep, target->control.key,
+                            target->control.address + offset};
+}
+
+static UCS_F_ALWAYS_INLINE void control_start(const skiff_win_t *win, const skiff_target_t *target,
+                                              size_t offset, enum skiff_atomic op, uint64_t operand,
+                                              uint64_t *old, skiff_batch_t *batch)
+{
+    if (win->is_local) {
+        skiff_atomic_local(UCS_PTR_BYTE_OFFSET(target->mapped_control, offset), op, &operand, old);
+    } else {
+        skiff_rma_atomic(control_at(target, offset), op, &operand, old, batch);
+    }
+}
+
+/* Returns the word's former value. */
+static uint64_t control_fetch(const skiff_win_t *win, const skiff_target_t *target, size_t offset,
+                              enum skiff_atomic op, uint64_t operand, uint64_t swap)
+{
+    skiff_batch_t batch = {0};
+
+    control_start(win, target, offset, op, operand, &swap, &batch);
+    skiff_batch_wait(&batch);
+    atomic_thread_fence(memory_order_acquire); /* before the processor reads what the word guards */
+    return swap;
+}
+
+/* The holder may need this process's progress, or its core. */
+static void acquire_exclusive(const skiff_win_t *win, const skiff_target_t *target, size_t offset)
+{
+    unsigned idle = 0;
+
+    while (control_fetch(win, target, offset, SKIFF_ATOMIC_CSWAP, 0, SKIFF_EXCLUSIVE) != 0) {
+        skiff_net_poll(&idle);
+    }
+}
+
+/* It stays counted while it waits, so it is next: an exclusive holder needs a word of 0. */
+static void acquire_shared(const skiff_win_t *win, const skiff_target_t *target)
+{
+    unsigned idle = 0;
+
+    for (uint64_t added = 1;
+         control_fetch(win, target, SKIFF_LOCK_WORD, SKIFF_ATOMIC_ADD, added, 0) >= SKIFF_EXCLUSIVE;
+         added = 0) {
+        skiff_net_poll(&idle);
+    }
+}
+
+static void release(const skiff_win_t *win, const skiff_target_t *target, size_t offset,
+                    uint64_t held, skiff_batch_t *batch)
+{
+    atomic_thread_fence(memory_order_release); /* behind the processor's stores to the window */
+    control_start(win, target, offset, SKIFF_ATOMIC_ADD, -held, NULL, batch);
+}
+
+void skiff_lock_acquire(const skiff_win_t *win, skiff_target_t *target, int type)
+{
+    if (type == MPI_LOCK_EXCLUSIVE) {
+        acquire_exclusive(win, target, SKIFF_LOCK_WORD);
+    } else {
+        acquire_shared(win, target);
+    }
+    target->lock_type = type;
+}
+
+void skiff_lock_release(const skiff_win_t *win, skiff_target_t *target)
+{
+    if (target->lock_type != 0) {
+        release(win, target, SKIFF_LOCK_WORD,
+                target->lock_type == MPI_LOCK_EXCLUSIVE ? SKIFF_EXCLUSIVE : 1, &target->batch);
+        target->lock_type = 0;
+    }
+}
+
+void skiff_mutex_acquire(const skiff_win_t *win, const skiff_target_t *target)
+{
+    acquire_exclusive(win, target, SKIFF_MUTEX_WORD);
+}
+
+void skiff_mutex_release(const skiff_win_t *win, const skiff_target_t *target)
+{
+    skiff_batch_t batch = {0};
+
+    release(win, target, SKIFF_MUTEX_WORD, SKIFF_EXCLUSIVE, &batch);
+    skiff_batch_wait(&batch);
+}
+
+void skiff_control_move(const skiff_win_t *win, const skiff_target_t *target, size_t offset,
+                        void *bytes, size_t size, bool put)
+{
+    skiff_batch_t batch = {0};
+
+    if (win->is_local) {
+        char *place = (char *)target->mapped_control + offset;
+
+        memcpy(put ? place : bytes, put ? bytes : place, size);
+        return;
+    }
+    skiff_rma_move(control_at(target, offset), bytes, size, put, &batch);
+    if (put) {
+        skiff_rma_flush(target->control.ep, &batch);
+    }
+    skiff_batch_wait(&batch);
+}
