@@ -1,261 +1,33 @@
-// Random collectives in every form, against what each rank can work out alone.
-#include "world.h"
+// The collectives on intracommunicators, against the model.
+#include "coll_model.h"
 
-#include <array>
-#include <list>
-#include <numeric>
-
-namespace
+namespace model
 {
 
-using Item = std::array<uint32_t, 2>;
-
-// Where the two words of an item lie, in words. The first is two plain MPI_UNSIGNEDs.
-constexpr struct Layout {
-    int places[2];
-    int lower;
-    int extent;
-} LAYOUTS[] = {{{0, 1}, 0, 2}, {{0, 1}, 0, 2}, {{0, 2}, 0, 3}, {{2, 3}, 2, 2}, {{1, -1}, -2, 5}};
-constexpr int MARGIN = 4;
-
-// An item stands for x -> item[0] * x + item[1], so composing is associative but not commutative.
-Item combine(bool commutative, Item a, Item b)
-{
-    return commutative ? Item{a[0] + b[0], a[1] + b[1]} : Item{a[0] * b[0], a[0] * b[1] + a[1]};
-}
-
-template <int LAYOUT, bool COMMUTATIVE, typename Count>
-void user_function(void *in, void *inout, Count *count, MPI_Datatype * /*type*/)
-{
-    auto [first, second] = LAYOUTS[LAYOUT].places;
-
-    for (Count i = 0; i < *count; i++) {
-        const uint32_t *a = static_cast<uint32_t *>(in) + i * LAYOUTS[LAYOUT].extent;
-        uint32_t *b = static_cast<uint32_t *>(inout) + i * LAYOUTS[LAYOUT].extent;
-        Item result = combine(COMMUTATIVE, {a[first], a[second]}, {b[first], b[second]});
-
-        b[first] = result[0];
-        b[second] = result[1];
-    }
-}
-
-template <int LAYOUT> MPI_Op user_op(bool commutative, bool large)
-{
-    if (large) {
-        return ASK(MPI_Op_create_c,
-                   commutative ? user_function<LAYOUT, true, MPI_Count>
-                               : user_function<LAYOUT, false, MPI_Count>,
-                   commutative);
-    }
-    return ASK(MPI_Op_create,
-               commutative ? user_function<LAYOUT, true, int> : user_function<LAYOUT, false, int>,
-               commutative);
-}
-
-MPI_Datatype type_of(int layout)
-{
-    if (layout == 0) {
-        return MPI_UNSIGNED;
-    }
-
-    const Layout &shape = LAYOUTS[layout];
-    MPI_Datatype words = ASK(MPI_Type_create_indexed_block, 2, 1, +shape.places, MPI_UNSIGNED);
-    MPI_Datatype type = ASK(MPI_Type_create_resized, words, 4 * shape.lower, 4 * shape.extent);
-
-    EXPECT_OK(MPI_Type_free(&words));
-    EXPECT_OK(MPI_Type_commit(&type));
-    return type;
-}
-
-int up_to(std::mt19937_64 &engine, int most)
-{
-    return static_cast<int>(engine() % (most + 1));
-}
-
-// A send or a receive buffer, with the arguments that describe its blocks.
-struct Side {
-    enum Spread {
-        PACKED,
-        SCATTERED,
-        MIXED
-    };
-
-    struct Block {
-        int length;
-        int layout;
-        int start;
-    };
-
-    void arrange(const std::vector<int> &lengths, int layout, Spread spread, std::mt19937_64 &own)
-    {
-        std::vector<size_t> order(lengths.size());
-        int end = 0;
-
-        std::iota(order.begin(), order.end(), 0);
-        if (spread != PACKED) {
-            std::shuffle(order.begin(), order.end(), own);
-        }
-        blocks.resize(lengths.size());
-        for (size_t block : order) {
-            int mine = spread == MIXED ? up_to(own, 4) : layout;
-
-            end += spread == PACKED ? 0 : up_to(own, 2) * LAYOUTS[mine].extent;
-            blocks[block] = {lengths[block], mine, end};
-            end += lengths[block] * LAYOUTS[mine].extent + (spread == MIXED ? MARGIN : 0);
-        }
-        for (auto [length, mine, start] : blocks) {
-            counts.push_back(mine == 0 ? 2 * length : length);
-            displacements.push_back(spread == MIXED ? 4 * start
-                                    : mine == 0     ? start
-                                                    : start / LAYOUTS[mine].extent);
-            types.push_back(type_of(mine));
-        }
-        words.resize(end + 2 * MARGIN);
-    }
-
-    template <typename Source>
-    static void put(std::vector<uint32_t> &to, Block block, Source source)
-    {
-        auto [length, layout, start] = block;
-        uint32_t *word = &to[MARGIN + start];
-
-        for (int i = 0; i < length; i++, word += LAYOUTS[layout].extent) {
-            Item item = source(i);
-
-            word[LAYOUTS[layout].places[0]] = item[0];
-            word[LAYOUTS[layout].places[1]] = item[1];
-        }
-    }
-
-    void free_types()
-    {
-        for (MPI_Datatype &type : types) {
-            if (type != MPI_UNSIGNED && type != MPI_DATATYPE_NULL) {
-                EXPECT_OK(MPI_Type_free(&type));
-            }
-        }
-    }
-
-    std::vector<Block> blocks;
-    std::vector<uint32_t> words;
-    std::vector<uint32_t> expected;
-    std::vector<MPI_Datatype> types;
-    Numbers counts;
-    Numbers displacements;
-};
-
-// clang-format off
-enum Kind {
-    BARRIER, BCAST, GATHER, GATHERV, SCATTER, SCATTERV, ALLGATHER, ALLGATHERV, ALLTOALL, ALLTOALLV,
-    ALLTOALLW, REDUCE, ALLREDUCE, SCAN, EXSCAN, REDUCE_SCATTER_BLOCK, REDUCE_SCATTER, KINDS
-};
-enum Form { BLOCKING, NONBLOCKING, PERSISTENT };
-// clang-format on
-
-#define FORMS(Name, name)                                                                          \
-    std::make_tuple(MPI_##Name, MPI_I##name, MPI_##Name##_init),                                   \
-        std::make_tuple(MPI_##Name##_c, MPI_I##name##_c, MPI_##Name##_init_c)
-
-// One collective. The seed decides all that the ranks must agree on.
-class Call
+class IntraCall : public Call
 {
 public:
-    Call(Kind kind, Form form, MPI_Comm comm, uint64_t seed, bool any_layout)
-        : kind_(kind), form_(form), comm_(comm), seed_(seed), shared_(seed),
-          own_(seed + 1 + world_rank)
+    IntraCall(Kind kind, Form form, MPI_Comm comm, uint64_t seed, bool any_layout)
+        : Call(kind, form, comm, seed, any_layout)
     {
-        int share = up_to(shared_, 99);
-        int most = share < 55 ? 4 : share < 70 ? 2 * size_ : share < 94 ? 1000 : 60000;
-        bool vary = is({GATHERV, SCATTERV, ALLGATHERV, ALLTOALLV, ALLTOALLW, REDUCE_SCATTER});
+        std::vector<int> sent;
+        std::vector<int> received;
 
-        most /= most > 1000 && !is({BCAST, REDUCE, ALLREDUCE, SCAN, EXSCAN}) ? size_ : 1;
-        lengths_.assign(static_cast<size_t>(size_) * size_, up_to(shared_, most));
-        for (int &length : lengths_) {
-            length = !vary ? length : up_to(shared_, 4) == 0 ? 0 : up_to(shared_, most);
-        }
+        draw_lengths(static_cast<size_t>(size_) * size_, size_);
         in_place_ = kind == BCAST || up_to(shared_, 2) == 0;
         in_place_ = in_place_ &&
                     (rank_ == root_ || !is({BCAST, GATHER, GATHERV, SCATTER, SCATTERV, REDUCE}));
-        arrange(vary && kind != REDUCE_SCATTER, any_layout);
+        for (int peer = 0; peer < size_; peer++) {
+            sent.push_back(length(rank_, peer));
+            received.push_back(length(peer, rank_));
+        }
+        sent.resize(exchanges() || scatters() ? size_ : 1);
+        received.resize(exchanges() || gathers() ? size_ : 1);
+        arrange(sent, received);
     }
-
-    // Fills the buffers with new data, and works out what they must hold afterwards.
-    void prepare()
-    {
-        seed_++;
-        for (Side *side : {&send_, &receive_}) {
-            std::fill(side->words.begin(), side->words.end(), 0xeeee0000 + rank_);
-        }
-        for (int to = 0; to < (sends_many_ ? size_ : 1); to++) {
-            auto source = [&](int i) { return item(rank_, to, i); };
-
-            Side::put(send_.words, send_.blocks[to], source);
-            if (in_place_ && !is({SCATTER, SCATTERV})) {
-                Side::put(receive_.words,
-                          kind_ >= REDUCE ? send_.blocks[to]
-                                          : receive_.blocks[gathers() ? rank_ : to],
-                          source);
-            }
-        }
-        send_.expected = send_.words;
-        receive_.expected = receive_.words;
-        for (int from = 0; receives() && from < (receives_many_ ? size_ : 1); from++) {
-            Side::put(receive_.expected, receive_.blocks[from],
-                      [&](int i) { return result(from, i); });
-        }
-    }
-
-    // Calls the collective. What it was given may be freed at once.
-    void issue()
-    {
-        void *in = in_place_ && !is({SCATTER, SCATTERV}) ? MPI_IN_PLACE : &send_.words[MARGIN];
-        void *out = in_place_ && is({SCATTER, SCATTERV}) ? MPI_IN_PLACE : &receive_.words[MARGIN];
-
-        SCOPED_TRACE(description());
-        EXPECT_OK(kind_ >= REDUCE ? reduce(in, out) : move(in, out));
-        if (up_to(own_, 1) == 0) {
-            release();
-        }
-    }
-
-    void check()
-    {
-        if (in_place_ && kind_ >= REDUCE_SCATTER_BLOCK) { // the rest of the input is undefined now
-            Side::Block rest = receive_.blocks[0];
-
-            rest.start = rest.length * LAYOUTS[rest.layout].extent;
-            rest.length = std::accumulate(&lengths_[0], &lengths_[0] + size_, -rest.length);
-            Side::put(receive_.words, rest, [](int) { return Item{}; });
-            Side::put(receive_.expected, rest, [](int) { return Item{}; });
-        }
-        EXPECT_TRUE(send_.words == send_.expected) << description();
-        EXPECT_TRUE(receive_.words == receive_.expected ||
-                    (kind_ == EXSCAN && rank_ == 0 && !in_place_))
-            << description();
-    }
-
-    void release()
-    {
-        if (kind_ != ALLTOALLW || request == MPI_REQUEST_NULL) { // its arrays must stay as they are
-            send_.free_types();
-            receive_.free_types();
-        }
-        if (op_ != MPI_SUM && op_ != MPI_OP_NULL) {
-            EXPECT_OK(MPI_Op_free(&op_));
-        }
-    }
-
-    MPI_Request request = MPI_REQUEST_NULL;
 
 private:
-    bool is(std::initializer_list<Kind> kinds) const
-    {
-        return std::count(kinds.begin(), kinds.end(), kind_) != 0;
-    }
-    bool gathers() const { return is({GATHER, GATHERV, ALLGATHER, ALLGATHERV}); }
-    bool exchanges() const { return is({ALLTOALL, ALLTOALLV, ALLTOALLW}); }
-
-    bool receives() const
+    bool receives(int /*block*/) const override
     {
         return is({GATHER, GATHERV, REDUCE}) ? rank_ == root_
                : is({SCATTER, SCATTERV})     ? !in_place_
@@ -271,176 +43,22 @@ private:
         return lengths_[in_place_ && from > to ? to * size_ + from : from * size_ + to];
     }
 
-    // With those beyond it, MPICH misplaces the temporary buffers of this reduction.
-    int last_portable_layout() const
+    Item sent(int to, int i) const override { return item(rank_ * size_ + to, i); }
+
+    Item result(int from, int i) const override
     {
-        if (form_ == PERSISTENT || (form_ == BLOCKING && is({REDUCE, ALLREDUCE}))) {
-            return 2;
-        }
-        return kind_ >= REDUCE_SCATTER_BLOCK ? 3 : 4;
-    }
-
-    void arrange(bool spread_out, bool any_layout)
-    {
-        constexpr MPI_Op (*USER_OPS[])(bool, bool) = {user_op<1>, user_op<2>, user_op<3>,
-                                                      user_op<4>};
-        Side::Spread spread = kind_ == ALLTOALLW ? Side::MIXED
-                              : spread_out       ? Side::SCATTERED
-                                                 : Side::PACKED;
-        int layout = std::max(up_to(shared_, (any_layout ? 4 : last_portable_layout()) + 2) - 2, 0);
-        // MPICH cuts a long Allgatherv into pieces by each rank's own receive type.
-        bool alike = kind_ >= REDUCE || (!any_layout && kind_ == ALLGATHERV &&
-                                         *std::max_element(lengths_.begin(), lengths_.end()) > 500);
-        std::vector<int> sent;
-        std::vector<int> received;
-
-        for (int peer = 0; peer < size_; peer++) {
-            sent.push_back(length(rank_, peer));
-            received.push_back(length(peer, rank_));
-        }
-        sent.resize(sends_many_ ? size_ : 1);
-        received.resize(receives_many_ ? size_ : 1);
-        send_.arrange(sent, kind_ >= REDUCE ? layout : up_to(own_, 4),
-                      sends_many_ ? spread : Side::PACKED, own_);
-        receive_.arrange(received, alike ? layout : up_to(own_, 4),
-                         receives_many_ ? spread : Side::PACKED, own_);
-        if (kind_ >= REDUCE && in_place_) {
-            receive_.words.resize(send_.words.size());
-        }
-        if (kind_ >= REDUCE && layout != 0) {
-            commutative_ = up_to(shared_, 2) == 0;
-            op_ = USER_OPS[layout - 1](commutative_, up_to(shared_, 1) == 0);
-        }
-    }
-
-    Item item(int from, int to, int i) const
-    {
-        uint64_t bits = (seed_ + 1000003ULL * (from * size_ + to) + i) * 0x9e3779b97f4a7c15;
-
-        return {static_cast<uint32_t>(bits >> 32) | 1, static_cast<uint32_t>(bits >> 11)};
-    }
-
-    Item result(int from, int i) const
-    {
-        int to = sends_many_ ? rank_ : 0;
+        int to = exchanges() || scatters() ? rank_ : 0;
         int end = kind_ == SCAN ? rank_ + 1 : kind_ == EXSCAN ? rank_ : size_;
-        Item total = item(kind_ >= REDUCE || receives_many_ ? from : root_, to, i);
+        Item total = item((is({BCAST, SCATTER, SCATTERV}) ? root_ : from) * size_ + to, i);
 
         for (int rank = 1; kind_ >= REDUCE && rank < end; rank++) {
-            total = combine(commutative_, total, item(rank, to, i));
+            total = combine(commutative_, total, item(rank * size_ + to, i));
         }
         return total;
     }
-
-    std::string description() const
-    {
-        return (testing::Message()
-                << "kind " << kind_ << ", form " << form_ << ", large " << large_ << ", root "
-                << root_ << " of " << size_ << ", in place " << in_place_ << ", commutative "
-                << commutative_ << ", layouts " << send_.blocks[0].layout << " and "
-                << receive_.blocks[0].layout << ", length " << lengths_[0])
-            .GetString();
-    }
-
-    template <typename Small, typename Large, typename... Arguments>
-    int in_form(Small small, Large large, const Arguments &...arguments)
-    {
-        auto call = [&](auto forms) {
-            return form_ == BLOCKING ? std::get<0>(forms)(arguments..., comm_)
-                   : form_ == NONBLOCKING
-                       ? std::get<1>(forms)(arguments..., comm_, &request)
-                       : std::get<2>(forms)(arguments..., comm_, MPI_INFO_NULL, &request);
-        };
-
-        return large_ ? call(large) : call(small);
-    }
-
-    int move(void *in, void *out)
-    {
-        auto barrier = std::make_tuple(MPI_Barrier, MPI_Ibarrier, MPI_Barrier_init);
-        const Side &s = send_;
-        const Side &r = receive_;
-        int sent = s.counts.at(0);
-        int received = r.counts.at(0);
-
-        switch (kind_) {
-        case BARRIER:
-            return in_form(barrier, barrier);
-        case BCAST:
-            return in_form(FORMS(Bcast, bcast), out, received, r.types[0], root_);
-        case GATHER:
-            return in_form(FORMS(Gather, gather), in, sent, s.types[0], out, received, r.types[0],
-                           root_);
-        case GATHERV:
-            return in_form(FORMS(Gatherv, gatherv), in, sent, s.types[0], out, r.counts,
-                           r.displacements, r.types[0], root_);
-        case SCATTER:
-            return in_form(FORMS(Scatter, scatter), in, sent, s.types[0], out, received, r.types[0],
-                           root_);
-        case SCATTERV:
-            return in_form(FORMS(Scatterv, scatterv), in, s.counts, s.displacements, s.types[0],
-                           out, received, r.types[0], root_);
-        case ALLGATHER:
-            return in_form(FORMS(Allgather, allgather), in, sent, s.types[0], out, received,
-                           r.types[0]);
-        case ALLGATHERV:
-            return in_form(FORMS(Allgatherv, allgatherv), in, sent, s.types[0], out, r.counts,
-                           r.displacements, r.types[0]);
-        case ALLTOALL:
-            return in_form(FORMS(Alltoall, alltoall), in, sent, s.types[0], out, received,
-                           r.types[0]);
-        case ALLTOALLV:
-            return in_form(FORMS(Alltoallv, alltoallv), in, s.counts, s.displacements, s.types[0],
-                           out, r.counts, r.displacements, r.types[0]);
-        default:
-            return in_form(FORMS(Alltoallw, alltoallw), in, s.counts, s.displacements,
-                           s.types.data(), out, r.counts, r.displacements, r.types.data());
-        }
-    }
-
-    int reduce(void *in, void *out)
-    {
-        MPI_Datatype type = send_.types[0];
-        int count = send_.counts.at(0);
-
-        switch (kind_) {
-        case REDUCE:
-            return in_form(FORMS(Reduce, reduce), in, out, count, type, op_, root_);
-        case ALLREDUCE:
-            return in_form(FORMS(Allreduce, allreduce), in, out, count, type, op_);
-        case SCAN:
-            return in_form(FORMS(Scan, scan), in, out, count, type, op_);
-        case EXSCAN:
-            return in_form(FORMS(Exscan, exscan), in, out, count, type, op_);
-        case REDUCE_SCATTER_BLOCK:
-            return in_form(FORMS(Reduce_scatter_block, reduce_scatter_block), in, out, count, type,
-                           op_);
-        default:
-            return in_form(FORMS(Reduce_scatter, reduce_scatter), in, out, send_.counts, type, op_);
-        }
-    }
-
-    Kind kind_;
-    Form form_;
-    MPI_Comm comm_;
-    uint64_t seed_;
-    std::mt19937_64 shared_;
-    std::mt19937_64 own_;
-    int rank_ = ASK(MPI_Comm_rank, comm_);
-    int size_ = ASK(MPI_Comm_size, comm_);
-    int root_ = up_to(shared_, size_ - 1);
-    bool large_ = up_to(shared_, 2) == 0;
-    bool sends_many_ = exchanges() || is({SCATTER, SCATTERV, REDUCE_SCATTER_BLOCK, REDUCE_SCATTER});
-    bool receives_many_ = exchanges() || gathers();
-    bool in_place_ = false;
-    bool commutative_ = true;
-    MPI_Op op_ = MPI_SUM;
-    std::vector<int> lengths_;
-    Side send_;
-    Side receive_;
 };
 
-class AnyCollective : public MpiTest
+class AnyCollective : public Fixture
 {
 protected:
     void TearDown() override
@@ -451,89 +69,20 @@ protected:
     }
 
     // The kinds take turns, so that a short run meets them all.
-    std::list<Call> draw(int count, Form form)
+    std::unique_ptr<Call> draw_one(Form form) override
     {
-        std::list<Call> calls;
+        MPI_Comm comm = comms[random.between(0, 3)];
 
-        for (int i = 0; i < count; i++) {
-            MPI_Comm comm = comms[random.between(0, 3)];
-
-            kind = random.percent(80) ? (kind + 1) % KINDS : kind;
-            calls.emplace_back(static_cast<Kind>(kind), form, comm, random.engine()(), any_layout);
-        }
-        return calls;
+        kind = random.percent(80) ? (kind + 1) % KINDS : kind;
+        return std::make_unique<IntraCall>(static_cast<Kind>(kind), form, comm, random.engine()(),
+                                           any_layout);
     }
 
-    // An order that differs from rank to rank.
-    std::vector<Call *> shuffled(std::list<Call> &calls)
-    {
-        std::vector<Call *> order;
-
-        for (Call &call : calls) {
-            order.push_back(&call);
-        }
-        std::shuffle(order.begin(), order.end(), std::mt19937_64(random.engine()() + world_rank));
-        return order;
-    }
-
-    void run_blocking(int count)
-    {
-        for (Call &call : draw(count, BLOCKING)) {
-            call.prepare();
-            call.issue();
-            call.check();
-            call.release();
-        }
-    }
-
-    void run_nonblocking(int blocking_meanwhile)
-    {
-        std::list<Call> calls = draw(8, NONBLOCKING);
-
-        for (Call &call : calls) {
-            call.prepare();
-            call.issue();
-        }
-        run_blocking(blocking_meanwhile);
-        for (Call *call : shuffled(calls)) {
-            EXPECT_OK(MPI_Wait(&call->request, MPI_STATUS_IGNORE));
-            EXPECT_EQ(call->request, MPI_REQUEST_NULL);
-            call->check();
-            call->release();
-        }
-    }
-
-    void run_persistent()
-    {
-        std::list<Call> calls = draw(8, PERSISTENT);
-
-        std::for_each(calls.begin(), calls.end(), std::mem_fn(&Call::issue));
-        for (int start = 0; start < 3; start++) {
-            for (Call *call : shuffled(calls)) {
-                call->prepare();
-                EXPECT_OK(MPI_Start(&call->request));
-            }
-            run_blocking(start % 2);
-            for (Call *call : shuffled(calls)) {
-                EXPECT_OK(MPI_Wait(&call->request, MPI_STATUS_IGNORE));
-                call->check();
-            }
-        }
-        for (Call *call : shuffled(calls)) {
-            EXPECT_OK(MPI_Request_free(&call->request));
-            call->release();
-        }
-    }
-
-    Random random;
     int kind = 0;
-    bool any_layout = false;
     MPI_Comm comms[4] = {MPI_COMM_WORLD, MPI_COMM_WORLD,
                          ASK(MPI_Comm_split, MPI_COMM_WORLD, 0, -world_rank),
                          ASK(MPI_Comm_split, MPI_COMM_WORLD, world_rank % 3 == 1, 0)};
 };
-
-} // namespace
 
 TEST_F(AnyCollective, ThatBlocksMatchesTheModel)
 {
@@ -559,8 +108,7 @@ TEST_F(AnyCollective, ThatPersistsMatchesTheModelEachTimeInWhateverOrderItIsStar
 TEST_F(AnyCollective, MatchesTheModelWithEveryLayoutInEveryCallInSkiff)
 {
     any_layout = true;
-    for (int round = scaled_rounds(30); round > 0; round--) {
-        run_nonblocking(KINDS);
-        run_persistent();
-    }
+    run_every_form(30);
 }
+
+} // namespace model

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 
 extern int world_rank;
 extern int world_size;
@@ -43,6 +44,43 @@ inline int scaled_rounds(size_t count)
 inline std::tuple<int, int, int> source_tag_and_count(const MPI_Status &status, MPI_Datatype type)
 {
     return {status.MPI_SOURCE, status.MPI_TAG, ASK(MPI_Get_count, &status, type)};
+}
+
+// The world ranks of a group's members. It frees the group.
+inline std::vector<int> world_ranks_of(MPI_Group group)
+{
+    MPI_Group world = ASK(MPI_Comm_group, MPI_COMM_WORLD);
+    std::vector<int> ranks(ASK(MPI_Group_size, group));
+
+    for (int rank = 0; rank < static_cast<int>(ranks.size()); rank++) {
+        ranks[rank] = ASK(MPI_Group_translate_ranks, group, 1, &rank, world);
+    }
+    EXPECT_OK(MPI_Group_free(&group));
+    EXPECT_OK(MPI_Group_free(&world));
+    return ranks;
+}
+
+// An intercommunicator between the first so many ranks of an order of the world, and the rest.
+inline MPI_Comm intercomm_of(const std::vector<int> &order, int first)
+{
+    int place = std::find(order.begin(), order.end(), world_rank) - order.begin();
+    MPI_Comm local = ASK(MPI_Comm_split, MPI_COMM_WORLD, place < first, place);
+
+    // One group is led by its last rank, and the other by its first.
+    MPI_Comm inter = ASK(MPI_Intercomm_create, local, place < first ? first - 1 : 0, MPI_COMM_WORLD,
+                         order[place < first ? first : first - 1], 17);
+
+    EXPECT_OK(MPI_Comm_free(&local));
+    return inter;
+}
+
+inline std::vector<int> shuffled_world(Random &random)
+{
+    std::vector<int> order(world_size);
+
+    std::iota(order.begin(), order.end(), 0);
+    std::shuffle(order.begin(), order.end(), random.engine());
+    return order;
 }
 
 // An array argument, as wide as the call that takes it wants.

@@ -106,11 +106,11 @@ TEST_F(OsuDatagram, BothBroadcastsValidateByMulticast)
     }
 }
 
-// The ten point-to-point programs are above, and the two that need several hosts run in guests.
-TEST_F(Suite, EveryCollectiveButTheNeighbourhoodOnesValidates)
+// The ten point-to-point programs are above, the two that need several hosts run in guests, and the
+// nine one-sided ones have a file of their own.
+TEST_F(Suite, EveryCollectiveValidates)
 {
-    std::istringstream names(
-        succeed(R"sh(ls "$(dirname "$(command -v osu_bcast)")" | grep -v neighbor)sh"));
+    std::istringstream names(succeed(R"sh(ls "$(dirname "$(command -v osu_bcast)")")sh"));
     int count = 0;
 
     for (std::string name; names >> name; count++) {
@@ -122,7 +122,21 @@ TEST_F(Suite, EveryCollectiveButTheNeighbourhoodOnesValidates)
             EXPECT_TRUE(osu_passed(succeed(job + " -c -u 1 -m 4:65536"), 65536, 4)) << name;
         }
     }
-    EXPECT_EQ(count, 30);
+    EXPECT_EQ(count, 40);
+}
+
+// Above, the neighbourhood is a ring.
+TEST_F(Suite, NeighbourhoodCollectivesValidateInAPlaneAndOnAGraph)
+{
+    write("graph", "# source, destination\n0, 1\n0, 2\n1, 2\n2, 3\n3, 0\n3, 1\n");
+    for (const char *job :
+         {"-n 9 osu_neighbor_alltoallv -N cart:2:1", "-n 4 osu_neighbor_allgather -N graph:graph",
+          "-n 4 osu_ineighbor_alltoallw -N graph:graph"}) {
+        std::string output = succeed(std::string("UCX_TLS=skiff_rc skiff-sim prterun ") + job +
+                                     " -i 1 -x 1 -c -u 1 -m 4:65536");
+
+        EXPECT_TRUE(osu_passed(output, 65536, 4)) << job;
+    }
 }
 
 TEST_F(Suite, TheStartUpProgramsRun)

@@ -6,8 +6,8 @@
 #ifndef SKIFF_MPI_COLLECTIVES_H
 #define SKIFF_MPI_COLLECTIVES_H
 
+#include "inter_collectives.h"
 #include "mpi/coll/coll.h"
-#include "operands.h"
 
 /* What does not come must stay as it is, in a packed copy too. */
 #define SKIFF_MAY_FILL_PARTLY (SKIFF_READS | SKIFF_WRITES)
@@ -57,11 +57,28 @@ static UCS_F_ALWAYS_INLINE void skiff_operands_open(skiff_coll_t *call, const vo
     }
 }
 
+/* The operand has a block for each member of the group, and the result is this rank's. */
+static UCS_F_ALWAYS_INLINE void skiff_uneven_operands_open(skiff_coll_t *call, const void *operand,
+                                                           void *result, skiff_array_t counts,
+                                                           MPI_Datatype datatype, MPI_Op op,
+                                                           const skiff_group_t *group)
+{
+    skiff_reduction_open(call, op, datatype);
+    skiff_side_open_uneven(call, &call->send, operand, counts, datatype, group->size);
+    if (counts.values != NULL) {
+        skiff_side_open(call, &call->recv, result, skiff_array_at(&counts, group->rank), datatype,
+                        1, SKIFF_WRITES);
+    }
+}
+
 static UCS_F_ALWAYS_INLINE int skiff_barrier(skiff_comm_t *comm, enum skiff_form form,
                                              MPI_Request *handle)
 {
     skiff_coll_t call;
 
+    if (skiff_comm_is_inter(comm)) {
+        return skiff_inter_barrier((skiff_coll_args_t){comm, form, handle});
+    }
     skiff_coll_init(&call, comm);
     return skiff_coll_run(&call, skiff_barrier_plan, form, handle);
 }
@@ -72,6 +89,10 @@ static UCS_F_ALWAYS_INLINE int skiff_bcast(void *buffer, MPI_Count count, MPI_Da
 {
     skiff_coll_t call;
 
+    if (skiff_comm_is_inter(comm)) {
+        return skiff_inter_bcast(skiff_even(buffer, count, datatype), root,
+                                 (skiff_coll_args_t){comm, form, handle});
+    }
     if (!skiff_comm_has_rank(comm, root)) {
         return skiff_rank_invalid(comm, root, MPI_ERR_ROOT);
     }
@@ -92,6 +113,11 @@ static UCS_F_ALWAYS_INLINE int skiff_gather(const void *sendbuf, MPI_Count sendc
 {
     skiff_coll_t call;
 
+    if (skiff_comm_is_inter(comm)) {
+        return skiff_inter_gather(skiff_even(sendbuf, sendcount, sendtype),
+                                  skiff_even(recvbuf, recvcount, recvtype), root,
+                                  (skiff_coll_args_t){comm, form, handle});
+    }
     if (!skiff_comm_has_rank(comm, root)) {
         return skiff_rank_invalid(comm, root, MPI_ERR_ROOT);
     }
@@ -112,6 +138,10 @@ static UCS_F_ALWAYS_INLINE int skiff_gatherv(const void *sendbuf, MPI_Count send
 {
     skiff_coll_t call;
 
+    if (skiff_comm_is_inter(comm)) {
+        return skiff_inter_gather(skiff_even(sendbuf, sendcount, sendtype), skiff_v_form(&recv),
+                                  root, (skiff_coll_args_t){comm, form, handle});
+    }
     if (!skiff_comm_has_rank(comm, root)) {
         return skiff_rank_invalid(comm, root, MPI_ERR_ROOT);
     }
@@ -132,6 +162,11 @@ static UCS_F_ALWAYS_INLINE int skiff_scatter(const void *sendbuf, MPI_Count send
 {
     skiff_coll_t call;
 
+    if (skiff_comm_is_inter(comm)) {
+        return skiff_inter_scatter(skiff_even(sendbuf, sendcount, sendtype),
+                                   skiff_even(recvbuf, recvcount, recvtype), root,
+                                   (skiff_coll_args_t){comm, form, handle});
+    }
     if (!skiff_comm_has_rank(comm, root)) {
         return skiff_rank_invalid(comm, root, MPI_ERR_ROOT);
     }
@@ -154,6 +189,10 @@ static UCS_F_ALWAYS_INLINE int skiff_scatterv(skiff_placed_t send, void *recvbuf
 {
     skiff_coll_t call;
 
+    if (skiff_comm_is_inter(comm)) {
+        return skiff_inter_scatter(skiff_v_form(&send), skiff_even(recvbuf, recvcount, recvtype),
+                                   root, (skiff_coll_args_t){comm, form, handle});
+    }
     if (!skiff_comm_has_rank(comm, root)) {
         return skiff_rank_invalid(comm, root, MPI_ERR_ROOT);
     }
@@ -177,6 +216,11 @@ static UCS_F_ALWAYS_INLINE int skiff_allgather(const void *sendbuf, MPI_Count se
 {
     skiff_coll_t call;
 
+    if (skiff_comm_is_inter(comm)) {
+        return skiff_inter_allgather(skiff_even(sendbuf, sendcount, sendtype),
+                                     skiff_even(recvbuf, recvcount, recvtype),
+                                     (skiff_coll_args_t){comm, form, handle});
+    }
     skiff_coll_init(&call, comm);
     skiff_own_block_open(&call, sendbuf, sendcount, sendtype, true);
     skiff_side_open(&call, &call.recv, recvbuf, recvcount, recvtype, comm->size,
@@ -191,6 +235,10 @@ static UCS_F_ALWAYS_INLINE int skiff_allgatherv(const void *sendbuf, MPI_Count s
 {
     skiff_coll_t call;
 
+    if (skiff_comm_is_inter(comm)) {
+        return skiff_inter_allgather(skiff_even(sendbuf, sendcount, sendtype), skiff_v_form(&recv),
+                                     (skiff_coll_args_t){comm, form, handle});
+    }
     skiff_coll_init(&call, comm);
     skiff_own_block_open(&call, sendbuf, sendcount, sendtype, true);
     skiff_side_open_v(&call, &call.recv, &recv, skiff_result_access(&call), form);
@@ -205,6 +253,11 @@ static UCS_F_ALWAYS_INLINE int skiff_alltoall(const void *sendbuf, MPI_Count sen
 {
     skiff_coll_t call;
 
+    if (skiff_comm_is_inter(comm)) {
+        return skiff_inter_alltoall(skiff_even(sendbuf, sendcount, sendtype),
+                                    skiff_even(recvbuf, recvcount, recvtype),
+                                    (skiff_coll_args_t){comm, form, handle});
+    }
     skiff_coll_init(&call, comm);
     call.in_place = sendbuf == MPI_IN_PLACE;
     if (!call.in_place) {
@@ -221,6 +274,10 @@ static UCS_F_ALWAYS_INLINE int skiff_alltoallv(skiff_placed_t send, skiff_placed
 {
     skiff_coll_t call;
 
+    if (skiff_comm_is_inter(comm)) {
+        return skiff_inter_alltoall(skiff_v_form(&send), skiff_v_form(&recv),
+                                    (skiff_coll_args_t){comm, form, handle});
+    }
     skiff_coll_init(&call, comm);
     call.in_place = send.buffer == MPI_IN_PLACE;
     if (!call.in_place) {
@@ -237,6 +294,10 @@ static UCS_F_ALWAYS_INLINE int skiff_alltoallw(skiff_placed_t send, const MPI_Da
 {
     skiff_coll_t call;
 
+    if (skiff_comm_is_inter(comm)) {
+        return skiff_inter_alltoall(skiff_w_form(&send, sendtypes), skiff_w_form(&recv, recvtypes),
+                                    (skiff_coll_args_t){comm, form, handle});
+    }
     skiff_coll_init(&call, comm);
     call.in_place = send.buffer == MPI_IN_PLACE;
     if (!call.in_place) {
@@ -253,6 +314,10 @@ static UCS_F_ALWAYS_INLINE int skiff_reduce(const void *sendbuf, void *recvbuf, 
 {
     skiff_coll_t call;
 
+    if (skiff_comm_is_inter(comm)) {
+        return skiff_inter_reduce(skiff_even(sendbuf, count, datatype), recvbuf, op, root,
+                                  (skiff_coll_args_t){comm, form, handle});
+    }
     if (!skiff_comm_has_rank(comm, root)) {
         return skiff_rank_invalid(comm, root, MPI_ERR_ROOT);
     }
@@ -269,6 +334,10 @@ static UCS_F_ALWAYS_INLINE int skiff_allreduce(const void *sendbuf, void *recvbu
 {
     skiff_coll_t call;
 
+    if (skiff_comm_is_inter(comm)) {
+        return skiff_inter_allreduce(skiff_even(sendbuf, count, datatype), recvbuf, op,
+                                     (skiff_coll_args_t){comm, form, handle});
+    }
     skiff_coll_init(&call, comm);
     skiff_operands_open(&call, skiff_operand(sendbuf, recvbuf), recvbuf, count, datatype, op, 1,
                         true);
@@ -282,13 +351,13 @@ static UCS_F_ALWAYS_INLINE int skiff_reduce_scatter(const void *sendbuf, void *r
 {
     skiff_coll_t call;
 
-    skiff_coll_init(&call, comm);
-    skiff_reduction_open(&call, op, datatype);
-    skiff_side_open_uneven(&call, &call.send, skiff_operand(sendbuf, recvbuf), counts, datatype);
-    if (counts.values != NULL) {
-        skiff_side_open(&call, &call.recv, recvbuf, skiff_array_at(&counts, comm->rank), datatype,
-                        1, SKIFF_WRITES);
+    if (skiff_comm_is_inter(comm)) {
+        return skiff_inter_reduce_scatter(sendbuf, recvbuf, counts, datatype, op,
+                                          (skiff_coll_args_t){comm, form, handle});
     }
+    skiff_coll_init(&call, comm);
+    skiff_uneven_operands_open(&call, skiff_operand(sendbuf, recvbuf), recvbuf, counts, datatype,
+                               op, comm->group);
     return skiff_coll_run(&call, skiff_reduce_scatter_plan, form, handle);
 }
 
@@ -299,6 +368,10 @@ static UCS_F_ALWAYS_INLINE int skiff_reduce_scatter_block(const void *sendbuf, v
 {
     skiff_coll_t call;
 
+    if (skiff_comm_is_inter(comm)) {
+        return skiff_inter_reduce_scatter_block(skiff_even(sendbuf, count, datatype), recvbuf, op,
+                                                (skiff_coll_args_t){comm, form, handle});
+    }
     skiff_coll_init(&call, comm);
     skiff_operands_open(&call, skiff_operand(sendbuf, recvbuf), recvbuf, count, datatype, op,
                         comm->size, true);
@@ -311,6 +384,9 @@ static UCS_F_ALWAYS_INLINE int skiff_scan(const void *sendbuf, void *recvbuf, MP
 {
     skiff_coll_t call;
 
+    if (skiff_comm_is_inter(comm)) {
+        return skiff_comm_inter_refused();
+    }
     skiff_coll_init(&call, comm);
     skiff_operands_open(&call, skiff_operand(sendbuf, recvbuf), recvbuf, count, datatype, op, 1,
                         true);
@@ -323,10 +399,51 @@ static UCS_F_ALWAYS_INLINE int skiff_exscan(const void *sendbuf, void *recvbuf, 
 {
     skiff_coll_t call;
 
+    if (skiff_comm_is_inter(comm)) {
+        return skiff_comm_inter_refused();
+    }
     skiff_coll_init(&call, comm);
     skiff_operands_open(&call, skiff_operand(sendbuf, recvbuf), recvbuf, count, datatype, op, 1,
                         comm->rank != 0);
     return skiff_coll_run(&call, skiff_exscan_plan, form, handle);
+}
+
+static UCS_F_ALWAYS_INLINE void skiff_neighbors_open(skiff_coll_t *call, skiff_side_t *side,
+                                                     skiff_layout_t layout, skiff_peers_t peers,
+                                                     unsigned access, enum skiff_form form)
+{
+    if (layout.kind != SKIFF_EVEN ||
+        !skiff_side_open_plain(side, layout.buffer, layout.count, layout.datatype, peers.count)) {
+        skiff_layout_t copy = layout; /* so that the usual case stores none */
+
+        skiff_side_open_layout(call, side, &copy, peers, access, form);
+    }
+}
+
+/* In an allgather, all destinations get one block. */
+static UCS_F_ALWAYS_INLINE int skiff_neighbor_exchange(skiff_layout_t send, skiff_layout_t recv,
+                                                       bool is_allgather, skiff_comm_t *comm,
+                                                       enum skiff_form form, MPI_Request *handle)
+{
+    const skiff_topology_t *topology = comm->topology;
+    skiff_peers_t destinations;
+    skiff_coll_t call;
+
+    if (ucs_unlikely(topology == NULL)) {
+        return skiff_error(MPI_ERR_TOPOLOGY, "the communicator has no neighbours: see "
+                                             "MPI_Cart_create or MPI_Dist_graph_create");
+    }
+    destinations =
+        is_allgather ? (skiff_peers_t){NULL, topology->outdegree != 0}
+                     : (skiff_peers_t){skiff_topology_destinations(topology), topology->outdegree};
+    skiff_coll_init(&call, comm);
+    skiff_neighbors_open(&call, &call.send, send, destinations, SKIFF_READS, form);
+    skiff_neighbors_open(&call, &call.recv, recv,
+                         (skiff_peers_t){skiff_topology_sources(topology), topology->indegree},
+                         SKIFF_WRITES, form);
+    return skiff_coll_run(
+        &call, is_allgather ? skiff_neighbor_allgather_plan : skiff_neighbor_alltoall_plan, form,
+        handle);
 }
 
 #endif

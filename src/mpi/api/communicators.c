@@ -1,7 +1,7 @@
 #include "communicators.h"
 
-#include "collectives.h"
 #include "mpi/base/text.h"
+#include "mpi/coll/internal.h"
 #include "mpi/comm/group_sets.h"
 
 static int comm_prepare_free(skiff_comm_t *comm, bool disconnect)
@@ -11,7 +11,7 @@ static int comm_prepare_free(skiff_comm_t *comm, bool disconnect)
     if (comm == &skiff_comm_world || comm == &skiff_comm_self) {
         return skiff_error(MPI_ERR_COMM, "a predefined communicator cannot be freed");
     }
-    error = disconnect ? skiff_barrier(comm, SKIFF_BLOCKING, NULL) : MPI_SUCCESS;
+    error = disconnect ? skiff_comm_barrier(skiff_comm_whole(comm)) : MPI_SUCCESS;
     return error == MPI_SUCCESS ? skiff_attributes_clear(&comm->attributes, comm->handle) : error;
 }
 
@@ -33,12 +33,21 @@ int skiff_comm_free(MPI_Comm *handle, bool disconnect)
     return error;
 }
 
+_Static_assert(MPI_IDENT < MPI_CONGRUENT && MPI_CONGRUENT < MPI_SIMILAR &&
+                   MPI_SIMILAR < MPI_UNEQUAL,
+               "a larger result is a larger difference");
+
 int skiff_comm_compare(const skiff_comm_t *a, const skiff_comm_t *b, int *result)
 {
+    int local = MPI_IDENT;
     int error = skiff_group_compare(a->group, b->group, result);
 
-    if (error == MPI_SUCCESS && *result == MPI_IDENT && a != b) {
-        *result = MPI_CONGRUENT;
+    if (error == MPI_SUCCESS && (skiff_comm_is_inter(a) || skiff_comm_is_inter(b))) {
+        error = skiff_group_compare(a->local_group, b->local_group, &local);
+    }
+    if (error == MPI_SUCCESS && a != b) {
+        *result = ucs_max(*result, local);
+        *result = ucs_max(*result, MPI_CONGRUENT);
     }
     return error;
 }

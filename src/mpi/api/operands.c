@@ -48,10 +48,10 @@ void skiff_side_open_any(skiff_coll_t *call, skiff_side_t *side, const void *buf
 }
 
 /* Returns NULL after a failure. stays says that the call will not be moved. */
-static inline skiff_span_t *blocks_create(skiff_coll_t *call, skiff_side_t *side, bool has_arrays,
-                                          bool stays)
+static inline skiff_span_t *blocks_create(skiff_coll_t *call, skiff_side_t *side, int count,
+                                          bool has_arrays, bool stays)
 {
-    size_t size = call->schedule.comm->size * sizeof(skiff_span_t);
+    size_t size = count * sizeof(skiff_span_t);
 
     if (has_failed(call)) {
         return NULL;
@@ -67,10 +67,9 @@ static inline skiff_span_t *blocks_create(skiff_coll_t *call, skiff_side_t *side
 }
 
 void skiff_side_open_uneven(skiff_coll_t *call, skiff_side_t *side, const void *buffer,
-                            skiff_array_t counts, MPI_Datatype datatype)
+                            skiff_array_t counts, MPI_Datatype datatype, int ranks)
 {
-    skiff_span_t *blocks = blocks_create(call, side, counts.values != NULL, false);
-    int ranks = call->schedule.comm->size;
+    skiff_span_t *blocks = blocks_create(call, side, ranks, counts.values != NULL, false);
     MPI_Count total = 0;
     char *next;
 
@@ -131,11 +130,18 @@ static bool has_arrays(const skiff_placed_t *placed)
     return placed->counts.values != NULL && placed->displacements.values != NULL;
 }
 
-static UCS_F_NOINLINE void blocks_open(skiff_coll_t *call, skiff_span_t *blocks,
-                                       const skiff_placed_t *placed, unsigned access)
+static inline bool is_absent(skiff_peers_t peers, int index)
 {
-    for (int i = 0; i < call->schedule.comm->size; i++) {
-        blocks[i] = block_open(call, placed, i, NULL, access);
+    return peers.ranks != NULL && peers.ranks[index] == MPI_PROC_NULL;
+}
+
+static UCS_F_NOINLINE void blocks_open(skiff_coll_t *call, skiff_span_t *blocks,
+                                       const skiff_placed_t *placed, skiff_peers_t peers,
+                                       unsigned access)
+{
+    for (int i = 0; i < peers.count; i++) {
+        blocks[i] =
+            is_absent(peers, i) ? (skiff_span_t){0} : block_open(call, placed, i, NULL, access);
     }
 }
 
@@ -160,39 +166,86 @@ static UCS_F_ALWAYS_INLINE bool blocks_place(skiff_span_t *blocks, int ranks,
     return all_bits <= INT_MAX;
 }
 
+/* The usual case of a v form, which returns false for any other. */
+static UCS_F_ALWAYS_INLINE bool blocks_open_plain(skiff_span_t *blocks, int ranks,
+                                                  const skiff_placed_t *placed)
+{
+    size_t unit;
+
+    return skiff_buffer_is_plain(placed->buffer, 1, placed->datatype, &unit) &&
+           (placed->counts.width == sizeof(int)
+                ? blocks_place(blocks, ranks, placed, unit, sizeof(int))
+                : blocks_place(blocks, ranks, placed, unit, sizeof(MPI_Count)));
+}
+
+static UCS_F_ALWAYS_INLINE void open_w(skiff_coll_t *call, skiff_side_t *side,
+                                       const skiff_placed_t *placed, const MPI_Datatype *datatypes,
+                                       skiff_peers_t peers, unsigned access, bool stays)
+{
+    skiff_span_t *blocks =
+        blocks_create(call, side, peers.count, has_arrays(placed) && datatypes != NULL, stays);
+
+    for (int i = 0; blocks != NULL && i < peers.count; i++) {
+        char *address = skiff_address(placed->buffer, skiff_array_at(&placed->displacements, i));
+        size_t size = 0;
+
+        if (is_absent(peers, i) ||
+            (placed->buffer != MPI_IN_PLACE &&
+             skiff_buffer_is_plain(address, skiff_array_at(&placed->counts, i), datatypes[i],
+                                   &size))) {
+            blocks[i] = (skiff_span_t){address, size};
+        } else {
+            blocks[i] = block_open(call, placed, i, datatypes, access);
+        }
+    }
+}
+
+static inline skiff_peers_t all_ranks(const skiff_coll_t *call)
+{
+    return (skiff_peers_t){NULL, call->schedule.comm->size};
+}
+
 void skiff_side_open_v(skiff_coll_t *call, skiff_side_t *side, const skiff_placed_t *placed,
                        unsigned access, enum skiff_form form)
 {
-    skiff_span_t *blocks = blocks_create(call, side, has_arrays(placed), form == SKIFF_BLOCKING);
-    int ranks = call->schedule.comm->size;
-    size_t unit;
+    skiff_span_t *blocks = blocks_create(call, side, all_ranks(call).count, has_arrays(placed),
+                                         form == SKIFF_BLOCKING);
 
-    if (blocks == NULL || (skiff_buffer_is_plain(placed->buffer, 1, placed->datatype, &unit) &&
-                           (placed->counts.width == sizeof(int)
-                                ? blocks_place(blocks, ranks, placed, unit, sizeof(int))
-                                : blocks_place(blocks, ranks, placed, unit, sizeof(MPI_Count))))) {
-        return;
+    if (blocks != NULL && !blocks_open_plain(blocks, all_ranks(call).count, placed)) {
+        blocks_open(call, blocks, placed, all_ranks(call), access);
     }
-    blocks_open(call, blocks, placed, access);
 }
 
 void skiff_side_open_w(skiff_coll_t *call, skiff_side_t *side, const skiff_placed_t *placed,
                        const MPI_Datatype *datatypes, unsigned access)
 {
-    skiff_span_t *blocks =
-        blocks_create(call, side, has_arrays(placed) && datatypes != NULL, false);
-    int ranks = call->schedule.comm->size;
+    open_w(call, side, placed, datatypes, all_ranks(call), access, false);
+}
 
-    for (int i = 0; blocks != NULL && i < ranks; i++) {
-        char *address = skiff_address(placed->buffer, skiff_array_at(&placed->displacements, i));
-        size_t size;
+/* Even blocks have one packed copy, so that of an absent peer must be in it to stay as it is. */
+static void open_even(skiff_coll_t *call, skiff_side_t *side, const skiff_layout_t *layout,
+                      skiff_peers_t peers, unsigned access)
+{
+    for (int i = 0; i < peers.count; i++) {
+        access |= is_absent(peers, i) ? SKIFF_READS : 0;
+    }
+    skiff_side_open(call, side, layout->buffer, layout->count, layout->datatype, peers.count,
+                    access);
+}
 
-        if (placed->buffer != MPI_IN_PLACE &&
-            skiff_buffer_is_plain(address, skiff_array_at(&placed->counts, i), datatypes[i],
-                                  &size)) {
-            blocks[i] = (skiff_span_t){address, size};
-        } else {
-            blocks[i] = block_open(call, placed, i, datatypes, access);
-        }
+void skiff_side_open_layout(skiff_coll_t *call, skiff_side_t *side, const skiff_layout_t *layout,
+                            skiff_peers_t peers, unsigned access, enum skiff_form form)
+{
+    if (peers.count == 0) {
+        *side = (skiff_side_t){0};
+    } else if (layout->kind == SKIFF_EVEN) {
+        open_even(call, side, layout, peers, access);
+    } else if (layout->kind == SKIFF_W_FORM) {
+        open_w(call, side, layout->placed, layout->datatypes, peers, access,
+               form == SKIFF_BLOCKING);
+    } else if (blocks_create(call, side, peers.count, has_arrays(layout->placed),
+                             form == SKIFF_BLOCKING) != NULL &&
+               !blocks_open_plain(side->blocks, peers.count, layout->placed)) {
+        blocks_open(call, side->blocks, layout->placed, peers, access);
     }
 }

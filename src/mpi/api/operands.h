@@ -15,13 +15,33 @@ typedef struct {
     MPI_Datatype datatype; /* of a v form */
 } skiff_placed_t;
 
+/* The arguments of a buffer in any form. */
+typedef struct {
+    enum {
+        SKIFF_EVEN,
+        SKIFF_V_FORM,
+        SKIFF_W_FORM
+    } kind;
+    MPI_Datatype datatype; /* with the next two, of even blocks */
+    const void *buffer;
+    MPI_Count count;
+    const skiff_placed_t *placed;
+    const MPI_Datatype *datatypes;
+} skiff_layout_t;
+
+/* The ranks that a side has a block for. That of MPI_PROC_NULL is left alone. */
+typedef struct {
+    const int *ranks; /* may be NULL if none is MPI_PROC_NULL */
+    int count;
+} skiff_peers_t;
+
 /* The buffer has so many consecutive blocks of count items. access is an enum skiff_access. */
 void skiff_side_open_any(skiff_coll_t *call, skiff_side_t *side, const void *buffer,
                          MPI_Count count, MPI_Datatype datatype, int blocks, unsigned access);
 
 /* The same for blocks with these counts. */
 void skiff_side_open_uneven(skiff_coll_t *call, skiff_side_t *side, const void *buffer,
-                            skiff_array_t counts, MPI_Datatype datatype);
+                            skiff_array_t counts, MPI_Datatype datatype, int ranks);
 
 void skiff_side_open_v(skiff_coll_t *call, skiff_side_t *side, const skiff_placed_t *placed,
                        unsigned access, enum skiff_form form);
@@ -30,7 +50,27 @@ void skiff_side_open_v(skiff_coll_t *call, skiff_side_t *side, const skiff_place
 void skiff_side_open_w(skiff_coll_t *call, skiff_side_t *side, const skiff_placed_t *placed,
                        const MPI_Datatype *datatypes, unsigned access);
 
-/* The usual case of the same, which returns false for any other. */
+/* Any of these, for other peers than all ranks of the call's communicator. */
+void skiff_side_open_layout(skiff_coll_t *call, skiff_side_t *side, const skiff_layout_t *layout,
+                            skiff_peers_t peers, unsigned access, enum skiff_form form);
+
+static inline skiff_layout_t skiff_even(const void *buffer, MPI_Count count, MPI_Datatype datatype)
+{
+    return (skiff_layout_t){SKIFF_EVEN, datatype, buffer, count, NULL, NULL};
+}
+
+static inline skiff_layout_t skiff_v_form(const skiff_placed_t *placed)
+{
+    return (skiff_layout_t){SKIFF_V_FORM, .placed = placed};
+}
+
+static inline skiff_layout_t skiff_w_form(const skiff_placed_t *placed,
+                                          const MPI_Datatype *datatypes)
+{
+    return (skiff_layout_t){SKIFF_W_FORM, .placed = placed, .datatypes = datatypes};
+}
+
+/* The usual case of skiff_side_open_any(), which returns false for any other. */
 static UCS_F_ALWAYS_INLINE bool skiff_side_open_plain(skiff_side_t *side, const void *buffer,
                                                       MPI_Count count, MPI_Datatype datatype,
                                                       int blocks)

@@ -114,4 +114,17 @@ static inline skiff_span_t skiff_side_block(const skiff_side_t *side, int index)
                : skiff_span_part(side->first, index * side->first.size, side->first.size);
 }
 
+/* All of count blocks that lie one behind the other. */
+static inline skiff_span_t skiff_side_run(const skiff_side_t *side, int count)
+{
+    skiff_span_t last;
+
+    if (side->blocks == NULL) {
+        return (skiff_span_t){side->first.data, count * side->first.size};
+    }
+    last = side->blocks[count - 1];
+    return (skiff_span_t){side->blocks[0].data,
+                          (uintptr_t)last.data - (uintptr_t)side->blocks[0].data + last.size};
+}
+
 #endif

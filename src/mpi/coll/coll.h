@@ -23,6 +23,20 @@ void skiff_reduce_scatter_plan(skiff_coll_t *call);
 void skiff_scan_plan(skiff_coll_t *call);
 void skiff_exscan_plan(skiff_coll_t *call);
 
+/* A side has a block for each neighbour, but for the one that an allgather sends. */
+void skiff_neighbor_allgather_plan(skiff_coll_t *call);
+void skiff_neighbor_alltoall_plan(skiff_coll_t *call);
+
+/* The call is on both groups of an intercommunicator. Its root and blocks are the user's. */
+void skiff_inter_bcast_plan(skiff_coll_t *call);
+void skiff_inter_gather_plan(skiff_coll_t *call);
+void skiff_inter_scatter_plan(skiff_coll_t *call);
+void skiff_inter_scatterv_plan(skiff_coll_t *call);
+void skiff_inter_allgather_plan(skiff_coll_t *call);
+void skiff_inter_reduce_plan(skiff_coll_t *call);
+void skiff_inter_allreduce_plan(skiff_coll_t *call);
+void skiff_inter_reduce_scatter_plan(skiff_coll_t *call);
+
 /* The parts that others are built from. */
 
 void skiff_barrier_steps(skiff_schedule_t *schedule);
@@ -47,6 +61,10 @@ void skiff_allgather_scattered_steps(skiff_schedule_t *schedule, const skiff_tea
 /* The operand may be the result. It ends with nothing under way. */
 void skiff_allreduce_steps(skiff_schedule_t *schedule, const skiff_team_t *team,
                            const skiff_reduction_t *reduction, char *result, skiff_span_t operand);
+
+/* With the call's reduction. Only the first rank of the team has a result. */
+void skiff_reduce_steps(skiff_coll_t *call, const skiff_team_t *team, skiff_span_t result,
+                        skiff_span_t operand);
 
 /* For large data. Only the root, an index in the team, has a result. */
 void skiff_reduce_halving_steps(skiff_schedule_t *schedule, const skiff_team_t *team,

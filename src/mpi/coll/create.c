@@ -1,6 +1,5 @@
 #include "create.h"
 
-#include "coll.h"
 #include "context.h"
 #include "internal.h"
 #include "mpi/comm/group_sets.h"
@@ -13,17 +12,25 @@ typedef struct {
     skiff_shape_t shape;
     const skiff_info_t *info;
     bool is_duplicate;
-    const int *ranks; /* if only the group takes part: its ranks in the parent */
-    unsigned tag;     /* and the user's tag */
+    const int *ranks;  /* if only the group takes part: its ranks in the parent */
+    unsigned tag;      /* and the user's tag */
+    uint64_t envelope; /* not 0 if two groups that share no parent agree in MPI_COMM_WORLD */
 } recipe_t;
 
 static skiff_request_t *agreement_start(skiff_comm_t *parent, const recipe_t *recipe,
                                         skiff_comm_t *comm, bool blocking)
 {
-    skiff_coll_state_t *state = skiff_coll_state(parent);
     const skiff_group_t *group = recipe->shape.group;
-    uint64_t excess;
+    skiff_coll_state_t *state;
 
+    if (recipe->envelope != 0) {
+        group = comm->inter->both.group;
+        return skiff_context_agree(&skiff_comm_world,
+                                   (skiff_team_t){group->world_ranks, group->size, group->rank},
+                                   recipe->envelope, comm, blocking);
+    }
+    parent = skiff_comm_whole(parent);
+    state = skiff_coll_state(parent);
     if (state == NULL) {
         return NULL;
     }
@@ -31,13 +38,8 @@ static skiff_request_t *agreement_start(skiff_comm_t *parent, const recipe_t *re
         return skiff_context_agree(parent, skiff_team_of(parent), skiff_coll_next_envelope(state),
                                    comm, blocking);
     }
-
-    /* The two bits of the user's tag that do not fit are XORed with the highest of the source. */
-    excess =
-        skiff_envelope_of_source((int)(recipe->tag / SKIFF_TAG_NUMBERS) << (SKIFF_RANK_BITS - 2));
     return skiff_context_agree(parent, (skiff_team_t){recipe->ranks, group->size, group->rank},
-                               skiff_coll_envelope(state, SKIFF_TAG_GROUP, recipe->tag) | excess,
-                               comm, blocking);
+                               skiff_coll_user_envelope(state, recipe->tag), comm, blocking);
 }
 
 /* comm is NULL on a rank that takes part, but is no member. */
@@ -69,10 +71,11 @@ static int comm_make(skiff_comm_t *parent, const recipe_t *recipe, MPI_Comm *han
     int error;
 
     *handle = MPI_COMM_NULL;
-    if (recipe->shape.group->rank == MPI_UNDEFINED) {
+    if (recipe->shape.group->rank == MPI_UNDEFINED ||
+        (recipe->shape.remote != NULL && recipe->shape.remote->size == 0)) {
         return comm_agree(parent, recipe, NULL, request);
     }
-    error = skiff_comm_create(parent, recipe->shape.group, recipe->shape.topology, &comm);
+    error = skiff_comm_create(parent, &recipe->shape, &comm);
     if (error != MPI_SUCCESS) {
         return error;
     }
@@ -89,54 +92,75 @@ static int comm_make(skiff_comm_t *parent, const recipe_t *recipe, MPI_Comm *han
     return MPI_SUCCESS;
 }
 
-/* It frees the shape. */
-static int comm_of_shape(skiff_comm_t *parent, skiff_shape_t shape, const skiff_info_t *info,
-                         MPI_Comm *handle)
+int skiff_comm_of_shape(skiff_comm_t *parent, skiff_shape_t shape, const skiff_info_t *info,
+                        MPI_Comm *handle)
 {
     int error = comm_make(parent, &(recipe_t){.shape = shape, .info = info}, handle, NULL);
 
-    skiff_group_release(shape.group);
-    free(shape.topology);
+    skiff_shape_release(&shape);
     return error;
+}
+
+int skiff_comm_of_strangers(skiff_comm_t *local, skiff_group_t *remote, uint64_t envelope,
+                            MPI_Comm *handle)
+{
+    recipe_t recipe = {.shape = {local->group, NULL, remote}, .envelope = envelope};
+
+    return comm_make(local, &recipe, handle, NULL);
 }
 
 int skiff_comm_dup(skiff_comm_t *parent, const skiff_info_t *info, MPI_Comm *handle,
                    MPI_Request *request)
 {
-    recipe_t recipe = {
-        .shape = {parent->group, parent->topology}, .info = info, .is_duplicate = true};
+    skiff_group_t *remote = skiff_comm_is_inter(parent) ? parent->group : NULL;
+    recipe_t recipe = {.shape = {parent->local_group, parent->topology, remote},
+                       .info = info,
+                       .is_duplicate = true};
 
     return comm_make(parent, &recipe, handle, request);
 }
 
-int skiff_comm_of_group(skiff_comm_t *parent, skiff_group_t *group, const int *tag,
-                        MPI_Comm *handle)
+/* ranks has the place of each member in the parent. */
+static int comm_of_members(skiff_comm_t *parent, skiff_group_t *group, const int *ranks,
+                           const int *tag, MPI_Comm *handle)
 {
-    recipe_t recipe = {.shape = {group, NULL}};
-    int error = MPI_SUCCESS;
-    int *ranks;
+    recipe_t recipe = {.shape = {.group = group}};
+    bool is_member = group->rank != MPI_UNDEFINED;
 
-    if (tag != NULL && !skiff_is_tag(*tag)) {
-        return skiff_tag_invalid(*tag);
-    }
-    ranks = skiff_group_locate(group, parent->group);
-    if (ranks == NULL) {
-        return skiff_out_of_memory();
-    }
-    for (int rank = 0; rank < group->size && error == MPI_SUCCESS; rank++) {
+    for (int rank = 0; rank < group->size; rank++) {
         if (ranks[rank] == MPI_UNDEFINED) {
-            error =
-                skiff_error(MPI_ERR_GROUP, "rank %d of the group is not in the communicator", rank);
+            return skiff_error(MPI_ERR_GROUP, "rank %d of the group is not in the %s", rank,
+                               skiff_comm_is_inter(parent) ? "local group" : "communicator");
         }
+    }
+    if (skiff_comm_is_inter(parent)) {
+        return skiff_comm_split(parent, is_member ? 0 : MPI_UNDEFINED, group->rank, NULL, handle);
     }
     if (tag != NULL) {
         recipe.ranks = ranks;
         recipe.tag = *tag;
     }
+    return tag == NULL || is_member ? comm_make(parent, &recipe, handle, NULL) : MPI_SUCCESS;
+}
+
+int skiff_comm_of_group(skiff_comm_t *parent, skiff_group_t *group, const int *tag,
+                        MPI_Comm *handle)
+{
+    int *ranks;
+    int error;
+
     *handle = MPI_COMM_NULL;
-    if (error == MPI_SUCCESS && (tag == NULL || group->rank != MPI_UNDEFINED)) {
-        error = comm_make(parent, &recipe, handle, NULL);
+    if (tag != NULL && skiff_comm_is_inter(parent)) {
+        return skiff_comm_inter_refused();
     }
+    if (tag != NULL && !skiff_is_tag(*tag)) {
+        return skiff_tag_invalid(*tag);
+    }
+    ranks = skiff_group_locate(group, parent->local_group);
+    if (ranks == NULL) {
+        return skiff_out_of_memory();
+    }
+    error = comm_of_members(parent, group, ranks, tag, handle);
     free(ranks);
     return error;
 }
@@ -156,7 +180,7 @@ static int compare_members(const void *left, const void *right)
 }
 
 /* Returns NULL if there is no memory. */
-static skiff_group_t *group_of_color(const skiff_comm_t *parent, member_t *members, int color)
+static skiff_group_t *group_of_color(const skiff_group_t *parent, member_t *members, int color)
 {
     skiff_group_t *group;
     int size = 0;
@@ -169,33 +193,49 @@ static skiff_group_t *group_of_color(const skiff_comm_t *parent, member_t *membe
     qsort(members, size, sizeof(members[0]), compare_members);
     group = skiff_group_create(size);
     for (int rank = 0; rank < size && group != NULL; rank++) {
-        skiff_group_add(group, skiff_group_world_rank(parent->group, members[rank].rank));
+        skiff_group_add(group, skiff_group_world_rank(parent, members[rank].rank));
     }
     return group;
+}
+
+/* members has an entry for each rank of the whole parent. Returns false if there is no memory. */
+static bool shape_of_color(const skiff_comm_t *parent, member_t *members, int color,
+                           skiff_shape_t *shape)
+{
+    const skiff_inter_t *inter = parent->inter;
+
+    if (inter == NULL) {
+        shape->group = group_of_color(parent->group, members, color);
+        return shape->group != NULL;
+    }
+    shape->group = group_of_color(parent->local_group, members + inter->local[0], color);
+    shape->remote = group_of_color(parent->group, members + inter->remote[0], color);
+    return shape->group != NULL && shape->remote != NULL;
 }
 
 int skiff_comm_split(skiff_comm_t *parent, int color, int key, const skiff_info_t *info,
                      MPI_Comm *handle)
 {
-    skiff_group_t *group;
+    skiff_comm_t *whole = skiff_comm_whole(parent);
+    member_t own = {color, key, parent->rank};
+    skiff_shape_t shape = {0};
     member_t *members;
     int error;
 
     if (color < 0 && color != MPI_UNDEFINED) {
         return skiff_error(MPI_ERR_ARG, "a color is 0 or more, or MPI_UNDEFINED, not %d", color);
     }
-    members = calloc(parent->size, sizeof(*members));
+    members = calloc(whole->size, sizeof(*members));
     if (members == NULL) {
         return skiff_out_of_memory();
     }
-    error = skiff_comm_allgather(parent, &(member_t){color, key, parent->rank}, members,
-                                 sizeof(*members));
-    group = error == MPI_SUCCESS ? group_of_color(parent, members, color) : NULL;
-    free(members);
-    if (group == NULL) {
-        return error != MPI_SUCCESS ? error : skiff_out_of_memory();
+    error = skiff_comm_allgather(whole, &own, members, sizeof(own));
+    if (error == MPI_SUCCESS && !shape_of_color(parent, members, color, &shape)) {
+        skiff_shape_release(&shape);
+        error = skiff_out_of_memory();
     }
-    return comm_of_shape(parent, (skiff_shape_t){group, NULL}, info, handle);
+    free(members);
+    return error == MPI_SUCCESS ? skiff_comm_of_shape(parent, shape, info, handle) : error;
 }
 
 /* The host is the only resource that Skiff knows. For any other, the answer is MPI_COMM_NULL. */
@@ -223,7 +263,7 @@ int skiff_cart_create(skiff_comm_t *parent, int ndims, const int *sizes, const i
     int error = skiff_cart_shape(parent, ndims, sizes, periods, &shape);
 
     *handle = MPI_COMM_NULL;
-    return error == MPI_SUCCESS ? comm_of_shape(parent, shape, NULL, handle) : error;
+    return error == MPI_SUCCESS ? skiff_comm_of_shape(parent, shape, NULL, handle) : error;
 }
 
 int skiff_cart_sub(skiff_comm_t *parent, const int *kept, MPI_Comm *handle)
@@ -231,5 +271,5 @@ int skiff_cart_sub(skiff_comm_t *parent, const int *kept, MPI_Comm *handle)
     skiff_shape_t shape;
     int error = skiff_cart_sub_shape(parent, kept, &shape);
 
-    return error == MPI_SUCCESS ? comm_of_shape(parent, shape, NULL, handle) : error;
+    return error == MPI_SUCCESS ? skiff_comm_of_shape(parent, shape, NULL, handle) : error;
 }

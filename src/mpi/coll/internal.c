@@ -50,3 +50,15 @@ int skiff_comm_allreduce(skiff_comm_t *comm, void *values, int count, MPI_Dataty
     call.recv = call.send;
     return skiff_coll_run(&call, skiff_allreduce_plan, SKIFF_BLOCKING, NULL);
 }
+
+int skiff_exchange(const skiff_exchange_t *exchange, const void *out, size_t out_size, void *in,
+                   size_t in_size)
+{
+    skiff_schedule_t schedule;
+
+    skiff_schedule_begin(&schedule, exchange->comm);
+    schedule.envelope = exchange->envelope;
+    skiff_schedule_send(&schedule, exchange->to, (skiff_span_t){(char *)out, out_size});
+    skiff_schedule_recv(&schedule, exchange->from, (skiff_span_t){in, in_size});
+    return skiff_schedule_end(&schedule);
+}

@@ -32,7 +32,7 @@ static int checkpoint_enter(skiff_comm_t *comm, skiff_coll_state_t *state)
         return MPI_ERR_NO_MEM;
     }
     state->pacer.entered++;
-    schedule->envelope = skiff_coll_envelope(state, SKIFF_TAG_CHECKPOINT, 0);
+    schedule->envelope = skiff_coll_envelope(state, SKIFF_TAG_INTERNAL, 0);
     skiff_barrier_steps(schedule);
     skiff_schedule_then(schedule, checkpoint_passed);
     skiff_request_abandon(skiff_schedule_launch(schedule), SKIFF_REQUEST_ORPHAN);
@@ -82,6 +82,6 @@ void skiff_pace_unordered(skiff_coll_t *call)
 void skiff_checkpoints_discard(void)
 {
     skiff_blocking_discard(
-        (skiff_match_t){SKIFF_COLLECTIVE_BIT | SKIFF_TAG_CHECKPOINT * SKIFF_TAG_NUMBERS,
+        (skiff_match_t){SKIFF_COLLECTIVE_BIT | SKIFF_TAG_INTERNAL * SKIFF_TAG_NUMBERS,
                         SKIFF_COLLECTIVE_BIT | (SKIFF_MAX_TAG & ~(SKIFF_TAG_NUMBERS - 1))});
 }

@@ -43,12 +43,10 @@ void skiff_reduce_scatter_plan(skiff_coll_t *call)
 {
     skiff_schedule_t *schedule = &call->schedule;
     skiff_team_t team = skiff_team_of(schedule->comm);
-    skiff_span_t operand = skiff_side_block(&call->send, 0);
+    skiff_span_t operand = skiff_side_run(&call->send, team.size);
     skiff_span_t own = skiff_side_block(&call->send, team.own);
-    skiff_span_t last = skiff_side_block(&call->send, team.size - 1);
     skiff_span_t sums;
 
-    operand.size = (uintptr_t)last.data - (uintptr_t)operand.data + last.size;
     skiff_pace(call, operand.size);
     if (operand.size >= (size_t)SKIFF_PAIRWISE_MIN_BLOCK * team.size) {
         pairwise(call, &team);

@@ -10,8 +10,8 @@
 enum skiff_tag_kind {
     SKIFF_TAG_ORDERED,    /* the collectives that all ranks start in one order */
     SKIFF_TAG_PERSISTENT, /* the persistent ones that have been made */
-    SKIFF_TAG_CHECKPOINT,
-    SKIFF_TAG_GROUP /* the user's tag in MPI_Comm_create_group */
+    SKIFF_TAG_INTERNAL,   /* 0 for checkpoints; any other is an MPI_Intercomm_create */
+    SKIFF_TAG_USER        /* the tag of MPI_Comm_create_group or MPI_Intercomm_create */
 };
 
 /* See pace.h. */
@@ -46,6 +46,13 @@ static inline uint64_t skiff_coll_envelope(const skiff_coll_state_t *state,
                                            enum skiff_tag_kind kind, unsigned number)
 {
     return state->envelope | kind * SKIFF_TAG_NUMBERS | number % SKIFF_TAG_NUMBERS;
+}
+
+/* The two bits of a user's tag that do not fit are XORed with the highest of the source. */
+static inline uint64_t skiff_coll_user_envelope(const skiff_coll_state_t *state, unsigned tag)
+{
+    return skiff_coll_envelope(state, SKIFF_TAG_USER, tag) |
+           skiff_envelope_of_source((int)(tag / SKIFF_TAG_NUMBERS) << (SKIFF_RANK_BITS - 2));
 }
 
 /* The envelope of the communicator's next ordered collective. */

@@ -1,7 +1,5 @@
 #include "cart.h"
 
-#include <stdlib.h>
-
 typedef struct {
     int size;
     bool periodic;
@@ -16,9 +14,7 @@ typedef struct {
 /* Returns NULL if it has none. */
 static const grid_t *grid_of(const skiff_comm_t *comm)
 {
-    return comm->topology != NULL && comm->topology->kind == MPI_CART
-               ? (const grid_t *)comm->topology
-               : NULL;
+    return skiff_topology_as(comm->topology, MPI_CART);
 }
 
 static int grid_missing(void)
@@ -37,20 +33,12 @@ static int array_invalid(int count)
     return skiff_error(MPI_ERR_ARG, "an array needs a place for each of %d dimensions", count);
 }
 
-/* An empty grid and an empty group, with room for so many dimensions and members. */
-static grid_t *shape_create(skiff_shape_t *shape, int dimensions, int members)
+/* An empty grid, with room for so many dimensions. */
+static grid_t *shape_create(skiff_shape_t *shape, int dimensions, skiff_group_t *group)
 {
-    size_t size = sizeof(grid_t) + dimensions * sizeof(dimension_t);
-    grid_t *grid = calloc(1, size);
-
-    shape->group = grid != NULL ? skiff_group_create(members) : NULL;
-    if (shape->group == NULL) {
-        free(grid);
-        return NULL;
-    }
-    grid->super = (skiff_topology_t){MPI_CART, size};
-    shape->topology = &grid->super;
-    return grid;
+    return skiff_shape_init(shape, group,
+                            (skiff_topology_t){.kind = MPI_CART, 2 * dimensions, 2 * dimensions},
+                            sizeof(grid_t) + dimensions * sizeof(dimension_t));
 }
 
 /* How far apart neighbours in a dimension are, in ranks. */
@@ -78,9 +66,31 @@ static int wrap(dimension_t dimension, MPI_Count coordinate)
     return coordinate >= 0 && coordinate < dimension.size ? (int)coordinate : -1;
 }
 
+static int neighbour(const grid_t *grid, int rank, int dimension, MPI_Count distance)
+{
+    int own = grid_coordinate(grid, rank, dimension);
+    int other = wrap(grid->dimensions[dimension], own + distance);
+
+    return other < 0 ? MPI_PROC_NULL : rank + (other - own) * grid_stride(grid, dimension);
+}
+
+/* Each dimension has its neighbour in the negative direction, and then the other. */
+static void neighbours_list(const grid_t *grid, int rank)
+{
+    for (int i = 0; rank != MPI_UNDEFINED && i < 2 * grid->count; i++) {
+        int other = neighbour(grid, rank, i / 2, i % 2 == 0 ? -1 : 1);
+
+        skiff_topology_sources(&grid->super)[i] = other;
+        skiff_topology_destinations(&grid->super)[i] = other;
+    }
+}
+
 static int cells_count(const skiff_comm_t *comm, int ndims, const int *sizes, const int *periods,
                        int *cells)
 {
+    if (skiff_comm_is_inter(comm)) {
+        return skiff_comm_inter_refused();
+    }
     if (ndims < 0) {
         return skiff_error(MPI_ERR_DIMS, "a grid cannot have %d dimensions", ndims);
     }
@@ -106,29 +116,27 @@ int skiff_cart_shape(const skiff_comm_t *parent, int ndims, const int *sizes, co
                      skiff_shape_t *shape)
 {
     grid_t *grid;
-    int cells;
+    int cells = 0;
     int error = cells_count(parent, ndims, sizes, periods, &cells);
 
     if (error != MPI_SUCCESS) {
         return error;
     }
-    grid = shape_create(shape, ndims, cells);
+    grid = shape_create(shape, ndims, skiff_group_prefix(parent->group, cells));
     if (grid == NULL) {
         return skiff_out_of_memory();
     }
     for (int i = 0; i < ndims; i++) {
         grid->dimensions[grid->count++] = (dimension_t){sizes[i], periods[i] != 0};
     }
-    for (int rank = 0; rank < cells; rank++) {
-        skiff_group_add(shape->group, skiff_group_world_rank(parent->group, rank));
-    }
+    neighbours_list(grid, shape->group->rank);
     return MPI_SUCCESS;
 }
 
 int skiff_cart_map(const skiff_comm_t *comm, int ndims, const int *sizes, const int *periods,
                    int *rank)
 {
-    int cells;
+    int cells = 0;
     int error = cells_count(comm, ndims, sizes, periods, &cells);
 
     if (error == MPI_SUCCESS) {
@@ -151,6 +159,7 @@ int skiff_cart_sub_shape(const skiff_comm_t *parent, const int *kept, skiff_shap
 {
     const grid_t *whole = grid_of(parent);
     grid_t *grid;
+    int dimensions = 0;
     int cells = 1;
 
     if (whole == NULL) {
@@ -160,9 +169,10 @@ int skiff_cart_sub_shape(const skiff_comm_t *parent, const int *kept, skiff_shap
         return array_invalid(whole->count);
     }
     for (int i = 0; i < whole->count; i++) {
+        dimensions += kept[i] != 0;
         cells *= kept[i] != 0 ? whole->dimensions[i].size : 1;
     }
-    grid = shape_create(shape, whole->count, cells);
+    grid = shape_create(shape, dimensions, skiff_group_create(cells));
     if (grid == NULL) {
         return skiff_out_of_memory();
     }
@@ -176,6 +186,7 @@ int skiff_cart_sub_shape(const skiff_comm_t *parent, const int *kept, skiff_shap
             skiff_group_add(shape->group, skiff_group_world_rank(parent->group, rank));
         }
     }
+    neighbours_list(grid, shape->group->rank);
     return MPI_SUCCESS;
 }
 
@@ -248,14 +259,6 @@ int skiff_cart_rank(const skiff_comm_t *comm, const int *coordinates, int *rank)
     }
     *rank = cell;
     return MPI_SUCCESS;
-}
-
-static int neighbour(const grid_t *grid, int rank, int dimension, MPI_Count distance)
-{
-    int own = grid_coordinate(grid, rank, dimension);
-    int other = wrap(grid->dimensions[dimension], own + distance);
-
-    return other < 0 ? MPI_PROC_NULL : rank + (other - own) * grid_stride(grid, dimension);
 }
 
 int skiff_cart_shift(const skiff_comm_t *comm, int dimension, int distance, int *source, int *dest)

@@ -4,12 +4,6 @@
 
 #include "comm.h"
 
-/* The members and the topology of a communicator that is to be made. The caller frees both. */
-typedef struct {
-    skiff_group_t *group;
-    skiff_topology_t *topology;
-} skiff_shape_t;
-
 int skiff_cart_shape(const skiff_comm_t *parent, int ndims, const int *sizes, const int *periods,
                      skiff_shape_t *shape);
 int skiff_cart_sub_shape(const skiff_comm_t *parent, const int *kept, skiff_shape_t *shape);

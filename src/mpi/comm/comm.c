@@ -20,21 +20,29 @@ static skiff_handles_t user_comms = {.kind = MPI_COMM_SELF + 1};
 static _Thread_local skiff_comm_t *blamed;
 static _Thread_local int blamed_error;
 
-static void comm_init(skiff_comm_t *comm, skiff_group_t *group)
+static void comm_init(skiff_comm_t *comm, skiff_group_t *local, skiff_group_t *peers)
 {
-    comm->group = group;
-    group->users++;
-    comm->eps = group->eps;
+    comm->local_group = skiff_group_hold(local);
+    comm->group = skiff_group_hold(peers);
+    comm->eps = peers->eps;
     comm->users = 1;
+}
+
+static void context_set(skiff_comm_t *comm, unsigned context)
+{
+    comm->context = (uint64_t)context << SKIFF_CONTEXT_SHIFT;
+    comm->size = comm->group->size;
+    comm->rank = comm->local_group->rank;
+    comm->sender = comm->context | skiff_envelope_of_source(comm->rank);
 }
 
 void skiff_comm_open(skiff_comm_t *comm, unsigned context)
 {
     skiff_contexts_in_use[context / 32] |= 1U << context % 32;
-    comm->context = (uint64_t)context << SKIFF_CONTEXT_SHIFT;
-    comm->size = comm->group->size;
-    comm->rank = comm->group->rank;
-    comm->sender = comm->context | skiff_envelope_of_source(comm->rank);
+    context_set(comm, context);
+    if (skiff_comm_is_inter(comm)) {
+        context_set(&comm->inter->both, context);
+    }
     skiff_open_comms[comm->handle - MPI_COMM_WORLD] = comm;
 }
 
@@ -47,8 +55,8 @@ void skiff_comms_init(void)
 
     world = (skiff_group_t){
         .users = 1, .size = skiff_job.size, .rank = skiff_job.rank, .eps = skiff_endpoints};
-    comm_init(&skiff_comm_world, &world);
-    comm_init(&skiff_comm_self, &self);
+    comm_init(&skiff_comm_world, &world, &world);
+    comm_init(&skiff_comm_self, &self, &self);
     skiff_comm_open(&skiff_comm_world, 0);
     skiff_comm_open(&skiff_comm_self, 1);
 }
@@ -59,14 +67,62 @@ int skiff_comms_exhausted(void)
                        SKIFF_CONTEXTS);
 }
 
-int skiff_comm_create(const skiff_comm_t *parent, skiff_group_t *group,
-                      const skiff_topology_t *topology, skiff_comm_t **comm_p)
+static bool endpoints_reserve(skiff_group_t *group)
 {
+    if (group->eps == NULL) {
+        group->eps = calloc(group->size, sizeof(skiff_ep_t));
+    }
+    return group->eps != NULL;
+}
+
+/* The group whose first member has the lower world rank comes first. */
+static bool inter_create(skiff_comm_t *comm)
+{
+    const skiff_group_t *local = comm->local_group;
+    const skiff_group_t *remote = comm->group;
+    bool is_first = skiff_group_world_rank(local, 0) < skiff_group_world_rank(remote, 0);
+    skiff_group_t *both =
+        is_first ? skiff_group_concatenate(local, remote) : skiff_group_concatenate(remote, local);
+    skiff_inter_t *inter;
+
+    if (both == NULL) {
+        return false;
+    }
+    inter = endpoints_reserve(both) ? calloc(1, sizeof(*inter) + both->size * sizeof(int)) : NULL;
+    if (inter != NULL) {
+        comm_init(&inter->both, both, both);
+        inter->both.handle = MPI_COMM_NULL;
+        inter->both.owner = comm;
+        inter->local = inter->ranks + (is_first ? 0 : remote->size);
+        inter->remote = inter->ranks + (is_first ? local->size : 0);
+        inter->local_size = local->size;
+        inter->remote_size = remote->size;
+        for (int rank = 0; rank < both->size; rank++) {
+            inter->ranks[rank] = rank;
+        }
+    }
+    skiff_group_release(both);
+    comm->inter = inter;
+    return inter != NULL;
+}
+
+static bool topology_copy(skiff_comm_t *comm, const skiff_topology_t *topology)
+{
+    comm->topology = malloc(topology->size);
+    if (comm->topology != NULL) {
+        memcpy(comm->topology, topology, topology->size);
+    }
+    return comm->topology != NULL;
+}
+
+int skiff_comm_create(const skiff_comm_t *parent, const skiff_shape_t *shape, skiff_comm_t **comm_p)
+{
+    skiff_group_t *peers = shape->remote != NULL ? shape->remote : shape->group;
     skiff_comm_t *comm;
     MPI_Comm handle;
     int error;
 
-    if (group->eps == NULL && (group->eps = calloc(group->size, sizeof(skiff_ep_t))) == NULL) {
+    if (!endpoints_reserve(peers)) {
         return skiff_out_of_memory();
     }
     error = skiff_handle_create(&user_comms, sizeof(*comm), (void **)&comm, &handle);
@@ -75,18 +131,15 @@ int skiff_comm_create(const skiff_comm_t *parent, skiff_group_t *group,
     }
     comm->handle = handle;
     comm->errhandler = skiff_errhandler_hold(parent->errhandler);
-    comm_init(comm, group);
+    comm_init(comm, shape->group, peers);
     if (handle - MPI_COMM_WORLD >= SKIFF_MAX_COMMS) {
         skiff_comm_drop(comm);
         return skiff_comms_exhausted();
     }
-    if (topology != NULL) {
-        comm->topology = malloc(topology->size);
-        if (comm->topology == NULL) {
-            skiff_comm_drop(comm);
-            return skiff_out_of_memory();
-        }
-        memcpy(comm->topology, topology, topology->size);
+    if ((shape->topology != NULL && !topology_copy(comm, shape->topology)) ||
+        (shape->remote != NULL && !inter_create(comm))) {
+        skiff_comm_drop(comm);
+        return skiff_out_of_memory();
     }
     *comm_p = comm;
     return MPI_SUCCESS;
@@ -106,21 +159,34 @@ static void comm_cleanup(skiff_comm_t *comm)
 {
     unsigned context = comm->context >> SKIFF_CONTEXT_SHIFT;
 
-    if (comm->size != 0) {
+    if (comm->size != 0 && !skiff_comm_is_inter(comm)) {
         skiff_contexts_in_use[context / 32] &= ~(1U << context % 32);
     }
     extension_release(&comm->coll);
     skiff_attributes_drop(&comm->attributes);
+    skiff_group_release(comm->local_group);
     skiff_group_release(comm->group);
     free(comm->topology);
     free(comm->name);
 }
 
+/* Collectives that are still under way keep an intercommunicator's context and error handler. */
 void skiff_comm_destroy(skiff_comm_t *comm)
 {
-    comm_cleanup(comm);
-    skiff_errhandler_release(comm->errhandler);
-    free(comm);
+    skiff_comm_t *whole = skiff_comm_whole(comm);
+
+    if (whole != comm) {
+        whole->owner = NULL;
+        whole->errhandler = comm->errhandler;
+        comm_cleanup(comm);
+        free(comm);
+        if (--whole->users != 0) {
+            return;
+        }
+    }
+    comm_cleanup(whole);
+    skiff_errhandler_release(whole->errhandler);
+    free(whole);
 }
 
 static void comm_close(skiff_comm_t *comm)
@@ -177,6 +243,18 @@ int skiff_comm_invalid(MPI_Comm handle)
     return skiff_error(MPI_ERR_COMM, "0x%x is not a communicator, or has been freed", handle);
 }
 
+int skiff_comm_inter_refused(void)
+{
+    return skiff_error(MPI_ERR_COMM,
+                       "this call takes no intercommunicator: see MPI_Intercomm_merge");
+}
+
+int skiff_comm_intra_refused(void)
+{
+    return skiff_error(MPI_ERR_COMM,
+                       "this call needs an intercommunicator: see MPI_Intercomm_create");
+}
+
 int skiff_comm_connect(skiff_comm_t *comm, int rank)
 {
     int world_rank = skiff_group_world_rank(comm->group, rank);
@@ -198,6 +276,7 @@ int skiff_comm_set_hints(skiff_comm_t *comm, const skiff_info_t *info)
                            value);
     }
     comm->strict_ordering = strcmp(value, "true") == 0;
+    skiff_comm_whole(comm)->strict_ordering = comm->strict_ordering;
     return MPI_SUCCESS;
 }
 
@@ -212,7 +291,7 @@ int skiff_comm_get_hints(const skiff_comm_t *comm, MPI_Info *info)
 void skiff_comm_blame(skiff_comm_t *comm, int error)
 {
     if (blamed == NULL) {
-        blamed = skiff_comm_hold(comm);
+        blamed = skiff_comm_hold(comm->owner != NULL ? comm->owner : comm);
         blamed_error = error;
     }
 }

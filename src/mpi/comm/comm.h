@@ -3,9 +3,9 @@
 #define SKIFF_MPI_COMM_H
 
 #include "envelope.h"
-#include "group.h"
 #include "mpi/base/attributes.h"
 #include "mpi/base/info.h"
+#include "topology.h"
 
 /* Some may have a handle and no context yet, so there are more handles than contexts. */
 #define SKIFF_MAX_COMMS (2 * SKIFF_CONTEXTS)
@@ -15,12 +15,10 @@ typedef struct skiff_extension {
     void (*release)(struct skiff_extension *extension);
 } skiff_extension_t;
 
-/* A topology starts with this. It is one allocation and holds no pointer, so it can be copied. */
-typedef struct {
-    int kind; /* as MPI_Topo_test gives it */
-    size_t size;
-} skiff_topology_t;
-
+/*
+ * In an intercommunicator, size, eps and group are those of the remote group, whose ranks a send or
+ * a receive names. So point-to-point calls need not tell the two kinds apart.
+ */
 typedef struct skiff_comm {
     int size; /* 0 until it has a context */
     int rank;
@@ -33,6 +31,8 @@ typedef struct skiff_comm {
     skiff_extension_t *p2p;    /* released when its handle is freed */
     struct skiff_inter *inter; /* NULL for an intracommunicator */
     skiff_group_t *group;
+    skiff_group_t *local_group; /* the same, unless this is an intercommunicator */
+    struct skiff_comm *owner;   /* the intercommunicator that it is a part of, while that exists */
     skiff_topology_t *topology;
     skiff_attribute_t *attributes;
     char *name;
@@ -40,6 +40,19 @@ typedef struct skiff_comm {
     bool has_own_errhandler; /* the user has set it */
     bool strict_ordering;    /* the hint that all ranks start persistent collectives in one order */
 } skiff_comm_t;
+
+/*
+ * The collectives of an intercommunicator run on an intracommunicator of both groups, which has the
+ * same context and no handle. One group follows the other there, in an order that both agree on.
+ */
+typedef struct skiff_inter {
+    skiff_comm_t both;
+    const int *local; /* the rank among both of each member */
+    const int *remote;
+    int local_size;
+    int remote_size;
+    int ranks[]; /* 0, 1, 2 and so on: the two lists are parts of it */
+} skiff_inter_t;
 
 extern skiff_comm_t skiff_comm_world;
 extern skiff_comm_t skiff_comm_self;
@@ -55,8 +68,7 @@ void skiff_comms_drop_all(void);
 void skiff_comms_finalize(void);
 
 /* Gives it a handle and the parent's error handler. It can be used once it has been opened. */
-int skiff_comm_create(const skiff_comm_t *parent, skiff_group_t *group,
-                      const skiff_topology_t *topology, skiff_comm_t **comm);
+int skiff_comm_create(const skiff_comm_t *parent, const skiff_shape_t *shape, skiff_comm_t **comm);
 void skiff_comm_open(skiff_comm_t *comm, unsigned context);
 SKIFF_COLD int skiff_comms_exhausted(void);
 
@@ -67,6 +79,10 @@ void skiff_comm_destroy(skiff_comm_t *comm);
 /* Also finds one whose MPI_Comm_idup has not completed, and the predefined ones at any time. */
 skiff_comm_t *skiff_comm_find_any(MPI_Comm handle);
 SKIFF_COLD int skiff_comm_invalid(MPI_Comm handle);
+
+/* The errors of a call that is only for the other kind of communicator. */
+SKIFF_COLD int skiff_comm_inter_refused(void);
+SKIFF_COLD int skiff_comm_intra_refused(void);
 
 /* Fills in comm->eps[rank]. */
 SKIFF_COLD int skiff_comm_connect(skiff_comm_t *comm, int rank);
@@ -108,6 +124,12 @@ static inline bool skiff_comm_is_inter(const skiff_comm_t *comm)
     return ucs_unlikely(comm->inter != NULL);
 }
 
+/* The intracommunicator of all the ranks that take part in its collectives. */
+static inline skiff_comm_t *skiff_comm_whole(skiff_comm_t *comm)
+{
+    return skiff_comm_is_inter(comm) ? &comm->inter->both : comm;
+}
+
 static inline bool skiff_comm_has_rank(const skiff_comm_t *comm, int rank)
 {
     return ucs_likely((unsigned)rank < (unsigned)comm->size);
@@ -116,7 +138,8 @@ static inline bool skiff_comm_has_rank(const skiff_comm_t *comm, int rank)
 /* class is MPI_ERR_RANK or MPI_ERR_ROOT. */
 static inline int skiff_rank_invalid(const skiff_comm_t *comm, int rank, int class)
 {
-    return skiff_error(class, "the communicator has the ranks 0 to %d, not %d", comm->size - 1,
+    return skiff_error(class, "the %s has the ranks 0 to %d, not %d",
+                       skiff_comm_is_inter(comm) ? "remote group" : "communicator", comm->size - 1,
                        rank);
 }
 

@@ -27,6 +27,24 @@ void skiff_group_add(skiff_group_t *group, int world_rank)
     group->world_ranks[group->size++] = world_rank;
 }
 
+static skiff_group_t *members_add(skiff_group_t *group, const skiff_group_t *from, int count)
+{
+    for (int rank = 0; group != NULL && rank < count; rank++) {
+        skiff_group_add(group, skiff_group_world_rank(from, rank));
+    }
+    return group;
+}
+
+skiff_group_t *skiff_group_prefix(const skiff_group_t *group, int count)
+{
+    return members_add(skiff_group_create(count), group, count);
+}
+
+skiff_group_t *skiff_group_concatenate(const skiff_group_t *a, const skiff_group_t *b)
+{
+    return members_add(members_add(skiff_group_create(a->size + b->size), a, a->size), b, b->size);
+}
+
 void skiff_group_release(skiff_group_t *group)
 {
     if (--group->users == 0) {

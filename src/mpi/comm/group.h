@@ -20,6 +20,10 @@ skiff_group_t *skiff_group_create(int room);
 void skiff_group_add(skiff_group_t *group, int world_rank);
 void skiff_group_release(skiff_group_t *group);
 
+/* The first so many members, and the members of a and then of b. NULL if there is no memory. */
+skiff_group_t *skiff_group_prefix(const skiff_group_t *group, int count);
+skiff_group_t *skiff_group_concatenate(const skiff_group_t *a, const skiff_group_t *b);
+
 /* Returns NULL for a handle that is no group. The next function then gives the error. */
 skiff_group_t *skiff_group_find(MPI_Group handle);
 SKIFF_COLD int skiff_group_invalid(MPI_Group handle);
@@ -28,6 +32,12 @@ SKIFF_COLD int skiff_group_invalid(MPI_Group handle);
 int skiff_group_publish(skiff_group_t *group, MPI_Group *handle);
 int skiff_group_free(MPI_Group *handle);
 void skiff_groups_finalize(void);
+
+static inline skiff_group_t *skiff_group_hold(skiff_group_t *group)
+{
+    group->users++;
+    return group;
+}
 
 static inline int skiff_group_world_rank(const skiff_group_t *group, int rank)
 {
