@@ -50,11 +50,6 @@ unsigned skiff_mlx5_sq_post(const skiff_mlx5_sq_t *sq, uint64_t index, const str
     __builtin_unreachable();
 }
 
-uint64_t skiff_mlx5_sq_completed(const skiff_mlx5_sq_t *sq, uint64_t oldest, uint64_t wr_id)
-{
-    __builtin_unreachable();
-}
-
 void skiff_mlx5_srq_add(skiff_mlx5_srq_t *srq, const struct ibv_mr *buffers, size_t size)
 {
     __builtin_unreachable();

@@ -57,7 +57,12 @@ static UCS_F_NOINLINE enum ibv_wc_status error_status(const struct mlx5_cqe64 *c
     return status;
 }
 
-/* Sets wr_id, qp_num and status, and a receive's byte_len. */
+static UCS_F_ALWAYS_INLINE bool is_error(uint8_t op_own)
+{
+    return op_own >= MLX5_CQE_REQ_ERR << 4; /* or MLX5_CQE_RESP_ERR */
+}
+
+/* Sets wr_id, qp_num and a receive's byte_len, and has the status say that all is well. */
 static UCS_F_ALWAYS_INLINE void cqe_read(const skiff_mlx5_cq_t *cq, const struct mlx5_cqe64 *cqe,
                                          uint8_t op_own, struct ibv_wc *wc)
 {
@@ -65,16 +70,15 @@ static UCS_F_ALWAYS_INLINE void cqe_read(const skiff_mlx5_cq_t *cq, const struct
     uint8_t opcode = op_own >> 4;
     char *buffer;
 
+    wc->status = IBV_WC_SUCCESS;
     wc->qp_num = be32toh(cqe->sop_drop_qpn) & SKIFF_MLX5_24_BITS;
     if (opcode == MLX5_CQE_REQ || opcode == MLX5_CQE_REQ_ERR) {
         wc->wr_id = index * 2 + 1;
-        wc->status = ucs_likely(opcode == MLX5_CQE_REQ) ? IBV_WC_SUCCESS : error_status(cqe);
         return;
     }
 
     buffer = cq->srq->buffers + index * cq->srq->buffer_stride;
     wc->wr_id = (uintptr_t)buffer;
-    wc->status = ucs_likely(opcode != MLX5_CQE_RESP_ERR) ? IBV_WC_SUCCESS : error_status(cqe);
     wc->byte_len = be32toh(cqe->byte_cnt);
 
     /* The device puts a short message into the first half of its CQE, and not into the buffer. */
@@ -94,30 +98,53 @@ static UCS_F_ALWAYS_INLINE const struct mlx5_cqe64 *cqe_peek(const skiff_mlx5_cq
     return (*op_own & MLX5_CQE_OWNER_MASK) == ((cq->consumed & cq->count) != 0) ? cqe : NULL;
 }
 
-static UCS_F_NOINLINE int cq_take(skiff_mlx5_cq_t *cq, struct ibv_wc *wc)
+/* The device checks for an overrun against this. */
+static UCS_F_ALWAYS_INLINE void cq_give_back(skiff_mlx5_cq_t *cq)
 {
-    const struct mlx5_cqe64 *cqe;
-    uint8_t op_own;
-    int count = 0;
-
-    for (; count < SKIFF_CQ_BATCH && (cqe = cqe_peek(cq, &op_own)) != NULL; cq->consumed++) {
-        skiff_barrier_from_device();
-        cqe_read(cq, cqe, op_own, &wc[count++]);
-    }
-
-    /* The device checks for an overrun against this. */
     skiff_barrier_from_device();
     *(volatile uint32_t *)&cq->record[SKIFF_MLX5_CQ_CONSUMED] =
         htobe32(cq->consumed & SKIFF_MLX5_24_BITS);
+}
+
+/* Takes further CQEs of any kind, until the batch is full. It has count of them already. */
+static UCS_F_NOINLINE int cq_take_more(skiff_mlx5_cq_t *cq, struct ibv_wc *wc, int count)
+{
+    const struct mlx5_cqe64 *cqe;
+    uint8_t op_own;
+
+    for (; count < SKIFF_CQ_BATCH && (cqe = cqe_peek(cq, &op_own)) != NULL; count++) {
+        skiff_barrier_from_device();
+        cqe_read(cq, cqe, op_own, &wc[count]);
+        if (ucs_unlikely(is_error(op_own))) {
+            wc[count].status = error_status(cqe);
+        }
+        cq->consumed++;
+    }
+    cq_give_back(cq);
     return count;
 }
 
+/* A caller that waits finds one CQE at a time, so that case makes no call. */
 static int cq_poll(skiff_cq_driver_t *driver, struct ibv_wc *wc)
 {
     skiff_mlx5_cq_t *cq = ucs_derived_of(driver, skiff_mlx5_cq_t);
     uint8_t op_own;
+    const struct mlx5_cqe64 *cqe = cqe_peek(cq, &op_own);
 
-    return cqe_peek(cq, &op_own) != NULL ? cq_take(cq, wc) : 0;
+    if (cqe == NULL) {
+        return 0;
+    }
+    if (ucs_unlikely(is_error(op_own))) {
+        return cq_take_more(cq, wc, 0);
+    }
+    skiff_barrier_from_device();
+    cqe_read(cq, cqe, op_own, wc);
+    cq->consumed++;
+    if (cqe_peek(cq, &op_own) != NULL) {
+        return cq_take_more(cq, wc, 1);
+    }
+    cq_give_back(cq);
+    return 1;
 }
 
 /*

@@ -18,6 +18,10 @@
 #define SKIFF_MLX5_MAX_INLINE   220 /* what that leaves for the data of a write */
 #define SKIFF_MLX5_BLOCK_INLINE 28  /* and what one block does */
 
+/* A WQE is made of segments, and one of its first bytes counts them. */
+#define SKIFF_MLX5_SEGMENT     16
+#define SKIFF_MLX5_AT_SEGMENTS 7
+
 /* A doorbell register, which all the QPs of one thread domain share. It takes no lock. */
 typedef struct {
     uintptr_t next_half; /* the two are used in turn */
@@ -61,6 +65,11 @@ typedef struct {
     const skiff_mlx5_srq_t *srq; /* of all its QPs */
 } skiff_mlx5_cq_t;
 
+static inline char *skiff_mlx5_block(const skiff_mlx5_sq_t *sq, uint64_t index)
+{
+    return sq->blocks + (index & sq->mask) * SKIFF_MLX5_BLOCK;
+}
+
 /* Returns NULL if the device's queues can be taken over, and otherwise why not. */
 const char *skiff_mlx5_obstacle(const skiff_md_t *md);
 
@@ -91,8 +100,18 @@ void skiff_mlx5_sq_set_rkey(skiff_mlx5_sq_t *sq, uint32_t rkey);
 unsigned skiff_mlx5_sq_post(const skiff_mlx5_sq_t *sq, uint64_t index,
                             const struct ibv_send_wr *wr);
 
-/* The index behind the WQE that a completion is for. No WQE before oldest is outstanding. */
-uint64_t skiff_mlx5_sq_completed(const skiff_mlx5_sq_t *sq, uint64_t oldest, uint64_t wr_id);
+/*
+ * The index behind the WQE that a completion is for. No WQE before oldest is outstanding. A CQE
+ * names a WQE's first block. The WQE is still in the queue, and gives its own size.
+ */
+static inline uint64_t skiff_mlx5_sq_completed(const skiff_mlx5_sq_t *sq, uint64_t oldest,
+                                               uint64_t wr_id)
+{
+    uint64_t index = oldest + (uint16_t)(wr_id / 2 - oldest);
+    unsigned segments = (uint8_t)skiff_mlx5_block(sq, index)[SKIFF_MLX5_AT_SEGMENTS];
+
+    return index + ucs_div_round_up(segments, SKIFF_MLX5_BLOCK / SKIFF_MLX5_SEGMENT);
+}
 
 /* Posts the buffers of a region that lies right behind the earlier ones. */
 void skiff_mlx5_srq_add(skiff_mlx5_srq_t *srq, const struct ibv_mr *buffers, size_t size);

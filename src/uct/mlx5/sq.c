@@ -72,13 +72,3 @@ unsigned skiff_mlx5_sq_post(const skiff_mlx5_sq_t *sq, uint64_t index, const str
     }
     return skiff_mlx5_wqe_post(sq, index, wqe, false, size);
 }
-
-/* A CQE names a WQE's first block. The WQE is still in the queue, and gives its own size. */
-uint64_t skiff_mlx5_sq_completed(const skiff_mlx5_sq_t *sq, uint64_t oldest, uint64_t wr_id)
-{
-    uint64_t index = oldest + (uint16_t)(wr_id / 2 - oldest);
-    const struct mlx5_wqe_ctrl_seg *control = (const void *)skiff_mlx5_block(sq, index);
-
-    return index + ucs_div_round_up((be32toh(control->qpn_ds) & UINT8_MAX) * SKIFF_MLX5_SEGMENT,
-                                    SKIFF_MLX5_BLOCK);
-}

@@ -15,13 +15,10 @@
 #include "uct/verbs/barriers.h"
 #include "uct/verbs/vector.h"
 
-#define SKIFF_MLX5_SEGMENT 16
-
 /* Where the fields of the control and remote address segments lie. */
 enum {
     SKIFF_MLX5_AT_INDEX = 1,
     SKIFF_MLX5_AT_OPCODE = 3,
-    SKIFF_MLX5_AT_SEGMENTS = 7,
     SKIFF_MLX5_AT_FLAGS = offsetof(struct mlx5_wqe_ctrl_seg, fm_ce_se),
     SKIFF_MLX5_AT_ADDRESS = SKIFF_MLX5_SEGMENT + offsetof(struct mlx5_wqe_raddr_seg, raddr),
     SKIFF_MLX5_AT_RKEY = SKIFF_MLX5_SEGMENT + offsetof(struct mlx5_wqe_raddr_seg, rkey),
@@ -29,11 +26,6 @@ enum {
         2 * SKIFF_MLX5_SEGMENT + offsetof(struct mlx5_wqe_atomic_seg, swap_add),
     SKIFF_MLX5_AT_COMPARE = 2 * SKIFF_MLX5_SEGMENT + offsetof(struct mlx5_wqe_atomic_seg, compare)
 };
-
-SKIFF_INLINE char *skiff_mlx5_block(const skiff_mlx5_sq_t *sq, uint64_t index)
-{
-    return sq->blocks + (index & sq->mask) * SKIFF_MLX5_BLOCK;
-}
 
 SKIFF_INLINE size_t skiff_mlx5_blocks(bool one_block, size_t size)
 {

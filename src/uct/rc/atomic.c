@@ -11,30 +11,14 @@
 
 /* What the caller has asked for. result and comp are NULL if it fetches nothing. */
 typedef struct {
+    enum ibv_wr_opcode opcode;
+    uint64_t compare_add;
+    uint64_t swap;
     uint64_t address;
     uct_rkey_t rkey;
     uint64_t *result;
     uct_completion_t *comp;
 } atomic_call_t;
-
-static UCS_F_NOINLINE ucs_status_t refuse(const skiff_rc_iface_t *iface, uint64_t address)
-{
-    if (!iface->atomics) {
-        ucs_error("skiff: %s has no atomics: set UCX_ATOMIC_MODE=cpu in all processes, so that UCP "
-                  "emulates them",
-                  iface->super.port.name);
-        return UCS_ERR_UNSUPPORTED;
-    }
-    if (address % sizeof(uint64_t) != 0) {
-        ucs_error("skiff: an atomic needs an address that is a multiple of 8, not 0x%" PRIx64,
-                  address);
-        return UCS_ERR_INVALID_PARAM;
-    }
-    ucs_error("skiff: the key for 0x%" PRIx64 " allows no atomics: its owner must register "
-              "writable memory with UCT_MD_MEM_ACCESS_REMOTE_ATOMIC, on a device that has them",
-              address);
-    return UCS_ERR_UNSUPPORTED;
-}
 
 static void store_result(void *result, const void *reply, size_t length)
 {
@@ -42,48 +26,97 @@ static void store_result(void *result, const void *reply, size_t length)
     memcpy(result, reply, sizeof(uint64_t));
 }
 
-/* Posts one of the two atomics of verbs. */
-static UCS_F_ALWAYS_INLINE ucs_status_t post_atomic(uct_ep_h uct_ep, enum ibv_wr_opcode opcode,
-                                                    uint64_t compare_add, uint64_t swap,
-                                                    atomic_call_t call)
+static UCS_F_ALWAYS_INLINE skiff_rc_transfer_t transfer_of(enum ibv_wr_opcode opcode,
+                                                           uint64_t address, uint32_t rkey,
+                                                           uint64_t compare_add, uint64_t swap)
 {
-    skiff_rc_iface_t *iface = skiff_rc_iface(uct_ep->iface);
-    skiff_rc_ep_t *ep = skiff_rc_ep(uct_ep);
-    bool clear = skiff_rc_ep_can_fetch(ep);
+    return (skiff_rc_transfer_t){.opcode = opcode,
+                                 .kind = SKIFF_RC_KIND_RMA,
+                                 .size = sizeof(uint64_t),
+                                 .address = address,
+                                 .rkey = rkey,
+                                 .compare_add = compare_add,
+                                 .swap = swap};
+}
+
+static UCS_F_NOINLINE ucs_status_t add_post(skiff_rc_conn_t *conn, skiff_rc_op_t *op,
+                                            uint64_t addend, uint32_t rkey, uint64_t address)
+{
+    return skiff_rc_post_fetch(conn, op,
+                               transfer_of(IBV_WR_ATOMIC_FETCH_AND_ADD, address, rkey, addend, 0));
+}
+
+static UCS_F_NOINLINE ucs_status_t cswap_post(skiff_rc_conn_t *conn, skiff_rc_op_t *op,
+                                              uint64_t swap, uint64_t address, uint32_t rkey,
+                                              uint64_t compare)
+{
+    return skiff_rc_post_fetch(
+        conn, op, transfer_of(IBV_WR_ATOMIC_CMP_AND_SWP, address, rkey, compare, swap));
+}
+
+/* The endpoint may fetch now, and the call is valid. */
+static UCS_F_ALWAYS_INLINE ucs_status_t call_post(uct_ep_h ep, const atomic_call_t *call)
+{
+    skiff_rc_conn_t *conn = skiff_rc_ep(ep)->usable_conn;
+    skiff_rc_op_t *op = skiff_rc_op_take(conn->iface, ep, call->comp);
+    uint32_t rkey = skiff_atomic_rkey(call->rkey);
+
+    op->unpack = call->result != NULL ? store_result : NULL;
+    op->unpack_arg = call->result;
+    conn->iface->counters.atomics++;
+    return call->opcode == IBV_WR_ATOMIC_FETCH_AND_ADD
+               ? add_post(conn, op, call->compare_add, rkey, call->address)
+               : cswap_post(conn, op, call->swap, call->address, rkey, call->compare_add);
+}
+
+/* The peer's device would answer a bad address or key by ending the connection. */
+static UCS_F_NOINLINE ucs_status_t call_with_checks(uct_ep_h ep, const atomic_call_t *call)
+{
+    const skiff_rc_iface_t *iface = skiff_rc_iface(ep->iface);
     ucs_status_t status;
-    skiff_rc_op_t *op;
 
-    /* The peer's device would answer the last two of these by ending the connection. */
-    if (ucs_unlikely(!iface->atomics || call.address % sizeof(uint64_t) != 0 ||
+    if (!iface->atomics) {
+        ucs_error("skiff: %s has no atomics: set UCX_ATOMIC_MODE=cpu in all processes, so that UCP "
+                  "emulates them",
+                  iface->super.port.name);
+        return UCS_ERR_UNSUPPORTED;
+    }
+    if (call->address % sizeof(uint64_t) != 0) {
+        ucs_error("skiff: an atomic needs an address that is a multiple of 8, not 0x%" PRIx64,
+                  call->address);
+        return UCS_ERR_INVALID_PARAM;
+    }
+    if (skiff_atomic_rkey(call->rkey) == SKIFF_NO_RKEY) {
+        ucs_error("skiff: the key for 0x%" PRIx64 " allows no atomics: its owner must register "
+                  "writable memory with UCT_MD_MEM_ACCESS_REMOTE_ATOMIC, on a device that has them",
+                  call->address);
+        return UCS_ERR_UNSUPPORTED;
+    }
+    status = skiff_rc_ep_begin_fetch(skiff_rc_ep(ep));
+    return status == UCS_OK ? call_post(ep, call) : status;
+}
+
+/* Starts one of the two atomics of verbs, and returns UCS_INPROGRESS or an error. */
+static UCS_F_ALWAYS_INLINE ucs_status_t call_start(uct_ep_h ep, atomic_call_t call)
+{
+    const skiff_rc_conn_t *conn = skiff_rc_ep(ep)->usable_conn;
+
+    if (ucs_unlikely(!skiff_rc_tx_can_fetch(conn) || !conn->iface->atomics ||
+                     call.address % sizeof(uint64_t) != 0 ||
                      skiff_atomic_rkey(call.rkey) == SKIFF_NO_RKEY)) {
-        return refuse(iface, call.address);
-    }
-    if (ucs_unlikely(!clear) && (status = skiff_rc_ep_begin_fetch(ep)) != UCS_OK) {
-        return status;
-    }
+        atomic_call_t copy = call; /* or the other case would have to store it too */
 
-    op = skiff_rc_op_take(iface, uct_ep, call.comp);
-    op->unpack = call.result != NULL ? store_result : NULL;
-    op->unpack_arg = call.result;
-    iface->counters.atomics++;
-    return skiff_rc_post_fetch(ep->conn, op,
-                               (skiff_rc_transfer_t){.opcode = opcode,
-                                                     .clear = clear,
-                                                     .size = sizeof(uint64_t),
-                                                     .address = call.address,
-                                                     .rkey = skiff_atomic_rkey(call.rkey),
-                                                     .compare_add = compare_add,
-                                                     .swap = swap});
+        return call_with_checks(ep, &copy);
+    }
+    return call_post(ep, &call);
 }
 
 ucs_status_t skiff_rc_ep_atomic_cswap(uct_ep_h ep, uint64_t compare, uint64_t swap,
                                       uint64_t address, uct_rkey_t rkey, uint64_t *result,
                                       uct_completion_t *comp)
 {
-    ucs_status_t status = post_atomic(ep, IBV_WR_ATOMIC_CMP_AND_SWP, compare, swap,
-                                      (atomic_call_t){address, rkey, result, comp});
-
-    return status == UCS_OK ? UCS_INPROGRESS : status;
+    return call_start(
+        ep, (atomic_call_t){IBV_WR_ATOMIC_CMP_AND_SWP, compare, swap, address, rkey, result, comp});
 }
 
 /* What the operation makes of a word. */
@@ -103,14 +136,15 @@ static uint64_t loop_apply(const skiff_rc_loop_t *loop, uint64_t word)
 
 /* It guesses that the word is as the last loop has left it, or else 0. */
 static UCS_F_NOINLINE ucs_status_t loop_start(uct_ep_h uct_ep, uct_atomic_op_t opcode,
-                                              uint64_t operand, atomic_call_t call)
+                                              uint64_t operand, uint64_t *result, uint64_t address,
+                                              uct_rkey_t rkey, uct_completion_t *comp)
 {
     skiff_rc_ep_t *ep = skiff_rc_ep(uct_ep);
     const skiff_rc_loop_t *last = &ep->usable_conn->tx.loop;
-    skiff_rc_loop_t loop = {.address = call.address,
-                            .expected = last->address == call.address ? last->expected : 0,
+    skiff_rc_loop_t loop = {.address = address,
+                            .expected = last->address == address ? last->expected : 0,
                             .operand = operand,
-                            .rkey = skiff_atomic_rkey(call.rkey),
+                            .rkey = skiff_atomic_rkey(rkey),
                             .opcode = opcode};
     ucs_status_t status;
 
@@ -121,30 +155,26 @@ static UCS_F_NOINLINE ucs_status_t loop_start(uct_ep_h uct_ep, uct_atomic_op_t o
         return UCS_ERR_UNSUPPORTED;
     }
     status = skiff_rc_ep_atomic_cswap(uct_ep, loop.expected, loop_apply(&loop, loop.expected),
-                                      call.address, call.rkey, call.result, call.comp);
+                                      address, rkey, result, comp);
     if (status != UCS_INPROGRESS) {
         return status;
     }
     loop.op = ucs_list_tail(&ep->conn->tx.held.ops, skiff_rc_op_t, link);
     ep->conn->tx.loop = loop;
     ep->conn->tx.order.read_limit = 0;
-    return UCS_OK;
+    return UCS_INPROGRESS;
 }
 
 /* It takes the slot that the last attempt has just given back, and that attempt's buffer. */
 static ucs_status_t loop_post_again(skiff_rc_conn_t *conn)
 {
     const skiff_rc_loop_t *loop = &conn->tx.loop;
-    skiff_rc_transfer_t transfer = {.opcode = IBV_WR_ATOMIC_CMP_AND_SWP,
-                                    .kind = SKIFF_RC_KIND_RMA,
-                                    .data = loop->op->buffer,
-                                    .size = sizeof(uint64_t),
-                                    .address = loop->address,
-                                    .rkey = loop->rkey,
-                                    .compare_add = loop->expected,
-                                    .swap = loop_apply(loop, loop->expected)};
-    ucs_status_t status = skiff_rc_post_pointer(conn, &transfer, IBV_SEND_SIGNALED);
+    skiff_rc_transfer_t transfer = transfer_of(IBV_WR_ATOMIC_CMP_AND_SWP, loop->address, loop->rkey,
+                                               loop->expected, loop_apply(loop, loop->expected));
+    ucs_status_t status;
 
+    transfer.data = loop->op->buffer;
+    status = skiff_rc_post_pointer(conn, &transfer, IBV_SEND_SIGNALED);
     if (status != UCS_OK) {
         return status;
     }
@@ -179,25 +209,21 @@ bool skiff_rc_loop_repeat(skiff_rc_conn_t *conn)
     return false;
 }
 
-static UCS_F_ALWAYS_INLINE ucs_status_t start(uct_ep_h ep, uct_atomic_op_t opcode, uint64_t value,
-                                              atomic_call_t call)
+ucs_status_t skiff_rc_ep_atomic_fetch(uct_ep_h ep, uct_atomic_op_t opcode, uint64_t value,
+                                      uint64_t *result, uint64_t address, uct_rkey_t rkey,
+                                      uct_completion_t *comp)
 {
-    return opcode == UCT_ATOMIC_OP_ADD
-               ? post_atomic(ep, IBV_WR_ATOMIC_FETCH_AND_ADD, value, 0, call)
-               : loop_start(ep, opcode, value, call);
+    if (opcode != UCT_ATOMIC_OP_ADD) {
+        return loop_start(ep, opcode, value, result, address, rkey, comp);
+    }
+    return call_start(
+        ep, (atomic_call_t){IBV_WR_ATOMIC_FETCH_AND_ADD, value, 0, address, rkey, result, comp});
 }
 
 ucs_status_t skiff_rc_ep_atomic_post(uct_ep_h ep, unsigned opcode, uint64_t value, uint64_t address,
                                      uct_rkey_t rkey)
 {
-    return start(ep, opcode, value, (atomic_call_t){address, rkey, NULL, NULL});
-}
+    ucs_status_t status = skiff_rc_ep_atomic_fetch(ep, opcode, value, NULL, address, rkey, NULL);
 
-ucs_status_t skiff_rc_ep_atomic_fetch(uct_ep_h ep, uct_atomic_op_t opcode, uint64_t value,
-                                      uint64_t *result, uint64_t address, uct_rkey_t rkey,
-                                      uct_completion_t *comp)
-{
-    ucs_status_t status = start(ep, opcode, value, (atomic_call_t){address, rkey, result, comp});
-
-    return status == UCS_OK ? UCS_INPROGRESS : status;
+    return status == UCS_INPROGRESS ? UCS_OK : status;
 }

@@ -5,7 +5,7 @@
 #include <sched.h>
 
 /* The held buffers and the pool's free ones are linked alike, so they move as one run. */
-static void retire_buffers(skiff_rc_conn_t *conn, uint64_t number)
+static UCS_F_ALWAYS_INLINE void retire_buffers(skiff_rc_conn_t *conn, uint64_t number)
 {
     skiff_rc_held_t *held = &conn->tx.held;
     skiff_rc_buffer_t *first = STAILQ_FIRST(&held->buffers);
@@ -29,7 +29,7 @@ static void retire_buffers(skiff_rc_conn_t *conn, uint64_t number)
     skiff_send_pool_put_run(&conn->iface->tx.buffers, first, last, count);
 }
 
-static void retire_ops(skiff_rc_conn_t *conn)
+static UCS_F_NOINLINE void retire_ops(skiff_rc_conn_t *conn)
 {
     ucs_list_link_t *ops = &conn->tx.held.ops;
 
@@ -56,7 +56,7 @@ static void retire_ops(skiff_rc_conn_t *conn)
 }
 
 /* Ends the requests up to this one. One that is not signalled ends with the next that is. */
-static void retire(skiff_rc_conn_t *conn, uint64_t number)
+static UCS_F_ALWAYS_INLINE void retire(skiff_rc_conn_t *conn, uint64_t number)
 {
     skiff_rc_iface_tx_t *shared = &conn->iface->tx;
     skiff_rc_tx_t *tx = &conn->tx;
@@ -68,7 +68,9 @@ static void retire(skiff_rc_conn_t *conn, uint64_t number)
     }
     retire_buffers(conn, number);
     skiff_rc_tx_check(conn);
-    retire_ops(conn);
+    if (!ucs_list_is_empty(&tx->held.ops)) {
+        retire_ops(conn);
+    }
 }
 
 void skiff_rc_tx_fail(skiff_rc_conn_t *conn, enum ibv_wc_status status, enum ibv_wc_status cause)
@@ -77,7 +79,8 @@ void skiff_rc_tx_fail(skiff_rc_conn_t *conn, enum ibv_wc_status status, enum ibv
                        skiff_wc_advice(cause));
 }
 
-static uint64_t request_number(const skiff_rc_conn_t *conn, const struct ibv_wc *wc)
+static UCS_F_ALWAYS_INLINE uint64_t request_number(const skiff_rc_conn_t *conn,
+                                                   const struct ibv_wc *wc)
 {
     const skiff_rc_tx_t *tx = &conn->tx;
 
@@ -86,21 +89,37 @@ static uint64_t request_number(const skiff_rc_conn_t *conn, const struct ibv_wc 
                : wc->wr_id / 2;
 }
 
-void skiff_rc_tx_complete(skiff_rc_conn_t *conn, const struct ibv_wc *wc)
+/* The completion is copied first: whatever is called may fetch from the queue, and so move it. */
+static UCS_F_NOINLINE void complete_by_fabric(skiff_rc_conn_t *conn, const struct ibv_wc *place,
+                                              uint64_t number)
 {
-    uint64_t number = request_number(conn, wc);
+    const struct ibv_wc wc = *place;
     skiff_rc_sq_t *sq = &conn->tx.sq;
 
     /* A provider may flush a request although it has refused it. */
     if (ucs_unlikely(number > sq->posted)) {
-        skiff_rc_tx_fail(conn, wc->status, wc->status);
+        skiff_rc_tx_fail(conn, wc.status, wc.status);
         return;
     }
     sq->reported = ucs_max(sq->reported, number);
-    number = conn->iface->fabric->complete(conn, wc, number);
+    number = conn->iface->fabric->complete(conn, &wc, number);
     if (skiff_rc_tx_awaits(conn, number)) {
         retire(conn, number);
     }
+}
+
+/* Where the device reports losses, its successful completions come in order and need no judging. */
+void skiff_rc_tx_complete(skiff_rc_conn_t *conn, const struct ibv_wc *wc)
+{
+    uint64_t number = request_number(conn, wc);
+
+    if (ucs_unlikely(wc->status != IBV_WC_SUCCESS || conn->state != SKIFF_RC_CONN_READY ||
+                     !conn->iface->fabric->reports_losses)) {
+        complete_by_fabric(conn, wc, number);
+        return;
+    }
+    conn->tx.sq.reported = number;
+    retire(conn, number);
 }
 
 /* Decides whether what the device has said nothing of is lost, and whether anyone is to be told. */

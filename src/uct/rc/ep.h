@@ -55,16 +55,7 @@ static UCS_F_ALWAYS_INLINE ucs_status_t skiff_rc_ep_begin(skiff_rc_ep_t *ep)
     return UCS_OK;
 }
 
-/* Whether a get or an atomic can do without those checks, and finds a free operation. */
-static UCS_F_ALWAYS_INLINE bool skiff_rc_ep_can_fetch(const skiff_rc_ep_t *ep)
-{
-    const skiff_rc_conn_t *conn = ep->usable_conn;
-
-    return skiff_rc_tx_is_clear_for_rma(conn) && !skiff_rc_tx_buffers_are_scarce(conn->iface) &&
-           conn->iface->tx.free_ops != NULL;
-}
-
-/* Makes the checks otherwise. With UCS_OK, an operation is free too. */
+/* The same for a get or an atomic. With UCS_OK, an operation is free too. */
 ucs_status_t skiff_rc_ep_begin_fetch(skiff_rc_ep_t *ep);
 
 /*

@@ -4,14 +4,13 @@
 #include "uct/verbs/flushes.h"
 
 /* On a failed connection, the probe's completion comes behind the errors of all that was lost. */
-static UCS_F_ALWAYS_INLINE bool needs_probe(const skiff_rc_conn_t *conn)
+static bool needs_probe(const skiff_rc_conn_t *conn)
 {
     if (conn->state == SKIFF_RC_CONN_FAILED) {
         return skiff_rc_tx_ends_unsignalled(conn) && conn->iface->fabric->reports_losses;
     }
     return skiff_rc_tx_ends_unsignalled(conn) || conn->tx.order.flush_reads ||
-           (conn->tx.sq.posted > conn->tx.order.arrived &&
-            skiff_rc_tx_needs_read_for(conn, skiff_rc_tx_last_user(conn)));
+           skiff_rc_tx_needs_read_for(conn, skiff_rc_tx_last_user(conn));
 }
 
 /* Notes how many puts a flush covers, so that the last of the next as many is signalled. */
@@ -54,9 +53,16 @@ static ucs_status_t conn_flush(skiff_rc_conn_t *conn)
     return conn->lost || conn->ops_fail ? skiff_rc_conn_lose(conn) : UCS_OK;
 }
 
+static UCS_F_ALWAYS_INLINE void flush_wait_for(skiff_rc_op_t *op, uint64_t number,
+                                               ucs_list_link_t *behind)
+{
+    op->number = number;
+    ucs_list_insert_after(behind, &op->link);
+}
+
 /* Has comp called when the request with this number has completed. */
-static UCS_F_ALWAYS_INLINE ucs_status_t flush_enqueue(skiff_rc_ep_t *ep, uct_completion_t *comp,
-                                                      uint64_t number, ucs_list_link_t *behind)
+static ucs_status_t flush_enqueue(skiff_rc_ep_t *ep, uct_completion_t *comp, uint64_t number,
+                                  ucs_list_link_t *behind)
 {
     skiff_rc_op_t *op;
 
@@ -65,15 +71,13 @@ static UCS_F_ALWAYS_INLINE ucs_status_t flush_enqueue(skiff_rc_ep_t *ep, uct_com
         if (op == NULL) {
             return UCS_ERR_NO_MEMORY;
         }
-        op->number = number;
-        ucs_list_insert_after(behind, &op->link);
+        flush_wait_for(op, number, behind);
     }
     return UCS_INPROGRESS;
 }
 
 /* The same for the last request that is signalled. */
-static UCS_F_ALWAYS_INLINE ucs_status_t flush_enqueue_last(skiff_rc_ep_t *ep,
-                                                           uct_completion_t *comp)
+static ucs_status_t flush_enqueue_last(skiff_rc_ep_t *ep, uct_completion_t *comp)
 {
     skiff_rc_tx_t *tx = &ep->conn->tx;
 
@@ -138,13 +142,20 @@ static UCS_F_NOINLINE ucs_status_t flush_general(uct_ep_h uct_ep, unsigned flags
 ucs_status_t skiff_rc_ep_flush(uct_ep_h ep, unsigned flags, uct_completion_t *comp)
 {
     skiff_rc_conn_t *conn = skiff_rc_ep(ep)->usable_conn;
+    skiff_rc_tx_t *tx = &conn->tx;
 
-    if (ucs_unlikely(flags != UCT_FLUSH_FLAG_LOCAL || !skiff_rc_tx_is_open(conn) ||
-                     needs_probe(conn) || conn->iface->tx.free_ops == NULL)) {
+    if (ucs_unlikely(flags != UCT_FLUSH_FLAG_LOCAL || comp == NULL || !skiff_rc_tx_is_open(conn) ||
+                     skiff_rc_tx_ends_unsignalled(conn) || tx->order.flush_reads ||
+                     tx->sq.posted > tx->order.arrived || conn->iface->tx.free_ops == NULL)) {
         return flush_general(ep, flags, comp);
     }
-    end_batch(&conn->tx.order);
-    return skiff_rc_tx_expects_cqe(conn) ? flush_enqueue_last(skiff_rc_ep(ep), comp) : UCS_OK;
+    if (!skiff_rc_tx_expects_cqe(conn)) {
+        end_batch(&tx->order);
+        return UCS_OK;
+    }
+    flush_wait_for(skiff_rc_op_take(conn->iface, ep, comp), tx->sq.signalled, tx->held.ops.prev);
+    end_batch(&tx->order);
+    return UCS_INPROGRESS;
 }
 
 static ucs_status_t check_start(skiff_rc_ep_t *ep, uct_completion_t *comp)

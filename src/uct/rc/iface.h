@@ -50,7 +50,8 @@ typedef struct {
     int reserve_slots;        /* the second half */
     unsigned queue_slots;     /* of each send queue */
     unsigned request_slots;   /* the most that one request takes */
-    unsigned signal_interval; /* in slots */
+    uint64_t past_signal;     /* slots that may go unsignalled behind the last signalled request */
+    uint64_t past_completion; /* and behind the last completed one, so that the queue has room */
     unsigned qp_inline;       /* the inline data that a QP is created for */
     unsigned max_inline;      /* and that a request may have */
     unsigned max_sge;

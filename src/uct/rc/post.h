@@ -101,8 +101,7 @@ static inline void skiff_rc_sq_set_unsignalled_end(skiff_rc_sq_t *sq,
                                                    const skiff_rc_iface_tx_t *shared)
 {
     sq->unsignalled_end =
-        ucs_min(sq->signalled + shared->signal_interval - 1,
-                sq->completed + shared->queue_slots - 2UL * shared->request_slots + 1);
+        ucs_min(sq->signalled + shared->past_signal, sq->completed + shared->past_completion);
 }
 
 /* Returns the next request's flags. It is signalled if that is due, or if signal is set. */
@@ -136,15 +135,16 @@ static UCS_F_ALWAYS_INLINE void skiff_rc_posted(skiff_rc_conn_t *conn, enum skif
         skiff_pending_end_turn(&tx->pending);
     }
     skiff_rc_count_slots(conn, slots);
-    if (kind == SKIFF_RC_KIND_RMA) {
-        tx->order.last_rma = tx->sq.posted;
-    }
     if ((flags & IBV_SEND_SIGNALED) != 0) {
         tx->sq.signalled = tx->sq.posted;
         tx->held.unsignalled_buffers = 0;
         skiff_rc_sq_set_unsignalled_end(&tx->sq, &conn->iface->tx);
     }
-    tx->sq.clear_end = tx->conditions == 0 ? tx->sq.unsignalled_end : 0;
+    if (kind == SKIFF_RC_KIND_RMA) { /* each of those sets a condition */
+        tx->order.last_rma = tx->sq.posted;
+    } else {
+        tx->sq.clear_end = tx->conditions == 0 ? tx->sq.unsignalled_end : 0;
+    }
 }
 
 static UCS_F_ALWAYS_INLINE ucs_status_t skiff_rc_post_by_verbs(skiff_rc_conn_t *conn,
@@ -268,13 +268,12 @@ static UCS_F_ALWAYS_INLINE void skiff_rc_fetch_posted(skiff_rc_conn_t *conn,
 {
     skiff_rc_order_t *order = &conn->tx.order;
 
-    skiff_rc_tx_set_condition(conn, SKIFF_RC_READING);
+    skiff_rc_tx_set_condition(conn, SKIFF_RC_READING |
+                                        (skiff_rc_is_atomic(opcode) ? SKIFF_RC_AFTER_PUT : 0));
     order->last_read = conn->tx.sq.posted;
     order->put_before_read = skiff_rc_is_atomic(opcode);
     order->flush_reads = false;
-    if (skiff_rc_is_atomic(opcode)) {
-        skiff_rc_tx_set_condition(conn, SKIFF_RC_AFTER_PUT);
-    } else {
+    if (!skiff_rc_is_atomic(opcode)) {
         order->reads += conn->iface->fabric->counts_reads;
     }
 }
@@ -285,7 +284,6 @@ static UCS_F_ALWAYS_INLINE void skiff_rc_op_posted(skiff_rc_conn_t *conn, skiff_
 {
     skiff_rc_tx_t *tx = &conn->tx;
 
-    tx->held.buffer_count += op->buffer != NULL;
     op->number = tx->sq.posted;
     if (ucs_likely(status == UCS_OK)) {
         ucs_list_add_tail(&tx->held.ops, &op->link);
@@ -294,23 +292,26 @@ static UCS_F_ALWAYS_INLINE void skiff_rc_op_posted(skiff_rc_conn_t *conn, skiff_
     }
 }
 
-/* Posts a read or an atomic, signalled. Its reply goes to a send buffer, which op then holds. */
+/*
+ * Posts a read or an atomic, signalled, and returns UCS_INPROGRESS or an error. Its reply goes to a
+ * send buffer, which op then holds.
+ */
 static UCS_F_ALWAYS_INLINE ucs_status_t skiff_rc_post_fetch(skiff_rc_conn_t *conn,
                                                             skiff_rc_op_t *op,
                                                             skiff_rc_transfer_t transfer)
 {
-    unsigned flags = transfer.clear ? IBV_SEND_SIGNALED : skiff_rc_post_flags(conn, true);
+    unsigned flags = skiff_rc_post_flags(conn, true);
     ucs_status_t status;
 
     transfer.kind = SKIFF_RC_KIND_RMA;
     transfer.data = op->buffer = skiff_send_pool_get(&conn->iface->tx.buffers);
-    op->length = transfer.size;
+    conn->tx.held.buffer_count++;
     status = skiff_rc_post_pointer(conn, &transfer, flags);
     if (ucs_likely(status == UCS_OK)) {
         skiff_rc_fetch_posted(conn, transfer.opcode);
     }
     skiff_rc_op_posted(conn, op, status);
-    return status;
+    return ucs_likely(status == UCS_OK) ? UCS_INPROGRESS : status;
 }
 
 /* tx.c: posts a transfer that is short enough to be inline, and frees its buffer. */

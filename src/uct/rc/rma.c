@@ -158,7 +158,8 @@ ucs_status_t skiff_rc_ep_put_short(uct_ep_h ep, const void *data, unsigned lengt
     const skiff_rc_conn_t *conn = skiff_rc_ep(ep)->usable_conn;
 
     if (ucs_unlikely(!skiff_rc_tx_is_clear_for_rma(conn) || conn->tx.order.fence_puts ||
-                     length == 0 || length > conn->iface->tx.max_inline)) {
+                     conn->tx.order.fence_next || length == 0 ||
+                     length > conn->iface->tx.max_inline)) {
         return put_buffered(ep, data, length, address, rkey);
     }
     if (!conn->iface->direct) {
@@ -230,35 +231,56 @@ ucs_status_t skiff_rc_ep_get_zcopy(uct_ep_h ep, const uct_iov_t *iov, size_t iov
                          comp);
 }
 
-ucs_status_t skiff_rc_ep_get_bcopy(uct_ep_h uct_ep, uct_unpack_callback_t unpack, void *arg,
+static UCS_F_NOINLINE ucs_status_t get_post(skiff_rc_conn_t *conn, skiff_rc_op_t *op,
+                                            uint64_t address, uint32_t rkey)
+{
+    conn->iface->counters.gets++;
+    return skiff_rc_post_fetch(
+        conn, op,
+        (skiff_rc_transfer_t){
+            .opcode = IBV_WR_RDMA_READ, .size = op->length, .address = address, .rkey = rkey});
+}
+
+/* The endpoint may fetch now, and the length is valid. */
+static UCS_F_ALWAYS_INLINE ucs_status_t get_start(uct_ep_h ep, uct_unpack_callback_t unpack,
+                                                  void *arg, size_t length, uint64_t address,
+                                                  uct_rkey_t rkey, uct_completion_t *comp)
+{
+    skiff_rc_conn_t *conn = skiff_rc_ep(ep)->usable_conn;
+    skiff_rc_op_t *op = skiff_rc_op_take(conn->iface, ep, comp);
+
+    op->unpack = unpack;
+    op->unpack_arg = arg;
+    op->length = length;
+    return get_post(conn, op, address, (uint32_t)rkey);
+}
+
+static UCS_F_NOINLINE ucs_status_t get_with_checks(uct_ep_h ep, uct_unpack_callback_t unpack,
+                                                   void *arg, size_t length, uint64_t address,
+                                                   uct_rkey_t rkey, uct_completion_t *comp)
+{
+    size_t limit = skiff_rc_iface(ep->iface)->config.segment_size;
+    ucs_status_t status;
+
+    if (length > limit) {
+        return skiff_refuse("a buffered get's length", length, limit);
+    }
+    if (length == 0) {
+        return UCS_OK;
+    }
+    status = skiff_rc_ep_begin_fetch(skiff_rc_ep(ep));
+    return status == UCS_OK ? get_start(ep, unpack, arg, length, address, rkey, comp) : status;
+}
+
+ucs_status_t skiff_rc_ep_get_bcopy(uct_ep_h ep, uct_unpack_callback_t unpack, void *arg,
                                    size_t length, uint64_t address, uct_rkey_t rkey,
                                    uct_completion_t *comp)
 {
-    skiff_rc_iface_t *iface = skiff_rc_iface(uct_ep->iface);
-    skiff_rc_ep_t *ep = skiff_rc_ep(uct_ep);
-    bool clear = skiff_rc_ep_can_fetch(ep);
-    ucs_status_t status;
-    skiff_rc_op_t *op;
+    const skiff_rc_conn_t *conn = skiff_rc_ep(ep)->usable_conn;
 
-    if (ucs_unlikely(length > iface->config.segment_size)) {
-        return skiff_refuse("a buffered get's length", length, iface->config.segment_size);
+    if (ucs_unlikely(!skiff_rc_tx_can_fetch(conn) ||
+                     length - 1 >= conn->iface->config.segment_size)) {
+        return get_with_checks(ep, unpack, arg, length, address, rkey, comp);
     }
-    if (ucs_unlikely(length == 0)) {
-        return UCS_OK;
-    }
-    if (ucs_unlikely(!clear) && (status = skiff_rc_ep_begin_fetch(ep)) != UCS_OK) {
-        return status;
-    }
-
-    op = skiff_rc_op_take(iface, uct_ep, comp);
-    op->unpack = unpack;
-    op->unpack_arg = arg;
-    iface->counters.gets++;
-    status = skiff_rc_post_fetch(ep->conn, op,
-                                 (skiff_rc_transfer_t){.opcode = IBV_WR_RDMA_READ,
-                                                       .clear = clear,
-                                                       .size = length,
-                                                       .address = address,
-                                                       .rkey = (uint32_t)rkey});
-    return status == UCS_OK ? UCS_INPROGRESS : status;
+    return get_start(ep, unpack, arg, length, address, rkey, comp);
 }

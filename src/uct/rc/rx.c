@@ -231,16 +231,21 @@ static UCS_F_ALWAYS_INLINE void receive_repost(skiff_rc_iface_t *iface, skiff_rc
     }
 }
 
+static UCS_F_ALWAYS_INLINE bool is_recent(const skiff_rc_iface_t *iface, uint32_t qp_num)
+{
+    return iface->recent != NULL && iface->recent_qp_num == qp_num;
+}
+
 static UCS_F_ALWAYS_INLINE skiff_rc_conn_t *conn_of(skiff_rc_iface_t *iface, uint32_t qp_num)
 {
-    if (ucs_unlikely(iface->recent == NULL || iface->recent_qp_num != qp_num)) {
+    if (ucs_unlikely(!is_recent(iface, qp_num))) {
         iface->recent = skiff_rc_conn_find(iface, qp_num);
         iface->recent_qp_num = qp_num;
     }
     return iface->recent;
 }
 
-/* A send's completion, or a receive that has failed. */
+/* A receive that has failed, or a send's completion on another QP than the last. */
 static UCS_F_NOINLINE void complete_other(skiff_rc_iface_t *iface, const struct ibv_wc *place)
 {
     struct ibv_wc wc = *place;
@@ -264,7 +269,11 @@ static UCS_F_ALWAYS_INLINE void complete(skiff_rc_iface_t *iface, const struct i
     skiff_rc_conn_t *conn;
 
     if (ucs_unlikely(!skiff_rc_is_receive(buffer) || wc->status != IBV_WC_SUCCESS)) {
-        complete_other(iface, wc);
+        if (!skiff_rc_is_receive(buffer) && is_recent(iface, wc->qp_num)) {
+            skiff_rc_tx_complete(iface->recent, wc);
+        } else {
+            complete_other(iface, wc);
+        }
         return;
     }
     conn = conn_of(iface, wc->qp_num);

@@ -12,7 +12,8 @@ ucs_status_t skiff_rc_tx_init(skiff_rc_iface_t *iface)
 
     iface->tx.reserve_slots = (int)iface->config.budget / 2;
     iface->tx.spare_slots = (int)iface->config.budget - iface->tx.reserve_slots;
-    iface->tx.signal_interval = ucs_min(iface->tx.queue_slots, iface->config.budget) / 4;
+    iface->tx.past_signal = ucs_min(iface->tx.queue_slots, iface->config.budget) / 4 - 1;
+    iface->tx.past_completion = iface->tx.queue_slots - 2UL * iface->tx.request_slots + 1;
     iface->tx.scarce_buffers = iface->config.tx_buffers / 2 - 1;
 
     status = skiff_region_create(md, SKIFF_RC_PROBE_SIZE,
@@ -159,6 +160,7 @@ ucs_status_t skiff_rc_tx_post(skiff_rc_conn_t *conn, struct ibv_send_wr *wr,
         skiff_rc_fetch_posted(conn, IBV_WR_RDMA_READ);
     }
     if (op != NULL) {
+        conn->tx.held.buffer_count += op->buffer != NULL;
         skiff_rc_op_posted(conn, op, status);
     }
     return status;

@@ -35,7 +35,7 @@ typedef struct skiff_rc_op {
     void *buffer;
     uct_unpack_callback_t unpack;
     void *unpack_arg;
-    size_t length;
+    size_t length; /* of a get */
 } skiff_rc_op_t;
 
 ucs_status_t skiff_rc_tx_init(skiff_rc_iface_t *iface);
@@ -49,10 +49,9 @@ void skiff_rc_tx_use_ring(skiff_rc_conn_t *conn, const skiff_rc_grant_t *grant, 
 void skiff_rc_tx_drop_ring(skiff_rc_conn_t *conn);
 
 /* Clearing a condition takes nothing more: the next post opens the fast path again. */
-static inline void skiff_rc_tx_set_condition(skiff_rc_conn_t *conn,
-                                             enum skiff_rc_condition condition)
+static inline void skiff_rc_tx_set_condition(skiff_rc_conn_t *conn, unsigned conditions)
 {
-    conn->tx.conditions |= condition;
+    conn->tx.conditions |= conditions;
     conn->tx.sq.clear_end = 0;
 }
 
@@ -138,14 +137,21 @@ static UCS_F_ALWAYS_INLINE bool skiff_rc_tx_is_open(const skiff_rc_conn_t *conn)
     return (conn->tx.conditions & (SKIFF_RC_NOT_READY | SKIFF_RC_SCHEDULED)) == 0;
 }
 
-/* Like skiff_rc_tx_is_clear(), for a put, get or atomic. Earlier ones matter only at a fence. */
+/* Like skiff_rc_tx_is_clear(), for a put, get or atomic. The caller sees to a fence that is due. */
 static UCS_F_ALWAYS_INLINE bool skiff_rc_tx_is_clear_for_rma(const skiff_rc_conn_t *conn)
 {
     const skiff_rc_order_t *order = &conn->tx.order;
 
     return skiff_rc_tx_is_open(conn) && conn->tx.sq.posted < conn->tx.sq.unsignalled_end &&
            !skiff_rc_tx_slots_are_scarce(conn->iface) && order->reads < order->read_limit &&
-           order->fence_epoch == conn->iface->tx.fence_epoch && !order->fence_next;
+           order->fence_epoch == conn->iface->tx.fence_epoch;
+}
+
+/* Whether a get or an atomic also finds a send buffer to spare, and a free operation. */
+static UCS_F_ALWAYS_INLINE bool skiff_rc_tx_can_fetch(const skiff_rc_conn_t *conn)
+{
+    return skiff_rc_tx_is_clear_for_rma(conn) && !skiff_rc_tx_buffers_are_scarce(conn->iface) &&
+           conn->iface->tx.free_ops != NULL;
 }
 
 /* Whether the peer has room for another active message by send/receive. It can take credits back.
