@@ -74,6 +74,15 @@ TEST_F(Info, DescribesEachKindOfDevice)
 #endif
 }
 
+TEST_F(Info, SaysWhetherAPortHasNativeAtomics)
+{
+    const std::string filter = ".ports[].transports.skiff_rc.atomics";
+
+    EXPECT_EQ(ask("skiff-sim skiff-info", filter), "true");
+    EXPECT_EQ(ask("skiff-sim --profile iwarp skiff-info", filter), "false");
+    EXPECT_TRUE(contains(succeed("skiff-sim skiff-info"), "Atomics   native"));
+}
+
 TEST_F(Info, FollowsTheSettings)
 {
     EXPECT_EQ(ask("UCX_SKIFF_GID_INDEX=0 skiff-sim --profile roce skiff-info",

@@ -38,6 +38,27 @@ protected:
     std::string longer;
 };
 
+class UcpAtomics : public ShellTest
+{
+protected:
+    void SetUp() override
+    {
+        ShellTest::SetUp();
+        succeed("cc $SKIFF_TEST_SOURCE/test/system/ucp_atomics.c -o atomics "
+                "$(pkg-config --cflags --libs skiff-uct) -lucp");
+    }
+
+    // It fails if an update is lost.
+    std::string contend(const std::string &settings, const std::string &profile,
+                        const std::string &words) const
+    {
+        return succeed(settings + " skiff-sim --counters --profile " + profile + " ./atomics " +
+                       words);
+    }
+
+    static constexpr long ROUNDS = 201;
+};
+
 } // namespace
 
 TEST_F(Plugin, ShowsItsDeviceAndSettingsInUcxInfo)
@@ -89,6 +110,66 @@ TEST_F(Plugin, CarriesPerftestInLoopback)
                     test),
             "Final:"));
     }
+}
+
+TEST_F(Plugin, CarriesPerftestsAtomicsThroughVerbsAndDirectly)
+{
+    for (std::string profile : {"ib", "connectx"}) {
+        for (std::string test : {"add_lat", "add_mr", "fadd", "swap", "cswap", "ucp_add",
+                                 "ucp_fadd", "ucp_swap", "ucp_cswap"}) {
+            std::string output =
+                succeed("UCX_TLS=skiff_rc skiff-sim --counters --profile " + profile +
+                        " ucx_perftest -l -s 8 -n 300 -w 10 -t " + test +
+                        (test.rfind("ucp", 0) == 0 ? "" : " -x skiff_rc -d sim0:1"));
+
+            EXPECT_TRUE(contains(output, "Final:")) << test;
+            EXPECT_GE(sum(output, "atomics"), 300) << test;
+        }
+    }
+}
+
+TEST_F(UcpAtomics, Of64BitsAreTheDevicesAndReachATargetThatOnlyPollsItsMemory)
+{
+    for (const char *profile : {"ib", "roce", "unordered", "minimal", "connectx"}) {
+        std::string output = contend("UCX_TLS=skiff_rc", profile, "64 passive");
+
+        EXPECT_GE(sum(output, "atomics"), ROUNDS * 3 * 2) << profile;
+    }
+    contend("UCX_TLS=skiff_rc UCX_SKIFF_RC_CONNECT=rdmacm", "roce", "64 passive puts");
+}
+
+// The processor's atomics are not atomic against the device's.
+TEST_F(UcpAtomics, GoThroughTheDeviceBetweenProcessesOfOneHostAndToTheProcessItself)
+{
+    EXPECT_GE(sum(contend("UCX_TLS=skiff_rc,sm,self", "ib", "64"), "atomics"), ROUNDS * 4 * 2);
+}
+
+TEST_F(UcpAtomics, AreAllEmulatedWith32BitsOnIwarpAndInCpuMode)
+{
+    for (auto [settings, profile, words] :
+         {std::tuple("UCX_TLS=skiff_rc", "ib", "32"), std::tuple("UCX_TLS=skiff_rc", "ib", "32 64"),
+          std::tuple("UCX_TLS=skiff_rc,sm,self", "ib", "32 64"),
+          std::tuple("UCX_TLS=skiff_rc", "iwarp", "64 puts"),
+          std::tuple("UCX_TLS=skiff_rc,sm,self UCX_ATOMIC_MODE=cpu", "ib", "64")}) {
+        EXPECT_EQ(sum(contend(settings, profile, words), "atomics"), 0) << settings << " " << words;
+    }
+}
+
+TEST_F(UcpAtomics, AFlushBehindPutsPostsAReadOnlyIfTheDeviceIsNoConnectxAndPromisesNoOrder)
+{
+    for (const char *profile : {"ib", "connectx"}) {
+        EXPECT_LT(sum(contend("UCX_TLS=skiff_rc", profile, "64 passive puts"), "reads"), ROUNDS / 4)
+            << profile;
+    }
+    EXPECT_GE(sum(contend("UCX_TLS=skiff_rc", "unordered", "64 passive puts"), "reads"), ROUNDS);
+}
+
+TEST_F(UcpAtomics, WithRelaxedOrderingAFlushReadsUnlessThePutsHadTheStrictKeyOfAtomics)
+{
+    const std::string relaxed = "UCX_TLS=skiff_rc UCX_SKIFF_RELAXED_ORDERING=y";
+
+    EXPECT_LT(sum(contend(relaxed, "connectx", "64 passive puts"), "reads"), ROUNDS / 4);
+    EXPECT_GE(sum(contend(relaxed, "connectx", "passive puts"), "reads"), ROUNDS);
 }
 
 TEST_F(Plugin, CarriesPerftestOverUdInLoopback)

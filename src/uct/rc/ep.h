@@ -75,6 +75,8 @@ size_t skiff_rc_rma_max_length(const skiff_rc_iface_t *iface);
 size_t skiff_rc_get_max_iov(const skiff_rc_iface_t *iface);
 ucs_status_t skiff_rc_ep_put_short(uct_ep_h ep, const void *data, unsigned length, uint64_t address,
                                    uct_rkey_t rkey);
+ucs_status_t skiff_rc_ep_put_short_relaxed(uct_ep_h ep, const void *data, unsigned length,
+                                           uint64_t address, uct_rkey_t rkey);
 ssize_t skiff_rc_ep_put_bcopy(uct_ep_h ep, uct_pack_callback_t pack, void *arg, uint64_t address,
                               uct_rkey_t rkey);
 ucs_status_t skiff_rc_ep_put_zcopy(uct_ep_h ep, const uct_iov_t *iov, size_t iovcnt,

@@ -17,7 +17,7 @@ static bool needs_probe(const skiff_rc_conn_t *conn)
 static UCS_F_ALWAYS_INLINE void end_batch(skiff_rc_order_t *order)
 {
     if (order->puts != 0) {
-        order->batch = order->puts_need_read ? 0 : order->puts;
+        order->batch = order->flush_reads ? 0 : order->puts;
         order->puts = 0;
     }
 }

@@ -248,6 +248,9 @@ static void choose_data_path(skiff_rc_iface_t *iface)
 {
     uct_iface_ops_t *ops = &iface->super.super.super.ops;
 
+    if (iface->super.port.md->relaxed_ordering) {
+        ops->ep_put_short = skiff_rc_ep_put_short_relaxed;
+    }
 #ifdef HAVE_AVX2_VARIANT
     if (__builtin_cpu_supports("avx2")) {
         skiff_rc_set_am_ops_avx2(ops, iface->direct);

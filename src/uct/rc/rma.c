@@ -1,6 +1,7 @@
 /* Put and get. */
 #include "ep.h"
 #include "post.h"
+#include "uct/verbs/memh.h"
 
 size_t skiff_rc_rma_max_length(const skiff_rc_iface_t *iface)
 {
@@ -58,6 +59,9 @@ static ucs_status_t put_begin(skiff_rc_ep_t *ep)
         }
     }
     put_count(ep, conn);
+
+    /* With relaxed ordering, even a put that follows this one's completion could pass it. */
+    conn->tx.order.flush_reads |= conn->iface->super.port.md->relaxed_ordering;
     return UCS_OK;
 }
 
@@ -169,6 +173,19 @@ ucs_status_t skiff_rc_ep_put_short(uct_ep_h ep, const void *data, unsigned lengt
         return put_block_direct(ep, data, length, address, rkey);
     }
     return put_more_direct(ep, data, length, address, rkey);
+}
+
+/* Relaxed ordering gains an inline put nothing, and through the key for atomics it needs no read.
+ */
+ucs_status_t skiff_rc_ep_put_short_relaxed(uct_ep_h ep, const void *data, unsigned length,
+                                           uint64_t address, uct_rkey_t rkey)
+{
+    uint32_t strict = skiff_atomic_rkey(rkey);
+
+    if (strict == SKIFF_NO_RKEY || length > skiff_rc_iface(ep->iface)->tx.max_inline) {
+        return put_buffered(ep, data, length, address, rkey);
+    }
+    return skiff_rc_ep_put_short(ep, data, length, address, strict);
 }
 
 ssize_t skiff_rc_ep_put_bcopy(uct_ep_h ep, uct_pack_callback_t pack, void *arg, uint64_t address,

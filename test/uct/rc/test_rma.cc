@@ -81,6 +81,46 @@ TEST_F(Rma, CopyingPutsAreVisibleOnceFlushed)
     }
 }
 
+// The batches repeat and change, so some flushes find their last put signalled and some do not.
+TEST_F(Rma, ShortPutsOfEveryLengthAreThereForAnotherQpOnceFlushed)
+{
+    auto unpack = [](void *to, const void *data, size_t length) { memcpy(to, data, length); };
+    uct_ep_h reader = add().connect(b);
+    Bytes model(512 * 256);
+    Random random;
+
+    for (size_t length = 1, batch = 1; length < 256;) {
+        batch = random.percent(70) ? batch : random.between(1, 5);
+        for (size_t end = std::min<size_t>(length + batch, 256); length < end; length++) {
+            Bytes data = pattern(length, length);
+
+            put(data, 512 * length + 1);
+            std::copy(data.begin(), data.end(), &model[512 * length + 1]);
+        }
+        ASSERT_EQ(flush(ep), UCS_OK);
+
+        const size_t last = 512 * (length - 1);
+        Bytes got(512);
+        ASSERT_EQ(UCS_OK, finish([&](uct_completion_t *completion) {
+                      return uct_ep_get_bcopy(reader, unpack, got.data(), got.size(),
+                                              remote.address(last), remote.rkey, completion);
+                  }));
+        ASSERT_EQ(got, Bytes(&model[last], &model[last] + got.size()));
+    }
+    EXPECT_TRUE(remote.contents(0, model.size()) == model);
+}
+
+TEST_F(Rma, AStreamOfPutsFarLongerThanTheSendQueueArrivesWhole)
+{
+    const Bytes data = pattern(8 * 1500, 1);
+
+    for (size_t offset = 0; offset < data.size(); offset += 8) {
+        put({&data[offset], &data[offset] + 8}, offset);
+    }
+    ASSERT_EQ(flush(ep), UCS_OK);
+    EXPECT_TRUE(remote.contents(0, data.size()) == data);
+}
+
 TEST_F(Rma, ZeroCopyPutsAndGetsGatherAndScatter)
 {
     for (size_t length : {0UL, 1UL, 100UL, 5000UL, longest}) {
