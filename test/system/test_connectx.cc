@@ -111,7 +111,7 @@ TEST_F(Connectx, WithUcxTlsUnsetRcMlx5KeepsItsTraffic)
                                  "prterun -n 2 osu_bw -i 2 -x 1 -W 4");
 
     EXPECT_TRUE(contains(output, "rc_mlx5 on sim0:1 (2 ranks)"));
-    EXPECT_TRUE(contains(output, "0 ring, 0 send/receive, 0 RDMA, 0 UD"));
+    EXPECT_TRUE(contains(output, "all on UCX's own transports"));
 }
 
 TEST_F(Connectx, SkiffInfoAndTheReportShowHowItPosts)

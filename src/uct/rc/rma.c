@@ -37,7 +37,7 @@ static UCS_F_ALWAYS_INLINE bool put_ends_batch(const skiff_rc_conn_t *conn)
     return conn->tx.order.puts == conn->tx.order.batch;
 }
 
-static ucs_status_t put_begin(skiff_rc_ep_t *ep)
+static ucs_status_t put_begin(skiff_rc_ep_t *ep, uct_rkey_t rkey)
 {
     ucs_status_t status = skiff_rc_ep_begin(ep);
     skiff_rc_conn_t *conn = ep->conn;
@@ -61,19 +61,15 @@ static ucs_status_t put_begin(skiff_rc_ep_t *ep)
     put_count(ep, conn);
 
     /* With relaxed ordering, even a put that follows this one's completion could pass it. */
-    conn->tx.order.flush_reads |= conn->iface->super.port.md->relaxed_ordering;
+    conn->tx.order.flush_reads |=
+        conn->iface->super.port.md->relaxed_ordering && !skiff_rkey_is_strict(rkey);
     return UCS_OK;
-}
-
-static struct ibv_send_wr rma_request(enum ibv_wr_opcode opcode, uint64_t address, uct_rkey_t rkey)
-{
-    return (struct ibv_send_wr){.opcode = opcode, .wr.rdma = {address, (uint32_t)rkey}};
 }
 
 static ssize_t put_copy(skiff_rc_ep_t *ep, uct_pack_callback_t pack, void *arg, uint64_t address,
                         uct_rkey_t rkey)
 {
-    ucs_status_t status = put_begin(ep);
+    ucs_status_t status = put_begin(ep, rkey);
     skiff_rc_buffer_t *buffer;
     size_t length;
 
@@ -180,12 +176,12 @@ ucs_status_t skiff_rc_ep_put_short(uct_ep_h ep, const void *data, unsigned lengt
 ucs_status_t skiff_rc_ep_put_short_relaxed(uct_ep_h ep, const void *data, unsigned length,
                                            uint64_t address, uct_rkey_t rkey)
 {
-    uint32_t strict = skiff_atomic_rkey(rkey);
+    uct_rkey_t strict = skiff_atomic_rkey(rkey);
 
     if (strict == SKIFF_NO_RKEY || length > skiff_rc_iface(ep->iface)->tx.max_inline) {
         return put_buffered(ep, data, length, address, rkey);
     }
-    return skiff_rc_ep_put_short(ep, data, length, address, strict);
+    return skiff_rc_ep_put_short(ep, data, length, address, strict << 32 | strict);
 }
 
 ssize_t skiff_rc_ep_put_bcopy(uct_ep_h ep, uct_pack_callback_t pack, void *arg, uint64_t address,
@@ -194,11 +190,13 @@ ssize_t skiff_rc_ep_put_bcopy(uct_ep_h ep, uct_pack_callback_t pack, void *arg, 
     return put_copy(skiff_rc_ep(ep), pack, arg, address, rkey);
 }
 
-static ucs_status_t rma_zero_copy(skiff_rc_ep_t *ep, struct ibv_send_wr wr, const uct_iov_t *iov,
-                                  size_t iovcnt, uct_completion_t *comp)
+static ucs_status_t rma_zero_copy(skiff_rc_ep_t *ep, enum ibv_wr_opcode opcode,
+                                  const uct_iov_t *iov, size_t iovcnt, uint64_t address,
+                                  uct_rkey_t rkey, uct_completion_t *comp)
 {
+    struct ibv_send_wr wr = {.opcode = opcode, .wr.rdma = {address, (uint32_t)rkey}};
     skiff_rc_iface_t *iface = skiff_rc_iface(ep->super.iface);
-    bool get = wr.opcode == IBV_WR_RDMA_READ;
+    bool get = opcode == IBV_WR_RDMA_READ;
     size_t max_iov = get ? skiff_rc_get_max_iov(iface) : iface->tx.max_sge;
     struct ibv_sge sge[SKIFF_RC_MAX_SGE];
     ucs_status_t status;
@@ -217,7 +215,7 @@ static ucs_status_t rma_zero_copy(skiff_rc_ep_t *ep, struct ibv_send_wr wr, cons
 
     wr.sg_list = sge;
     wr.num_sge = skiff_rc_ep_gather(sge, iov, iovcnt, get);
-    status = get || wr.num_sge < 0 ? skiff_rc_ep_begin(ep) : put_begin(ep);
+    status = get || wr.num_sge < 0 ? skiff_rc_ep_begin(ep) : put_begin(ep, rkey);
     if (status != UCS_OK) {
         return status;
     }
@@ -237,15 +235,13 @@ static ucs_status_t rma_zero_copy(skiff_rc_ep_t *ep, struct ibv_send_wr wr, cons
 ucs_status_t skiff_rc_ep_put_zcopy(uct_ep_h ep, const uct_iov_t *iov, size_t iovcnt,
                                    uint64_t address, uct_rkey_t rkey, uct_completion_t *comp)
 {
-    return rma_zero_copy(skiff_rc_ep(ep), rma_request(IBV_WR_RDMA_WRITE, address, rkey), iov,
-                         iovcnt, comp);
+    return rma_zero_copy(skiff_rc_ep(ep), IBV_WR_RDMA_WRITE, iov, iovcnt, address, rkey, comp);
 }
 
 ucs_status_t skiff_rc_ep_get_zcopy(uct_ep_h ep, const uct_iov_t *iov, size_t iovcnt,
                                    uint64_t address, uct_rkey_t rkey, uct_completion_t *comp)
 {
-    return rma_zero_copy(skiff_rc_ep(ep), rma_request(IBV_WR_RDMA_READ, address, rkey), iov, iovcnt,
-                         comp);
+    return rma_zero_copy(skiff_rc_ep(ep), IBV_WR_RDMA_READ, iov, iovcnt, address, rkey, comp);
 }
 
 static UCS_F_NOINLINE ucs_status_t get_post(skiff_rc_conn_t *conn, skiff_rc_op_t *op,

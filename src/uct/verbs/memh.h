@@ -46,6 +46,12 @@ static inline uint32_t skiff_atomic_rkey(uct_rkey_t rkey)
     return rkey >> 32;
 }
 
+/* Whether puts go through the region of atomics, which is never relaxed-ordered. */
+static inline bool skiff_rkey_is_strict(uct_rkey_t rkey)
+{
+    return (uint32_t)rkey == skiff_atomic_rkey(rkey);
+}
+
 struct ibv_mr *skiff_memh_upgrade(skiff_memh_t *memh, bool write);
 
 /* The region through which the device can read the memory, or write it. NULL if there is none. */
