@@ -21,13 +21,24 @@
 #define LATE_USEC 2000
 #define EDGE      32
 
+#define TARGET_POLLS 4
+
 enum order {
     IN_TURN, /* the ranks take turns to go first, and both are counted */
     LATE,    /* both must be in the call at once, and only the later one is counted */
-    ALONE
+    ALONE,
+    ORIGIN /* one-sided: only the origin is counted, and the target answers before each poll */
 };
 
-static atomic_long *done;
+/* The words of the shared file. */
+static struct {
+    atomic_long done;
+    atomic_long polls; /* that the origin is about to make; -1 at the end of its pattern */
+    atomic_long answers;
+} * shared;
+
+static bool is_origin;
+static MPI_Win window = MPI_WIN_NULL;
 static void (*device_step)(void); /* skiff_sim_step(): it stands in for a device that is quick */
 static int rank;
 static int peer;
@@ -223,6 +234,42 @@ static void maxloc_local(void)
     MPI_Reduce_local(out, in, MAX_WORDS / 2, MPI_DOUBLE_INT, MPI_MAXLOC);
 }
 
+static void put_flush(void)
+{
+    MPI_Put(out, words, MPI_DOUBLE, peer, 0, words, MPI_DOUBLE, window);
+    MPI_Win_flush(peer, window);
+}
+
+static void get_flush(void)
+{
+    MPI_Get(in, words, MPI_DOUBLE, peer, 0, words, MPI_DOUBLE, window);
+    MPI_Win_flush(peer, window);
+}
+
+static void accumulate(void)
+{
+    MPI_Accumulate(out, words, MPI_DOUBLE, peer, 0, words, MPI_DOUBLE, MPI_SUM, window);
+    MPI_Win_flush(peer, window);
+}
+
+static void fetch_and_op(void)
+{
+    MPI_Fetch_and_op(out, in, MPI_LONG, peer, MAX_WORDS, MPI_SUM, window);
+    MPI_Win_flush(peer, window);
+}
+
+static void fetch_and_op_int(void)
+{
+    MPI_Fetch_and_op(out, in, MPI_INT, peer, MAX_WORDS + 1, MPI_SUM, window);
+    MPI_Win_flush(peer, window);
+}
+
+static void compare_and_swap(void)
+{
+    MPI_Compare_and_swap(out, out + 1, in, MPI_LONG, peer, MAX_WORDS, window);
+    MPI_Win_flush(peer, window);
+}
+
 typedef struct {
     const char *name;
     enum order order;
@@ -261,6 +308,12 @@ static const pattern_t patterns[] = {
     {"sum", ALONE, NULL, sum},
     {"max-int", ALONE, NULL, max_int},
     {"maxloc-local", ALONE, NULL, maxloc_local},
+    {"put", ORIGIN, NULL, put_flush},
+    {"get", ORIGIN, NULL, get_flush},
+    {"accumulate", ORIGIN, NULL, accumulate},
+    {"fetch-and-op", ORIGIN, NULL, fetch_and_op},
+    {"fetch-and-op-int", ORIGIN, NULL, fetch_and_op_int},
+    {"compare-and-swap", ORIGIN, NULL, compare_and_swap},
     {NULL, ALONE, NULL, NULL}};
 
 static void step(const pattern_t *pattern, bool first)
@@ -298,11 +351,11 @@ static void pattern_run(const pattern_t *pattern, long steps)
         bool first = pattern->order == IN_TURN ? i % 2 == rank : rank == 0;
 
         number++;
-        while (!first && atomic_load(done) < number) {
+        while (!first && atomic_load(&shared->done) < number) {
         }
         device_step();
         if (pattern->order == LATE && first) {
-            atomic_store(done, number);
+            atomic_store(&shared->done, number);
             step(pattern, first);
             continue;
         }
@@ -315,9 +368,81 @@ static void pattern_run(const pattern_t *pattern, long steps)
         }
         device_step();
         if (first) {
-            atomic_store(done, number);
+            atomic_store(&shared->done, number);
         }
     }
+    finish();
+}
+
+/* Every MPI library here waits in this function of UCP's. An origin finds its answer at once. */
+unsigned ucp_worker_progress(void *worker)
+{
+    static unsigned (*progress)(void *);
+
+    if (progress == NULL) {
+        progress = dlsym(dlopen("libucp.so.0", RTLD_LAZY), "ucp_worker_progress");
+    }
+    if (is_origin) {
+        long poll;
+
+        device_step();
+        poll = ++shared->polls;
+        while (shared->answers != poll) {
+        }
+        device_step();
+    }
+    return progress(worker);
+}
+
+static void target_serve(void)
+{
+    for (long poll; (poll = shared->polls) >= 0;) {
+        if (poll != shared->answers) {
+            for (int i = 0; i < TARGET_POLLS; i++) {
+                device_step();
+                MPI_Iprobe(peer, 0, comm, &(int){0}, MPI_STATUS_IGNORE);
+            }
+            device_step();
+            shared->answers = poll;
+        }
+    }
+}
+
+static void origin_run(const pattern_t *pattern, long steps)
+{
+    void (*volatile count)(const pattern_t *, bool) = counted;
+
+    is_origin = true;
+    for (long i = 0; i < steps; i++) {
+        count(pattern, true);
+    }
+    is_origin = false;
+    shared->polls = -1;
+}
+
+/* The window is made for the first pattern that needs it, so that the others run without one. */
+static void one_sided_run(const pattern_t *pattern, long steps)
+{
+    void (*volatile finish)(void) = pattern_done;
+
+    if (window == MPI_WIN_NULL) {
+        MPI_Win_allocate(sizeof(in), sizeof(double), MPI_INFO_NULL, comm, &(void *){NULL}, &window);
+    }
+    MPI_Win_lock_all(0, window);
+    if (rank == 0) {
+        shared->polls = shared->answers = 0;
+        for (int i = 0; i < WARM_UP; i++) {
+            step(pattern, true);
+        }
+    }
+    MPI_Barrier(comm);
+    if (rank == 0) {
+        origin_run(pattern, steps);
+    } else {
+        target_serve();
+    }
+    MPI_Win_unlock_all(window);
+    MPI_Barrier(comm);
     finish();
 }
 
@@ -357,8 +482,8 @@ int main(int argc, char **argv)
     int fd = argc > 4 ? open(argv[1], O_RDWR | O_CREAT, 0600) : -1;
     int level;
 
-    if (fd < 0 || ftruncate(fd, sizeof(*done)) != 0 ||
-        (done = mmap(NULL, sizeof(*done), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0)) ==
+    if (fd < 0 || ftruncate(fd, sizeof(*shared)) != 0 ||
+        (shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0)) ==
             MAP_FAILED) {
         fprintf(stderr, "Usage: message_cost FILE STEPS BYTES PATTERN...\n");
         return EXIT_FAILURE;
@@ -383,10 +508,16 @@ int main(int argc, char **argv)
         pingpong(i % 2 == rank);
     }
     for (int i = 4; i < argc; i++) {
-        if (pattern_find(argv[i])->name == NULL) {
+        const pattern_t *pattern = pattern_find(argv[i]);
+
+        if (pattern->name == NULL) {
             MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
         }
-        pattern_run(pattern_find(argv[i]), strtol(argv[2], NULL, 10));
+        (pattern->order == ORIGIN ? one_sided_run : pattern_run)(pattern,
+                                                                 strtol(argv[2], NULL, 10));
+    }
+    if (window != MPI_WIN_NULL) {
+        MPI_Win_free(&window);
     }
     for (int i = 0; i < 3; i++) {
         MPI_Request_free(&kept[i]);
