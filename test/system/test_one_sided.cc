@@ -1,1 +1,164 @@
-// One-sided communication in whole jobs.
+// One-sided communication in whole jobs. The suites with Osu in their names run on any device.
+#include "shell.h"
+
+namespace
+{
+
+class OneSided : public ShellTest
+{
+protected:
+    // The target sleeps until it sees the origin's last put, or for long enough to give up.
+    void build_with_sleeping_target() const
+    {
+        build(R"(
+            enum { DATA, COUNTER, SUM, DONE, ITEMS = 4096 };
+            long *items = calloc(ITEMS, sizeof(long)), *got = calloc(ITEMS, sizeof(long));
+            long one = 1, seven = 7, old = -1;
+            double half = 0.5;
+            int naps = 0;
+            MPI_Win win;
+
+            items[ITEMS - 1] = 5;
+            MPI_Win_create(items, ITEMS * sizeof(long), sizeof(long), MPI_INFO_NULL, MPI_COMM_WORLD,
+                           &win);
+            MPI_Barrier(MPI_COMM_WORLD);
+            if (rank == 0) {
+                usleep(100000);
+                MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1, 0, win);
+                MPI_Get(got, ITEMS, MPI_LONG, 1, 0, ITEMS, MPI_LONG, win);
+                MPI_Win_flush(1, win);
+                MPI_Put(&seven, 1, MPI_LONG, 1, DATA, 1, MPI_LONG, win);
+                MPI_Accumulate(&seven, 1, MPI_LONG, 1, COUNTER, 1, MPI_LONG, MPI_BOR, win);
+                MPI_Fetch_and_op(&one, &old, MPI_LONG, 1, COUNTER, MPI_SUM, win);
+                MPI_Accumulate(&half, 1, MPI_DOUBLE, 1, SUM, 1, MPI_DOUBLE, MPI_SUM, win);
+                MPI_Win_unlock(1, win);
+                MPI_Win_lock_all(0, win);
+                MPI_Put(&one, 1, MPI_LONG, 1, DONE, 1, MPI_LONG, win);
+                MPI_Win_unlock_all(win);
+                printf("origin: %ld %ld\n", got[ITEMS - 1], old);
+            } else {
+                while (*(volatile long *)&items[DONE] == 0 && naps++ < atoi(getenv("NAPS"))) {
+                    usleep(10000);
+                }
+                puts(items[DONE] != 0 ? "done while asleep" : "not done while asleep");
+            }
+            MPI_Win_free(&win);
+            if (rank == 1) {
+                memcpy(&half, &items[SUM], sizeof(half));
+                printf("target: %ld %ld %g\n", items[DATA], items[COUNTER], half);
+            })",
+              "#include <stdlib.h>\n#include <string.h>\n#include <unistd.h>\n");
+    }
+
+    void expect_epoch(const std::string &launch, bool while_asleep) const
+    {
+        std::string output = "\n" + succeed((while_asleep ? "NAPS=6000 " : "NAPS=30 ") + launch +
+                                            " prterun -n 2 ./job");
+
+        EXPECT_TRUE(contains(output, while_asleep ? "\ndone while asleep" : "\nnot done")) << launch;
+        EXPECT_TRUE(contains(output, "origin: 5 7"));
+        EXPECT_TRUE(contains(output, "target: 7 8 0.5"));
+    }
+};
+
+class OsuOneSided : public ShellTest
+{
+protected:
+    // OSU's check at the target races with any later iteration of a passive epoch.
+    std::string job(const std::string &program, const std::string &options) const
+    {
+        return succeed("UCX_TLS=skiff_rc " + device + " prterun -n 2 osu_" + program + " -i 1 -x 0 " + options);
+    }
+
+    void validate(const std::string &program, const std::string &options) const
+    {
+        std::string output = job(program, "-c " + options);
+
+        EXPECT_TRUE(contains(output, " passed\n")) << options;
+        EXPECT_FALSE(contains(output, "FAILED")) << options;
+    }
+
+    std::string device; // the command that provides one
+};
+
+using RoceGuestsOneSided = OneSided;
+using OneSidedSuite = OsuOneSided;
+
+} // namespace
+
+TEST_F(OneSided, APassiveEpochEndsWhileItsTargetSleepsIfTheDeviceHasAtomics)
+{
+    build_with_sleeping_target();
+    for (std::string profile : {"ib", "roce", "connectx"}) {
+        expect_epoch("UCX_TLS=skiff_rc skiff-sim --profile " + profile, true);
+    }
+    expect_epoch("UCX_TLS=skiff_rc skiff-sim --profile iwarp", false);
+    expect_epoch("UCX_TLS=skiff_ud skiff-sim", false);
+}
+
+TEST_F(RoceGuestsOneSided, APassiveEpochEndsWhileItsTargetSleeps)
+{
+    build_with_sleeping_target();
+    expect_epoch("UCX_TLS=skiff_rc", true);
+}
+
+// Ranks 0, 1 and 3 share memory, and the other two reach it through the device.
+TEST_F(OneSided, AccumulatesFromLocalAndRemoteRanksStayAtomic)
+{
+    for (const char *transport : {"skiff_rc", "skiff_ud"}) {
+        EXPECT_TRUE(contains(
+            succeed(std::string("UCX_TLS=") + transport + R"( SKIFF_TEST_PERCENT=30 \
+                skiff-sim prterun -n 5 \
+                sh -c 'case $PMIX_RANK in 0 | 1 | 3) UCX_TLS=$UCX_TLS,sm ;; esac; exec "$@"' - \
+                "$SKIFF_TEST_BIN/mpi" --gtest_filter='*Accumulates.*:*Epochs.*-*/Shared')"),
+            "[  PASSED  ]"));
+    }
+}
+
+TEST_F(OneSided, OnlyAProgramWithAWindowOpensASecondInterface)
+{
+    build(R"(MPI_Win win;
+
+             if (getenv("WINDOW") != NULL) {
+                 MPI_Win_create(&size, sizeof(size), 1, MPI_INFO_NULL, MPI_COMM_WORLD, &win);
+                 MPI_Win_free(&win);
+             })",
+          "#include <stdlib.h>\n");
+
+    std::string job = "UCX_TLS=skiff_rc UCX_LOG_LEVEL=info skiff-sim prterun -n 2 ./job";
+    EXPECT_EQ(values(succeed(job), "ring_sent").size(), 2U);
+    EXPECT_EQ(values(succeed("WINDOW=y " + job), "ring_sent").size(), 4U);
+}
+
+TEST_F(OsuOneSided, TheTransfersRunAtEverySize)
+{
+    std::string largest = std::to_string(capped(1 << 20));
+
+    for (const char *program : {"put_latency", "get_latency", "get_acc_latency", "put_bw -W 3",
+                                "put_bibw -W 3", "get_bw -W 3"}) {
+        EXPECT_TRUE(contains(job(program, "-m 1:" + largest), "\n" + largest + " ")) << program;
+    }
+}
+
+TEST_F(OsuOneSided, TheAtomicsValidate)
+{
+    validate("acc_latency", "-m 1:" + std::to_string(capped(1 << 20)));
+    validate("fop_latency", "");
+    validate("cas_latency", "");
+}
+
+TEST_F(OneSidedSuite, TheAtomicsValidateInEachKindOfEpochAndWindow)
+{
+    const char *windows[] = {"create", "allocate", "dynamic"};
+    const char *programs[] = {"acc_latency -m 4:4096 -T mpi_float", "fop_latency -T mpi_int",
+                              "cas_latency -T mpi_int"};
+    int turn = 0;
+
+    device = "skiff-sim";
+    for (std::string epoch : {"pscw", "fence", "lock", "flush", "flush_local", "lock_all"}) {
+        for (int i = 0; i < 3; i++) {
+            validate(programs[i], "-s " + epoch + " -w " + windows[(turn + i) % 3]);
+        }
+        turn++;
+    }
+}

@@ -6,8 +6,30 @@
 namespace
 {
 
+const std::string documented_line =
+    "export LD_PRELOAD=$SKIFF_TEST_PREFIX/lib/ucx/libskiff_loader.so UCX_TLS=skiff_rc && ";
+
 // contrib/check runs these with the build for an older release on PATH.
-using OlderUcx = ShellTest;
+class OlderUcx : public ShellTest
+{
+protected:
+    // The commands build job.c with another MPI library, and run it.
+    void expect_job_on_skiff(const std::string &commands) const
+    {
+        write("job.c", R"(#include <mpi.h>
+            int main(void) {
+                int one = 1, all = 2;
+
+                MPI_Init(0, 0);
+                for (int i = 0; i < 100 && all == 2; i++)
+                    MPI_Allreduce(&one, &all, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+                return MPI_Finalize() + (all != 2);
+            })");
+        EXPECT_GT(sum(succeed(documented_line + "export UCX_LOG_LEVEL=info && " + commands),
+                      "ring_sent"),
+                  0);
+    }
+};
 
 // These run with the build for 1.22.
 class OtherUcx : public ShellTest
@@ -29,9 +51,6 @@ protected:
         return count;
     }
 };
-
-const std::string documented_line =
-    "export LD_PRELOAD=$SKIFF_TEST_PREFIX/lib/ucx/libskiff_loader.so UCX_TLS=skiff_rc && ";
 
 } // namespace
 
@@ -62,26 +81,21 @@ TEST_F(OlderUcx, OneLineBringsThePluginIntoUcxsTools)
     }
 }
 
-TEST_F(OlderUcx, OneLineBringsThePluginIntoOpenMpiAndMpich)
+TEST_F(OlderUcx, OneLineBringsThePluginIntoOpenMpi)
 {
-    write("job.c", R"(#include <mpi.h>
-        int main(void) {
-            int one = 1, all = 2;
+    expect_job_on_skiff(R"sh(theirs=$(dirname "$(command -v prterun)") &&
+        OMPI_CC=cc "$theirs/mpicc" job.c &&
+        skiff-sim "$theirs/mpirun" --allow-run-as-root -n 2 --mca pml ucx --mca btl self \
+            --mca pml_ucx_tls any --mca pml_ucx_devices any ./a.out)sh");
+}
 
-            MPI_Init(0, 0);
-            for (int i = 0; i < 100 && all == 2; i++)
-                MPI_Allreduce(&one, &all, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
-            return MPI_Finalize() + (all != 2);
-        })");
-    for (const char *job :
-         {R"sh(theirs=$(dirname "$(command -v prterun)") && OMPI_CC=cc "$theirs/mpicc" job.c &&
-            UCX_LOG_LEVEL=info skiff-sim "$theirs/mpirun" --allow-run-as-root -n 2 --mca pml ucx \
-                --mca btl self --mca pml_ucx_tls any --mca pml_ucx_devices any ./a.out)sh",
-          R"sh(theirs=$SKIFF_TEST_MPICH/bin && MPICH_CC=cc "$theirs/mpicc" job.c &&
-            UCX_LOG_LEVEL=info MPIR_CVAR_NOLOCAL=1 MPIR_CVAR_CH4_NETMOD=ucx \
-                skiff-sim "$theirs/mpiexec" -n 2 ./a.out)sh"}) {
-        EXPECT_GT(sum(succeed(documented_line + job), "ring_sent"), 0) << job;
+TEST_F(OlderUcx, OneLineBringsThePluginIntoMpich)
+{
+    if (!contains(succeed("$SKIFF_TEST_MPICH/bin/mpichversion | grep Device"), "ucx")) {
+        GTEST_SKIP() << "conda-forge has no MPICH that was built on this UCX";
     }
+    expect_job_on_skiff(R"sh(theirs=$SKIFF_TEST_MPICH/bin && MPICH_CC=cc "$theirs/mpicc" job.c &&
+        MPIR_CVAR_NOLOCAL=1 MPIR_CVAR_CH4_NETMOD=ucx skiff-sim "$theirs/mpiexec" -n 2 ./a.out)sh");
 }
 
 TEST_F(OtherUcx, ThePluginSaysInOneLineThatItStaysOut)

@@ -7,6 +7,9 @@
 /* The data goes in pieces that stay in the cache. The size of every element divides this one's. */
 #define SKIFF_PIECE (960UL * 256)
 
+/* Up to this size the data is read while the mutex is asked for, at the risk of a second read. */
+#define SKIFF_MOST_EARLY_READ 16384
+
 /* A call that has been checked. */
 typedef struct {
     skiff_extent_t extent;
@@ -113,33 +116,45 @@ static bool piece_combine(const update_t *update, size_t position, char *data, c
     return true;
 }
 
-/* data and spare have room for the piece. Its put is left in the batch. */
-static int piece_update(const update_t *update, size_t position, size_t length, char *data,
-                        char *spare, skiff_batch_t *batch)
+static bool update_reads(const update_t *update)
+{
+    return update->result.type != NULL || update->reducer != NULL;
+}
+
+/*
+ * data has the target's old bytes, and spare has room for as many. Returns how many of them have
+ * changed. The result is written last: a compare-and-swap may have it in the place of an operand.
+ */
+static size_t piece_apply(const update_t *update, size_t position, size_t length, char *data,
+                          char *spare)
 {
     size_t changed = operands_in(update, position, length);
-    bool fetches = update->result.type != NULL;
-    int error = MPI_SUCCESS;
 
-    if (fetches || update->reducer != NULL) {
-        error = skiff_extent_move(&update->extent, position, data, length, false, batch);
-    }
-    skiff_batch_wait(batch);
-    if (error != MPI_SUCCESS) {
-        return error;
-    }
-
-    /* The result is written last: a compare-and-swap may have it in the place of an operand. */
     if (update->compare != NULL) {
         memcpy(spare, data, length);
-    } else if (fetches) {
+    } else if (update->result.type != NULL) {
         skiff_buffer_copy(&update->result, position, data, length, false);
     }
-    if (changed != 0 && piece_combine(update, position, data, spare, changed)) {
-        error = skiff_extent_move(&update->extent, position, data, changed, true, batch);
+    if (changed != 0 && !piece_combine(update, position, data, spare, changed)) {
+        changed = 0;
     }
     if (update->compare != NULL) {
         memcpy(update->result.address, spare, length);
+    }
+    return changed;
+}
+
+/* Its put is left in the batch. */
+static int piece_update(const update_t *update, size_t position, size_t length, char *data,
+                        char *spare, skiff_batch_t *batch)
+{
+    const skiff_extent_t *extent = &update->extent;
+    int error = update_reads(update) ? skiff_extent_move(extent, position, data, length, false, batch)
+                                     : MPI_SUCCESS;
+
+    skiff_batch_wait(batch);
+    if (error == MPI_SUCCESS && (length = piece_apply(update, position, length, data, spare)) != 0) {
+        error = skiff_extent_move(extent, position, data, length, true, batch);
     }
     return error;
 }
@@ -357,6 +372,39 @@ static int update_under_mutex(update_t *update, bool has_words)
     return error;
 }
 
+/*
+ * One short run in remote memory takes two round trips, and not three. If this origin was the last
+ * to hold the mutex, a read that starts before it has the mutex again sees the same as a later one.
+ */
+static int update_with_early_read(const update_t *update)
+{
+    const skiff_extent_t *extent = &update->extent;
+    skiff_target_t *target = extent->target;
+    skiff_remote_t remote = skiff_target_memory(target, extent->span.low);
+    char *data = skiff_scratch_alloc(2 * update->size);
+    skiff_batch_t batch = {0};
+    size_t changed;
+
+    if (data == NULL) {
+        return MPI_ERR_NO_MEM;
+    }
+    skiff_rma_move(remote, data, update->size, false, &batch);
+    if (!skiff_mutex_acquire(extent->win, target)) {
+        skiff_batch_wait(&batch);
+        skiff_rma_move(remote, data, update->size, false, &batch);
+    }
+    skiff_batch_wait(&batch);
+    changed = piece_apply(update, 0, update->size, data, data + update->size);
+    if (changed != 0) {
+        skiff_rma_move(remote, data, changed, true, &batch);
+        skiff_rma_flush(remote.ep, &batch);
+        skiff_batch_wait(&batch);
+    }
+    skiff_mutex_release(extent->win, target);
+    skiff_scratch_free(data);
+    return MPI_SUCCESS;
+}
+
 /* It is complete at the origin when it returns. */
 int skiff_win_accumulate_any(skiff_win_t *win, const skiff_accumulate_t *call, MPI_Request *handle)
 {
@@ -372,6 +420,11 @@ int skiff_win_accumulate_any(skiff_win_t *win, const skiff_accumulate_t *call, M
         return error;
     }
     has_words = skiff_element_is_word(extent->layout.type->element);
+    if (!has_words && extent->target->mapped == NULL && update.size <= SKIFF_MOST_EARLY_READ &&
+        update_reads(&update) && skiff_buffer_is_run(&extent->layout) &&
+        win->flavor != MPI_WIN_FLAVOR_DYNAMIC) {
+        return update_with_early_read(&update);
+    }
     if (!has_words || extent->layout.size != sizeof(uint64_t) ||
         !is_aligned(extent->target, extent->span.low)) {
         return update_under_mutex(&update, has_words);

@@ -3,8 +3,11 @@
 #include <stdatomic.h>
 #include <string.h>
 
-/* A lock's word counts its shared holders below this bit. A mutex is only ever held exclusively. */
+/* A lock's word counts its shared holders below this bit. */
 #define SKIFF_EXCLUSIVE (1ULL << 32)
+
+/* A mutex's word has the next ticket from this bit up, and below it the ticket whose turn it is. */
+#define SKIFF_TICKET (1ULL << 32)
 
 #define SKIFF_LOCK_WORD  offsetof(skiff_control_t, lock)
 #define SKIFF_MUTEX_WORD offsetof(skiff_control_t, mutex)
@@ -74,11 +77,11 @@ static uint64_t control_fetch(const skiff_win_t *win, const skiff_target_t *targ
 }
 
 /* The holder may need this process's progress, or its core. */
-static void acquire_exclusive(const skiff_win_t *win, const skiff_target_t *target, size_t offset)
+static void acquire_exclusive(const skiff_win_t *win, const skiff_target_t *target)
 {
     unsigned idle = 0;
 
-    while (control_fetch(win, target, offset, SKIFF_ATOMIC_CSWAP, 0, SKIFF_EXCLUSIVE) != 0) {
+    while (control_fetch(win, target, SKIFF_LOCK_WORD, SKIFF_ATOMIC_CSWAP, 0, SKIFF_EXCLUSIVE) != 0) {
         skiff_net_poll(&idle);
     }
 }
@@ -96,16 +99,16 @@ static void acquire_shared(const skiff_win_t *win, const skiff_target_t *target)
 }
 
 static void release(const skiff_win_t *win, const skiff_target_t *target, size_t offset,
-                    uint64_t held, skiff_batch_t *batch)
+                    uint64_t added, skiff_batch_t *batch)
 {
     atomic_thread_fence(memory_order_release); /* behind the processor's stores to the window */
-    control_start(win, target, offset, SKIFF_ATOMIC_ADD, -held, NULL, batch);
+    control_start(win, target, offset, SKIFF_ATOMIC_ADD, added, NULL, batch);
 }
 
 void skiff_lock_acquire(const skiff_win_t *win, skiff_target_t *target, int type)
 {
     if (type == MPI_LOCK_EXCLUSIVE) {
-        acquire_exclusive(win, target, SKIFF_LOCK_WORD);
+        acquire_exclusive(win, target);
     } else {
         acquire_shared(win, target);
     }
@@ -116,21 +119,32 @@ void skiff_lock_release(const skiff_win_t *win, skiff_target_t *target)
 {
     if (target->lock_type != 0) {
         release(win, target, SKIFF_LOCK_WORD,
-                target->lock_type == MPI_LOCK_EXCLUSIVE ? SKIFF_EXCLUSIVE : 1, &target->batch);
+                -(target->lock_type == MPI_LOCK_EXCLUSIVE ? SKIFF_EXCLUSIVE : 1), &target->batch);
         target->lock_type = 0;
     }
 }
 
-void skiff_mutex_acquire(const skiff_win_t *win, const skiff_target_t *target)
+bool skiff_mutex_acquire(const skiff_win_t *win, skiff_target_t *target)
 {
-    acquire_exclusive(win, target, SKIFF_MUTEX_WORD);
+    uint32_t expected = target->ticket;
+    uint64_t word = control_fetch(win, target, SKIFF_MUTEX_WORD, SKIFF_ATOMIC_ADD, SKIFF_TICKET, 0);
+    uint32_t ticket = word / SKIFF_TICKET;
+    unsigned idle = 0;
+
+    while ((uint32_t)word != ticket) {
+        skiff_net_poll(&idle);
+        word = control_fetch(win, target, SKIFF_MUTEX_WORD, SKIFF_ATOMIC_ADD, 0, 0);
+    }
+    target->ticket = ticket;
+    return ticket == expected;
 }
 
-void skiff_mutex_release(const skiff_win_t *win, const skiff_target_t *target)
+/* Where the turn wraps, its carry is taken off the next ticket again. */
+void skiff_mutex_release(const skiff_win_t *win, skiff_target_t *target)
 {
     skiff_batch_t batch = {0};
 
-    release(win, target, SKIFF_MUTEX_WORD, SKIFF_EXCLUSIVE, &batch);
+    release(win, target, SKIFF_MUTEX_WORD, ++target->ticket == 0 ? 1 - SKIFF_TICKET : 1, &batch);
     skiff_batch_wait(&batch);
 }
 

@@ -13,9 +13,13 @@ void skiff_lock_acquire(const skiff_win_t *win, skiff_target_t *target, int type
 /* The caller has flushed the target, and waits for its batch afterwards. */
 void skiff_lock_release(const skiff_win_t *win, skiff_target_t *target);
 
-/* It is held only within one call, so its holder never leaves others waiting while it computes. */
-void skiff_mutex_acquire(const skiff_win_t *win, const skiff_target_t *target);
-void skiff_mutex_release(const skiff_win_t *win, const skiff_target_t *target);
+/*
+ * Origins get the mutex in the order of their tickets. It is held only within one call, so its
+ * holder never leaves others waiting while it computes. Acquiring it returns true if nobody has
+ * held it since this origin last released it.
+ */
+bool skiff_mutex_acquire(const skiff_win_t *win, skiff_target_t *target);
+void skiff_mutex_release(const skiff_win_t *win, skiff_target_t *target);
 
 /* Reads or writes bytes of the control block, and waits until that has been done. */
 void skiff_control_move(const skiff_win_t *win, const skiff_target_t *target, size_t offset,
