@@ -397,12 +397,12 @@ unsigned ucp_worker_progress(void *worker)
 static void target_serve(void)
 {
     for (long poll; (poll = shared->polls) >= 0;) {
+        device_step();
         if (poll != shared->answers) {
             for (int i = 0; i < TARGET_POLLS; i++) {
-                device_step();
                 MPI_Iprobe(peer, 0, comm, &(int){0}, MPI_STATUS_IGNORE);
+                device_step();
             }
-            device_step();
             shared->answers = poll;
         }
     }

@@ -48,6 +48,15 @@ class Measuring(samples.CommandTest):
         self.assertIn("Barrier latency on 3 ranks", self.bench("report", "out.json")[0])
         self.bench("plot", "out.json")
 
+    def test_compare_times_one_sided_calls_with_no_stack_for_the_ring(self) -> None:
+        names = ["osu_put_latency", "osu_get_bw", "osu_fop_latency"]
+        stacks = "skiff,skiff-no-ring"
+        options = ("--rounds", "1", "--benchmarks", ",".join(names), "--stacks", stacks)
+        self.bench("compare", *TINY, *options, "--sizes", "64", under=SIM)
+        rows = [(row["benchmark"], row["size"], *row["figures"]) for row in self.saved()["summary"]]
+        self.assertEqual(rows, list(zip(names, [64, 64, 1], ["skiff"] * 3, strict=True)))
+        self.assertGreater(self.saved()["runs"][2]["route"]["counters"]["atomics"], 0)
+
     def test_compare_times_bare_verbs(self) -> None:
         options = ("--rounds", "1", "--benchmarks", "bare_lat", "--stacks", "uct-write,ib_send_lat")
         self.bench("compare", *TINY, *options, under=SIM)

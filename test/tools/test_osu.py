@@ -36,7 +36,9 @@ class Tables(unittest.TestCase):
             ("MPI Broadcast Latency Test", "osu_bcast", "", "us"),
             ("MPI Allreduce Latency Test v5.3.2", "osu_allreduce", "5.3.2", "us"),
             ("MPI Allgather Latency Test v5.3.2", None, "5.3.2", "us"),
-            ("MPI_Put Bandwidth Test v4.4", None, "4.4", "MB/s"),
+            ("MPI_Put Bandwidth Test v4.4", "osu_put_bw", "4.4", "MB/s"),
+            ("MPI_Put Bi-directional Bandwidth Test v7.5", "osu_put_bibw", "7.5", "MB/s"),
+            ("MPI_Get_accumulate latency Test v7.5", "osu_get_acc_latency", "7.5", "us"),
         ):
             table = self.only(f"# OSU {title}\n1\t2.000000\n")
             self.assertEqual((table.program, table.version, table.unit), (program, version, unit))

@@ -26,6 +26,7 @@ class Benchmark:
     iterations: tuple[int, ...]  # in each span that it reaches
     command: tuple[str, ...] = ()  # an OSU program and its options, if that is not just the name
     is_collective: bool = False
+    is_one_sided: bool = False
 
     @property
     def is_osu(self) -> bool:
@@ -44,14 +45,22 @@ class Benchmark:
         return [span for span in zip(parts, self.iterations, strict=False) if span[0]]
 
 
+_LATENCY = (20000, 4000, 200)
+_BANDWIDTH = (1000, 200, 10)
 _COLLECTIVE = (4000, 4000, 200)
+
+
+def _one_sided(name: str, title: str, unit: str = "us", largest: int = ANY) -> Benchmark:
+    iterations = _LATENCY if unit == "us" else _BANDWIDTH
+    return Benchmark(name, title, unit, 1, largest, iterations, is_one_sided=True)
+
 
 BENCHMARKS = {
     benchmark.name: benchmark
     for benchmark in (
-        Benchmark("osu_latency", "Latency", "us", 1, ANY, (20000, 4000, 200)),
-        Benchmark("osu_bw", "Bandwidth", "MB/s", 1, ANY, (1000, 200, 10)),
-        Benchmark("osu_bibw", "Bandwidth both ways", "MB/s", 1, ANY, (1000, 200, 10)),
+        Benchmark("osu_latency", "Latency", "us", 1, ANY, _LATENCY),
+        Benchmark("osu_bw", "Bandwidth", "MB/s", 1, ANY, _BANDWIDTH),
+        Benchmark("osu_bibw", "Bandwidth both ways", "MB/s", 1, ANY, _BANDWIDTH),
         Benchmark("osu_mbw_mr", "Message rate", "msg/s", 1, 256, (5000,)),
         Benchmark(
             "osu_latency_vector",
@@ -67,6 +76,15 @@ BENCHMARKS = {
         Benchmark(
             "osu_allreduce", "Allreduce latency", "us", 4, MIB, _COLLECTIVE, is_collective=True
         ),
+        _one_sided("osu_put_latency", "Latency of a put and its flush"),
+        _one_sided("osu_get_latency", "Latency of a get and its flush"),
+        _one_sided("osu_put_bw", "Bandwidth of puts", "MB/s"),
+        _one_sided("osu_get_bw", "Bandwidth of gets", "MB/s"),
+        _one_sided("osu_put_bibw", "Bandwidth of puts both ways", "MB/s"),
+        _one_sided("osu_acc_latency", "Accumulate latency", largest=MIB),
+        _one_sided("osu_get_acc_latency", "Get-accumulate latency", largest=MIB),
+        _one_sided("osu_fop_latency", "Fetch-and-op latency", largest=1),
+        _one_sided("osu_cas_latency", "Compare-and-swap latency", largest=1),
         Benchmark("tag_lat", "UCP latency, by ucx_perftest", "us", 8, 8, (100000,)),
         Benchmark("tag_bw", "UCP message rate, by ucx_perftest", "msg/s", 8, 8, (500000,)),
         Benchmark("bare_lat", "The device's bare write and send times", "us", 8, 8, (50000,)),

@@ -81,14 +81,14 @@ def _number(value: float, _position: object = None) -> str:
 
 def _limit(chart: Chart, ceiling: Ceiling, size: int) -> float:
     """The best figure that the link's bandwidth allows at a size."""
-    doubled = ("osu_bibw", "osu_latency_vector")  # both ways, and half of the buffer
-    rate = ceiling.mb_s * (2 if chart.name in doubled else 1)
+    doubled = chart.name.endswith(("_bibw", "_vector"))  # both ways, and half of the buffer
+    rate = ceiling.mb_s * (2 if doubled else 1)
     return {"us": size / rate, "MB/s": rate, "msg/s": rate * 1e6 / size}[chart.unit]
 
 
 def _ceiling_label(chart: Chart, ceiling: Ceiling) -> str:
     link = f" ({ceiling.link})" if ceiling.link else ""
-    both = " each way" if chart.name == "osu_bibw" else ""
+    both = " each way" if chart.name.endswith("_bibw") else ""
     return f"Link's ceiling, {ceiling.mb_s:,.0f} MB/s{both}{link}"
 
 

@@ -26,6 +26,15 @@ PROGRAMS = {
     "multiplebandwidth/messagerate": "osu_mbw_mr",
     "broadcastlatency": "osu_bcast",
     "allreducelatency": "osu_allreduce",
+    "putlatency": "osu_put_latency",
+    "getlatency": "osu_get_latency",
+    "putbandwidth": "osu_put_bw",
+    "getbandwidth": "osu_get_bw",
+    "putbidirectionalbandwidth": "osu_put_bibw",
+    "accumulatelatency": "osu_acc_latency",
+    "getaccumulatelatency": "osu_get_acc_latency",
+    "fetchandoplatency": "osu_fop_latency",
+    "compareandswaplatency": "osu_cas_latency",
 }
 
 
@@ -39,7 +48,7 @@ class Table:
 
     @property
     def program(self) -> str | None:
-        return PROGRAMS.get(re.sub(r"^MPI(-\w+)?|[ -]", "", self.title).lower())
+        return PROGRAMS.get(re.sub(r"^MPI(-\w+)?|[ _-]", "", self.title).lower())
 
     @property
     def unit(self) -> str:

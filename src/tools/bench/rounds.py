@@ -3,7 +3,7 @@
 import os
 import secrets
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from . import benchmarks, launch, osu, verify
@@ -79,6 +79,8 @@ def command(job: Job, results: Results) -> list[str]:
 
 def attempt(job: Job, turn: int, results: Results, timeout: float) -> Run:
     name, stack = job.benchmark.name, job.stack
+    if job.benchmark.is_one_sided:
+        stack = replace(stack, used=())  # it may send too few messages to get a ring
     words = command(job, results)
     outcome = launch.run(words, timeout)
     values = benchmarks.figures(job.benchmark, Path(stack.commands[name][0]).name, outcome.output)

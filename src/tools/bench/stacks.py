@@ -20,6 +20,7 @@ MPICH = {"MPIR_CVAR_CH4_NETMOD": "ucx", "MPIR_CVAR_NOLOCAL": "1"}
 PEERS = {
     "openmpi": {
         "OMPI_MCA_pml": "ucx",
+        "OMPI_MCA_osc": "ucx",
         "OMPI_MCA_btl": "self",
         "OMPI_MCA_pml_ucx_tls": "any",
         "OMPI_MCA_pml_ucx_devices": "any",
@@ -45,12 +46,17 @@ class Stack:
         return replace(self, name=name, commands=commands, settings=self.settings | settings)
 
 
+def _beside_osu_latency(program: str) -> Path | None:
+    latency = find_program("osu_latency")
+    return min(latency.resolve().parent.parent.glob(f"*/{program}"), default=None) if latency else None
+
+
 def osu_programs(folder: Path | None, wanted: list[str], option: str) -> dict[str, list[str]]:
-    """Looks below the folder, or with none on PATH."""
+    """Looks below the folder. With none, it looks on PATH and in OSU's folder beside that."""
     commands = {}
     for name in (name for name in OSU if name in wanted):
         program, *options = BENCHMARKS[name].words
-        found = find_program(program)
+        found = find_program(program) or _beside_osu_latency(program)
         if folder:
             found = min((path for path in folder.rglob(program) if path.is_file()), default=None)
         if not found:
@@ -89,7 +95,8 @@ def multicast(base: Stack, name: str) -> Stack:
 
 def on_skiffs_mpi(base: Stack, setup: Setup) -> list[Stack]:
     ring_on = base.variant("skiff", {"UCX_SKIFF_RC_FAST_PATH": "y"})
-    ring_off = base.variant("skiff-no-ring", {"UCX_SKIFF_RC_FAST_PATH": "n"})
+    two_sided = [name for name, benchmark in BENCHMARKS.items() if not benchmark.is_one_sided]
+    ring_off = base.variant("skiff-no-ring", {"UCX_SKIFF_RC_FAST_PATH": "n"}, *two_sided)
     stacks = [replace(ring_on, used=("ring_sent",)), replace(ring_off, unused=("ring_sent",))]
     if "skiff_mc" in setup.transports:
         stacks.append(multicast(base, "skiff-mcast"))

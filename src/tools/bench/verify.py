@@ -9,7 +9,8 @@ from .stacks import Stack
 
 
 def read_route(log: str) -> Route:
-    lanes = re.findall(r" cfg#\d+ .*?\b(?:tag|am)\(([^)]*)\)", log)
+    endpoints = "\n".join(re.findall(r" cfg#\d+ (.*)", log))
+    lanes = re.findall(r"\b(?:tag|am|rma|amo)(?:_am)?\(([^)]*)\)", endpoints)
     counters: Counter[str] = Counter()
     for line in re.findall(r"\bskiff_(?:rc/\S+|mpi): (.*)", log):
         counters.update({name: int(count) for name, count in re.findall(r"(\w+)=(\d+)", line)})
