@@ -28,6 +28,8 @@ SKIFF_DEPENDENCY([pmix], [PMIX], [pmix], [pmix.h], [-lpmix], [PMIx_Init],
 SKIFF_UCX_ABI([It lies in the prefix of verbs or PMIx, and hides the one from --with-ucx.],
               [$VERBS_CPPFLAGS $PMIX_CPPFLAGS], [$VERBS_LIBS $PMIX_LIBS])
 
+SKIFF_FORTRAN
+
 dnl Older releases of rdma-core give XDR as NDR.
 skiff_saved_CPPFLAGS=$CPPFLAGS
 CPPFLAGS="$VERBS_CPPFLAGS $CPPFLAGS"
@@ -72,4 +74,5 @@ AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
 
 AC_MSG_NOTICE([direct posting on ConnectX (mlx5dv.h): $have_mlx5dv])
+AC_MSG_NOTICE([Fortran bindings for mpifort: ${MPICH_PREFIX:-none, see --with-mpich}])
 AC_MSG_NOTICE([the plugin will load into UCX 1.$skiff_ucx_minor.x built without --enable-stats, and no other])

@@ -72,3 +72,46 @@ AC_RUN_IFELSE(
 CPPFLAGS=$skiff_saved_CPPFLAGS
 LIBS=$skiff_saved_LIBS
 ])
+
+# SKIFF_FORTRAN
+#
+# Adds --with-mpich=DIR, and sets MPICH_PREFIX, FC and FORTRAN_OPTIONS. Only mpifort uses them, so
+# Skiff builds without either MPICH or a Fortran compiler.
+AC_DEFUN([SKIFF_FORTRAN], [
+AC_ARG_WITH([mpich], [AS_HELP_STRING([--with-mpich=DIR],
+            [take the Fortran bindings from the MPICH or MVAPICH that is installed under DIR])])
+AC_ARG_VAR([FC], [the Fortran compiler that mpifort runs; gfortran by default])
+: "${FC:=gfortran}"
+. "$srcdir/src/tools/find-mpich.sh"
+
+AC_MSG_CHECKING([for MPICH's Fortran bindings])
+MPICH_PREFIX=
+AS_CASE([$with_mpich],
+    [no], [],
+    [yes|""], [
+        skiff_file=$(command -v mpichversion)
+        for skiff_root in "$($PKG_CONFIG --variable=prefix mpich 2>/dev/null)" \
+                          "${skiff_file%/bin/mpichversion}" /usr/local /usr; do
+            AS_IF([find_mpich "$skiff_root"], [MPICH_PREFIX=$skiff_root; break])
+        done],
+    [AS_IF([find_mpich "$with_mpich"], [
+        MPICH_PREFIX=$(cd "$with_mpich" && pwd)
+        SKIFF_WITH_OPTIONS="$SKIFF_WITH_OPTIONS --with-mpich='$MPICH_PREFIX'"])])
+AC_MSG_RESULT([${MPICH_PREFIX:-no}])
+AS_IF([test -z "$MPICH_PREFIX" && test "${with_mpich:-no}" != no],
+      [AC_MSG_ERROR([--with-mpich=$with_mpich leads to no mpif.h and libmpifort.so. Install Debian's
+libmpich-dev or conda-forge's mpich and name its prefix, or drop the option.])])
+
+dnl Without the option, gfortran 10 and later refuse a file that sends buffers of two types.
+FORTRAN_OPTIONS=-fallow-argument-mismatch
+echo end >conftest.f90
+AS_IF([$FC -c conftest.f90 >&AS_MESSAGE_LOG_FD 2>&1], [
+    $FC $FORTRAN_OPTIONS -c conftest.f90 >&AS_MESSAGE_LOG_FD 2>&1 || FORTRAN_OPTIONS=
+    printf 'use mpi\nend\n' >conftest.f90
+    AS_IF([test -n "$MPICH_PREFIX" && ! $FC -I"$mpich_includedir" -c conftest.f90 >&AS_MESSAGE_LOG_FD 2>&1],
+          [AC_MSG_WARN([$FC cannot read the modules in $mpich_includedir, so only mpif.h will
+work. Set FC to the compiler that built that MPICH.])])])
+rm -f conftest.f90 conftest.$ac_objext
+AC_SUBST([MPICH_PREFIX])
+AC_SUBST([FORTRAN_OPTIONS])
+])

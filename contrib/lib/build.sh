@@ -35,9 +35,28 @@ need_conda() {
     echo "$*" >"$folder/.skiff-packages"
 }
 
+# need_unpacked NAME PACKAGE...: unpacks Debian's packages into a folder of their own. Installed,
+# an MPI would become the system's mpicc, mpi.h and libmpi.so.
+need_unpacked() {
+    local folder=$deps/$1 archive
+    shift
+
+    [ "$(cat "$folder/.skiff-packages" 2>/dev/null)" != "$*" ] || return 0
+    say "unpacking $* from Debian"
+    rm -rf "$folder"
+    mkdir -p "$folder"
+    apt_update "$@"
+    quietly apt-download env -C "$folder" apt-get download "$@"
+    for archive in "$folder"/*.deb; do
+        dpkg-deb -x "$archive" "$folder"
+        rm "$archive"
+    done
+    echo "$*" >"$folder/.skiff-packages"
+}
+
 need_dependencies() {
     need_conda ucx ucx=1.22 rdma-core openmpi=5 # Open MPI brings prterun
-    need_conda mvapich mvapich=4.1              # and MVAPICH brings OSU
+    need_conda mvapich mvapich=4.1              # and MVAPICH brings OSU and Fortran's bindings
     need_packages build-essential autoconf automake libtool pkg-config libpmix-dev
 }
 
@@ -45,7 +64,7 @@ need_dependencies() {
 configure_skiff() {
     local folder=$build/$1
     shift
-    local options=(--with-ucx="$ucx" --with-verbs="$ucx" "$@")
+    local options=(--with-ucx="$ucx" --with-verbs="$ucx" --with-mpich="$deps/mvapich" "$@")
 
     say "building in $folder"
     [ -x "$top/configure" ] || quietly autogen "$top/autogen.sh"

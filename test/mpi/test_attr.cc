@@ -1,4 +1,4 @@
-// What a program attaches to objects: attributes and info.
+// What a program attaches to objects: attributes, info, and a window's error handler.
 #include "world.h"
 
 #include <map>
@@ -8,6 +8,7 @@ namespace
 
 using Attribute = MpiTest;
 using Info = MpiTest;
+using WindowAttachments = MpiTest;
 using Pairs = std::map<std::string, std::string>;
 
 // The attribute calls of communicators or of datatypes, whose handles are both integers.
@@ -87,6 +88,20 @@ int key_of(const Family &family, MPI_Comm_copy_attr_function *copy,
 
     EXPECT_OK(family.create_key(copy, remove, &key, log));
     return key;
+}
+
+std::vector<std::pair<int, int>> handled_errors; // each with its object
+
+void note_handled_error(int *object, int *code, ...) // NOLINT(cert-dcl50-cpp)
+{
+    handled_errors.emplace_back(*object, ASK(MPI_Error_class, *code));
+}
+
+template <typename Value> Value *window_attribute(MPI_Win win, int key)
+{
+    Value *found = nullptr;
+
+    return ASK(MPI_Win_get_attr, win, key, &found) != 0 ? found : nullptr;
 }
 
 Pairs read_and_free(MPI_Info info)
@@ -303,4 +318,80 @@ TEST_F(Info, ACommunicatorKeepsItsOwnCopyOfAnAssertionWhichADuplicateDoesNotInhe
         EXPECT_EQ(read_and_free(ASK(MPI_Comm_get_info, comms[i]))[key] == "true", i < 2) << i;
         EXPECT_OK(MPI_Comm_free(&comms[i]));
     }
+}
+
+TEST_F(WindowAttachments, ThePredefinedAttributesDescribeItsMemory)
+{
+    int *base = nullptr;
+    const MPI_Aint size = 8 + 4L * world_rank;
+    MPI_Win win = ASK(MPI_Win_allocate, size, 4, MPI_INFO_NULL, MPI_COMM_WORLD, &base);
+
+    EXPECT_EQ(window_attribute<int>(win, MPI_WIN_BASE), base);
+    EXPECT_EQ(*window_attribute<MPI_Aint>(win, MPI_WIN_SIZE), size);
+    EXPECT_EQ(*window_attribute<int>(win, MPI_WIN_DISP_UNIT), 4);
+    EXPECT_EQ(*window_attribute<int>(win, MPI_WIN_CREATE_FLAVOR), MPI_WIN_FLAVOR_ALLOCATE);
+    EXPECT_EQ(*window_attribute<int>(win, MPI_WIN_MODEL), MPI_WIN_UNIFIED);
+    EXPECT_OK(MPI_Win_free(&win));
+}
+
+TEST_F(WindowAttachments, AnAttributeIsDeletedWhenItIsReplacedOrRemovedAndWithItsWindow)
+{
+    int values[] = {0, 1, 2};
+    Log log;
+    int key = MPI_KEYVAL_INVALID;
+    int foreign_key = key_of(COMMS, nullptr, nullptr, nullptr);
+    MPI_Win win = ASK(MPI_Win_create_dynamic, MPI_INFO_NULL, MPI_COMM_WORLD);
+
+    EXPECT_OK(MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN));
+    EXPECT_OK(MPI_Win_create_keyval(MPI_WIN_NULL_COPY_FN, note_deletion, &key, &log));
+
+    const decltype(log.calls) expected = {
+        {'d', win, key, 0}, {'d', win, key, 1}, {'d', win, key, 2}};
+    EXPECT_OK(MPI_Win_set_attr(win, key, &values[0]));
+    EXPECT_OK(MPI_Win_set_attr(win, key, &values[1]));
+    EXPECT_EQ(window_attribute<int>(win, key), &values[1]);
+    EXPECT_OK(MPI_Win_delete_attr(win, key));
+    EXPECT_EQ(window_attribute<int>(win, key), nullptr);
+    EXPECT_OK(MPI_Win_set_attr(win, key, &values[2]));
+    EXPECT_CLASS(MPI_Win_set_attr(win, foreign_key, nullptr), MPI_ERR_KEYVAL);
+    EXPECT_CLASS(MPI_Win_set_attr(win, MPI_WIN_SIZE, nullptr), MPI_ERR_KEYVAL);
+    EXPECT_OK(MPI_Win_free_keyval(&key));
+    EXPECT_OK(MPI_Win_free(&win));
+    EXPECT_OK(MPI_Comm_free_keyval(&foreign_key));
+    EXPECT_EQ(log.calls, expected);
+}
+
+TEST_F(WindowAttachments, ItsErrorHandlerIsFatalAtFirstAndThenGetsItsErrors)
+{
+    MPI_Win win = ASK(MPI_Win_create_dynamic, MPI_INFO_NULL, MPI_COMM_WORLD);
+    MPI_Errhandler handler = ASK(MPI_Win_create_errhandler, note_handled_error);
+
+    handled_errors.clear();
+    EXPECT_EQ(ASK(MPI_Win_get_errhandler, win), MPI_ERRORS_ARE_FATAL);
+    EXPECT_OK(MPI_Win_set_errhandler(win, handler));
+
+    MPI_Errhandler again = ASK(MPI_Win_get_errhandler, win);
+    EXPECT_EQ(again, handler);
+    EXPECT_OK(MPI_Errhandler_free(&again));
+    EXPECT_OK(MPI_Errhandler_free(&handler));
+    EXPECT_OK(MPI_Win_call_errhandler(win, MPI_ERR_RMA_SYNC));
+    MPI_Win_delete_attr(win, MPI_KEYVAL_INVALID);
+    EXPECT_EQ(handled_errors,
+              (decltype(handled_errors){{win, MPI_ERR_RMA_SYNC}, {win, MPI_ERR_KEYVAL}}));
+    EXPECT_OK(MPI_Win_free(&win));
+}
+
+TEST_F(WindowAttachments, AnErrorHandlerServesOnlyItsOwnKindOfObjectInSkiff)
+{
+    MPI_Win win = ASK(MPI_Win_create_dynamic, MPI_INFO_NULL, MPI_COMM_WORLD);
+    MPI_Errhandler for_window = ASK(MPI_Win_create_errhandler, note_handled_error);
+    MPI_Errhandler for_comm = ASK(MPI_Comm_create_errhandler, note_handled_error);
+
+    EXPECT_OK(MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN));
+    EXPECT_CLASS(MPI_Win_set_errhandler(win, for_comm), MPI_ERR_ARG);
+    EXPECT_CLASS(MPI_Comm_set_errhandler(MPI_COMM_WORLD, for_window), MPI_ERR_ARG);
+    EXPECT_EQ(ASK(MPI_Win_get_errhandler, win), MPI_ERRORS_RETURN);
+    EXPECT_OK(MPI_Errhandler_free(&for_window));
+    EXPECT_OK(MPI_Errhandler_free(&for_comm));
+    EXPECT_OK(MPI_Win_free(&win));
 }

@@ -1,8 +1,21 @@
 // Errors and their handlers, and what the library says of itself.
 #include "world.h"
 
+// MPICH's extensions, through which its libraries for Fortran and C++ make their callbacks.
+extern "C" int MPIX_Op_create_x(void (*)(void *, void *, MPI_Count, MPI_Datatype, void *),
+                                void (*)(void *), int, void *, MPI_Op *);
+extern "C" int MPIX_Comm_create_errhandler_x(void (*)(MPI_Comm, int, void *), void (*)(void *),
+                                             void *, MPI_Errhandler *);
+
 namespace
 {
+
+using Closure = MpiTest;
+
+void note_destruction(void *trace)
+{
+    *static_cast<std::string *>(trace) += 'd';
+}
 
 using Runtime = MpiTest;
 using Errors = std::vector<std::pair<MPI_Comm, int>>;
@@ -296,4 +309,40 @@ TEST_F(BadArgument, ToATopologyOrAnInfoGivesItsClass)
     EXPECT_CLASS(MPI_Info_get_nthkey(info, 0, key), MPI_ERR_ARG);
     EXPECT_OK(MPI_Info_free(&info));
     EXPECT_OK(MPI_Comm_free(&line));
+}
+
+TEST_F(Closure, AnOperatorsStateOutlivesItsReductionsInSkiff)
+{
+    auto add = [](void *in, void *inout, MPI_Count count, MPI_Datatype type, void *trace) {
+        EXPECT_EQ(*static_cast<std::string *>(trace), "");
+        EXPECT_OK(MPI_Reduce_local_c(in, inout, count, type, MPI_SUM));
+    };
+    std::string trace;
+    const int one = 1;
+    int sum = 0;
+    MPI_Op used = ASK(MPIX_Op_create_x, +add, note_destruction, 1, &trace);
+    MPI_Op unused = ASK(MPIX_Op_create_x, +add, note_destruction, 1, &trace);
+    MPI_Request request = ASK(MPI_Iallreduce, &one, &sum, 1, MPI_INT, used, MPI_COMM_WORLD);
+
+    EXPECT_OK(MPI_Op_free(&used));
+    EXPECT_OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
+    EXPECT_OK(MPI_Op_free(&unused));
+    EXPECT_EQ(std::tuple(sum, trace), std::tuple(world_size, "dd"));
+    EXPECT_CLASS(MPIX_Op_create_x(nullptr, nullptr, 1, nullptr, &used), MPI_ERR_ARG);
+}
+
+TEST_F(Closure, AnErrorHandlersStateIsDestroyedWithItsLastUser)
+{
+    auto note = [](MPI_Comm /*comm*/, int code, void *trace) {
+        *static_cast<std::string *>(trace) += code == MPI_ERR_TAG ? 't' : '?';
+    };
+    std::string trace;
+    MPI_Errhandler handler = ASK(MPIX_Comm_create_errhandler_x, +note, note_destruction, &trace);
+    MPI_Comm comm = ASK(MPI_Comm_dup, MPI_COMM_SELF);
+
+    EXPECT_OK(MPI_Comm_set_errhandler(comm, handler));
+    EXPECT_OK(MPI_Errhandler_free(&handler));
+    EXPECT_OK(MPI_Comm_call_errhandler(comm, MPI_ERR_TAG));
+    EXPECT_OK(MPI_Comm_free(&comm));
+    EXPECT_EQ(trace, "td");
 }

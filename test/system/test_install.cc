@@ -165,7 +165,10 @@ TEST_F(Installed, TheLibrariesExportOnlyTheirPublicSymbols)
     EXPECT_EQ(succeed(exports("ucx/libuct_skiff.so") + "xargs"),
               "skiff_cache_limits skiff_closed_counters skiff_iface_counters skiff_rc_iface_paths "
               "ucs_module_global_init\n");
-    EXPECT_EQ(succeed(exports("libmpi.so") + "grep -Ev '^P?MPIX?_'"), "MPIR_Dup_fn\n");
+    EXPECT_EQ(succeed(exports("libmpi.so") + "grep -Ev '^(P?MPIX?|MPII)_' | xargs"),
+              "MPIR_C_MPI_UNWEIGHTED MPIR_C_MPI_WEIGHTS_EMPTY MPIR_Dup_fn "
+              "MPIR_F08_MPI_STATUSES_IGNORE_OBJ MPIR_F08_MPI_STATUS_IGNORE_OBJ MPIR_fortran_false "
+              "MPIR_fortran_true\n");
     EXPECT_EQ(succeed(exports("skiff/libskiffsim.so") + "grep -Ev '^(_?ibv|rdma)_' | xargs"),
               "__xstat access getrlimit mlx5dv_create_cq mlx5dv_create_qp mlx5dv_init_obj "
               "mlx5dv_is_supported mlx5dv_query_device sched_yield skiff_sim_step stat\n");

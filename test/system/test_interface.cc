@@ -59,7 +59,8 @@ TEST_F(MpiInterface, HasEachOfMpichsFunctionsUnderBothNamesAndWithItsPrototype)
         cc -fsyntax-only -Itheirs -DMPICHCONF_H_INCLUDED -include mpi.h ours.c &&
         diff <(grep -o 'P\?MPI_[A-Z][a-z_][a-z_0-9]* *(' ours.c | tr -d ' (' | sort) \
              <(grep '^P\?MPI_.*[a-z]' ours.names) &&
-        diff ours.names <(grep '^P\?MPIX\?_\|^MPIR_Dup_fn$' theirs.names) && wc -l <ours.c)sh");
+        public() { grep '^P\?MPIX\?_\|^MPIR_Dup_fn$' "$1" | grep -v MPIX_Delete_error; } && # MPICH 4.0's
+        diff <(public ours.names) <(public theirs.names) && wc -l <ours.c)sh");
 
     EXPECT_GE(std::stol(output), 1400);
 }
@@ -105,12 +106,12 @@ TEST_F(MpiInterface, TheManualListsExactlyTheFunctionsThatDoNotRefuseByName)
 
 TEST_F(MpiInterface, AFunctionThatIsLeftOutCompilesAndThenEndsTheJobWithItsName)
 {
-    build(R"(MPI_Win window;
-             MPI_Win_create(&rank, sizeof(rank), 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);)");
+    build(R"(MPI_File file;
+             MPI_File_open(MPI_COMM_WORLD, "data", MPI_MODE_RDONLY, MPI_INFO_NULL, &file);)");
 
     Outcome outcome = run("UCX_TLS=self ./job");
     EXPECT_EQ(outcome.status, 44); // MPI_ERR_UNSUPPORTED_OPERATION
-    EXPECT_TRUE(contains(outcome.output, "MPI_Win_create: Skiff does not have this function"));
+    EXPECT_TRUE(contains(outcome.output, "MPI_File_open: Skiff does not have this function"));
 }
 
 TEST_F(MpiInterface, AProgramBuiltForMpichRunsOnSkiffEvenIfItsRpathNamesMpich)

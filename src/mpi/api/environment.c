@@ -3,6 +3,7 @@
 #include "common/setting_types.h"
 #include "mpi/base/text.h"
 
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -14,6 +15,19 @@ void skiff_processor_name(char *name, int *length)
 
     gethostname(host, HOST_NAME_MAX);
     skiff_text_return(host, MPI_MAX_PROCESSOR_NAME, name, length);
+}
+
+/* Those bindings would pass Open MPI's pointers as handles, and the program would crash later. */
+int skiff_check_libraries(void)
+{
+    if (dlsym(RTLD_DEFAULT, "ompi_init_f") != NULL) {
+        return skiff_error(
+            MPI_ERR_OTHER,
+            "this program is linked to Open MPI's Fortran library, which cannot work "
+            "with Skiff: build it with Skiff's mpifort, or for CMake set MPI_HOME to "
+            "Skiff's prefix");
+    }
+    return MPI_SUCCESS;
 }
 
 int skiff_alloc_mem(MPI_Aint size, const skiff_info_t *info, void **memory)

@@ -1,4 +1,4 @@
-/* The services that need no state: the host's name, its clock and memory. */
+/* The services that need no state: the host's name, its clock, memory, and what else is loaded. */
 #ifndef SKIFF_MPI_ENVIRONMENT_H
 #define SKIFF_MPI_ENVIRONMENT_H
 
@@ -7,6 +7,9 @@
 #include <time.h>
 
 void skiff_processor_name(char *name, int *length);
+
+/* Refuses a program that was built with the Fortran bindings of Open MPI. */
+int skiff_check_libraries(void);
 
 /* info may be NULL. */
 int skiff_alloc_mem(MPI_Aint size, const skiff_info_t *info, void **memory);

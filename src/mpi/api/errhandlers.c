@@ -10,13 +10,9 @@ int skiff_comm_set_errhandler(MPI_Comm handle, MPI_Errhandler errhandler)
     if (comm == NULL || skiff_comm_find(MPI_COMM_WORLD) == NULL) {
         return skiff_comm_invalid(handle);
     }
-    error = skiff_errhandler_check(errhandler);
-    if (error != MPI_SUCCESS) {
-        return error;
+    error = skiff_errhandler_assign(&comm->errhandler, errhandler, SKIFF_ERRHANDLER_COMM);
+    if (error == MPI_SUCCESS) {
+        comm->has_own_errhandler = true;
     }
-    skiff_errhandler_hold(errhandler);
-    skiff_errhandler_release(comm->errhandler);
-    comm->errhandler = errhandler;
-    comm->has_own_errhandler = true;
-    return MPI_SUCCESS;
+    return error;
 }

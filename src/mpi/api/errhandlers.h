@@ -1,4 +1,4 @@
-/* Gives an object its error handler. */
+/* Gives a communicator its error handler. */
 #ifndef SKIFF_MPI_ERRHANDLERS_H
 #define SKIFF_MPI_ERRHANDLERS_H
 

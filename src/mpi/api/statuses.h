@@ -1,4 +1,4 @@
-/* What a program reads from a status, or writes to one, in terms of a datatype. */
+/* What a program reads from a status or writes to one, in terms of a datatype or a language. */
 #ifndef SKIFF_MPI_STATUSES_H
 #define SKIFF_MPI_STATUSES_H
 
@@ -8,6 +8,23 @@
 static inline int skiff_status_needed(void)
 {
     return skiff_error(MPI_ERR_ARG, "it needs a status, and not NULL or MPI_STATUS_IGNORE");
+}
+
+static inline bool skiff_status_is_ignored(const void *status)
+{
+    return status == MPI_STATUS_IGNORE || status == MPI_F_STATUS_IGNORE ||
+           status == MPI_F_STATUSES_IGNORE || status == MPI_F08_STATUS_IGNORE ||
+           status == MPI_F08_STATUSES_IGNORE;
+}
+
+/* C's status and both of Fortran's are the same five integers. */
+static inline int skiff_status_convert(const void *from, void *to)
+{
+    if (skiff_status_is_ignored(from) || skiff_status_is_ignored(to)) {
+        return skiff_status_needed();
+    }
+    memmove(to, from, sizeof(MPI_Status));
+    return MPI_SUCCESS;
 }
 
 static inline MPI_Count skiff_status_items(const MPI_Status *status, const skiff_type_t *type)

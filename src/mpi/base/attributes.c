@@ -13,16 +13,27 @@ typedef struct {
     MPI_Copy_function *copy;
     MPI_Delete_function *delete;
     void *extra;
+    skiff_copy_proxy_t *copy_proxy; /* both are NULL if the callbacks are C's */
+    skiff_delete_proxy_t *delete_proxy;
 } keyval_t;
+
+typedef struct {
+    void *bits;
+    enum skiff_value_form form;
+} value_t;
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
+               "an integer of either width must start where the bits of a value do");
 
 struct skiff_attribute {
     skiff_attribute_t *next;
     keyval_t *key;
-    void *value;
+    value_t value;
 };
 
 skiff_handles_t skiff_comm_keys = {.kind = 0xa4400000};
 skiff_handles_t skiff_type_keys = {.kind = 0xe4c00000};
+skiff_handles_t skiff_win_keys = {.kind = 0xa6000000};
 
 int MPIR_Dup_fn(int handle, int keyval, void *extra, void *in, void *out, int *flag)
 {
@@ -41,7 +52,7 @@ int skiff_key_create(skiff_handles_t *keys, MPI_Copy_function *copy, MPI_Delete_
     int error = skiff_handle_create(keys, sizeof(*key), (void **)&key, keyval);
 
     if (error == MPI_SUCCESS) {
-        *key = (keyval_t){keys, *keyval, 1, false, copy, delete_fn, extra};
+        *key = (keyval_t){keys, *keyval, 1, false, copy, delete_fn, extra, NULL, NULL};
     }
     return error;
 }
@@ -77,13 +88,23 @@ int skiff_key_free(const skiff_handles_t *keys, int *keyval)
     return MPI_SUCCESS;
 }
 
-static int check_callback(int code)
+void skiff_key_set_proxies(int keyval, skiff_copy_proxy_t *copy, skiff_delete_proxy_t *delete_fn)
 {
-    if (code == MPI_SUCCESS) {
-        return MPI_SUCCESS;
+    const skiff_handles_t *tables[] = {&skiff_comm_keys, &skiff_type_keys, &skiff_win_keys};
+
+    for (size_t i = 0; i < ucs_static_array_size(tables); i++) {
+        keyval_t *key = skiff_handle_find(tables[i], keyval);
+
+        if (key != NULL) {
+            key->copy_proxy = copy;
+            key->delete_proxy = delete_fn;
+        }
     }
-    return skiff_error(skiff_code_text(code) != NULL ? code : MPI_ERR_OTHER,
-                       "an attribute's callback has returned %d", code);
+}
+
+static void *value_for_c(value_t *value)
+{
+    return value->form == SKIFF_VALUE_POINTER ? value->bits : (void *)&value->bits;
 }
 
 /* Returns the link that points to the key's attribute, or the NULL link that ends the list. */
@@ -95,7 +116,7 @@ static skiff_attribute_t **attribute_find(skiff_attribute_t **list, const keyval
     return list;
 }
 
-static int attribute_insert(skiff_attribute_t **place, keyval_t *key, void *value)
+static int attribute_insert(skiff_attribute_t **place, keyval_t *key, value_t value)
 {
     skiff_attribute_t *attribute = malloc(sizeof(*attribute));
 
@@ -119,6 +140,16 @@ static void attribute_remove(skiff_attribute_t **place)
     }
 }
 
+static int delete_callback_run(const keyval_t *key, int owner, value_t value)
+{
+    int code =
+        key->delete_proxy != NULL
+            ? key->delete_proxy(key->delete, owner, key->handle, value.form, value.bits, key->extra)
+            : key->delete (owner, key->handle, value_for_c(&value), key->extra);
+
+    return skiff_code_of_callback(code, "an attribute's");
+}
+
 /* The callback may change the list, and free the key. */
 static int attribute_delete(skiff_attribute_t **list, int owner, keyval_t *key)
 {
@@ -127,7 +158,7 @@ static int attribute_delete(skiff_attribute_t **list, int owner, keyval_t *key)
 
     key->users++;
     if (attribute != NULL && key->delete != NULL) {
-        error = check_callback(key->delete (owner, key->handle, attribute->value, key->extra));
+        error = delete_callback_run(key, owner, attribute->value);
     }
     if (error == MPI_SUCCESS) {
         attribute_remove(attribute_find(list, key));
@@ -145,7 +176,7 @@ int skiff_attribute_delete(const skiff_handles_t *keys, skiff_attribute_t **list
 }
 
 int skiff_attribute_set(const skiff_handles_t *keys, skiff_attribute_t **list, int owner,
-                        int keyval, void *value)
+                        int keyval, void *value, enum skiff_value_form form)
 {
     keyval_t *key = skiff_handle_find(keys, keyval);
     int error;
@@ -157,7 +188,7 @@ int skiff_attribute_set(const skiff_handles_t *keys, skiff_attribute_t **list, i
     // NOLINTBEGIN(clang-analyzer-unix.Malloc): the line above keeps the key
     error = attribute_delete(list, owner, key);
     if (error == MPI_SUCCESS) {
-        error = attribute_insert(list, key, value);
+        error = attribute_insert(list, key, (value_t){value, form});
     }
     key_release(key);
     // NOLINTEND(clang-analyzer-unix.Malloc)
@@ -165,10 +196,10 @@ int skiff_attribute_set(const skiff_handles_t *keys, skiff_attribute_t **list, i
 }
 
 int skiff_attribute_get(const skiff_handles_t *keys, skiff_attribute_t **list, int keyval,
-                        void **value, int *flag)
+                        void **value, int *flag, enum skiff_value_form form)
 {
     const keyval_t *key = skiff_handle_find(keys, keyval);
-    const skiff_attribute_t *attribute;
+    skiff_attribute_t *attribute;
 
     if (key == NULL) {
         return key_invalid(keyval);
@@ -181,19 +212,37 @@ int skiff_attribute_get(const skiff_handles_t *keys, skiff_attribute_t **list, i
     if (value == NULL) {
         return skiff_null_argument("attribute_val");
     }
-    *value = attribute->value;
+    *value = form == SKIFF_VALUE_POINTER ? value_for_c(&attribute->value) : attribute->value.bits;
     return MPI_SUCCESS;
+}
+
+/* A C callback that returns the pointer which it was given has copied the value, in any form. */
+static int copy_callback_run(const keyval_t *key, int owner, value_t *value, int *keep)
+{
+    void *copied = NULL;
+    int code;
+
+    if (key->copy_proxy != NULL) {
+        code = key->copy_proxy(key->copy, owner, key->handle, key->extra, value->form, value->bits,
+                               &copied, keep);
+        value->bits = copied;
+    } else {
+        code = key->copy(owner, key->handle, key->extra, value_for_c(value), &copied, keep);
+        if (copied != value_for_c(value)) {
+            *value = (value_t){copied, SKIFF_VALUE_POINTER};
+        }
+    }
+    return skiff_code_of_callback(code, "an attribute's");
 }
 
 static int attribute_copy(const skiff_attribute_t *original, int owner, skiff_attribute_t **copies)
 {
-    keyval_t *key = original->key;
-    void *value = NULL;
+    value_t value = original->value;
     int keep = 0;
-    int error =
-        check_callback(key->copy(owner, key->handle, key->extra, original->value, &value, &keep));
+    int error = copy_callback_run(original->key, owner, &value, &keep);
 
-    return error == MPI_SUCCESS && keep != 0 ? attribute_insert(copies, key, value) : error;
+    return error == MPI_SUCCESS && keep != 0 ? attribute_insert(copies, original->key, value)
+                                             : error;
 }
 
 /* It works on a copy of the list, since a callback may change the original. */

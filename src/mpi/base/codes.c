@@ -129,6 +129,15 @@ static int class_of(int code)
     return own != NULL ? own->class : code;
 }
 
+int skiff_code_of_callback(int code, const char *owner)
+{
+    if (code == MPI_SUCCESS) {
+        return MPI_SUCCESS;
+    }
+    return skiff_error(skiff_code_text(code) != NULL ? code : MPI_ERR_OTHER,
+                       "%s callback has returned %d", owner, code);
+}
+
 int skiff_code_class(int code, int *class)
 {
     if (skiff_code_text(code) == NULL) {

@@ -10,6 +10,9 @@ extern int skiff_last_error_code;
 /* Returns NULL for a number that is neither a class nor an added code. */
 const char *skiff_code_text(int code);
 
+/* The error of a call whose callback has returned that code. owner is as in "a request's". */
+int skiff_code_of_callback(int code, const char *owner);
+
 int skiff_code_class(int code, int *class);
 int skiff_code_describe(int code, char *string, int *length);
 int skiff_code_add_class(int *class);

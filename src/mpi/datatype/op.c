@@ -10,11 +10,42 @@
 
 #define SKIFF_UNPACK_ROOM 65536 /* for the items that a user's operator gets at once */
 
+typedef struct user_op {
+    skiff_op_t op;
+    void (*destructor)(void *state);
+    struct user_op *next; /* among the retired ones */
+} user_op_t;
+
 static skiff_handles_t user_ops = {.kind = 0x98000000};
+static user_op_t *retired_ops; /* they have been freed, and their destructors have yet to run */
+
+static void op_retire(void *object)
+{
+    user_op_t *own = object;
+
+    if (own->destructor == NULL) {
+        free(own);
+        return;
+    }
+    own->next = retired_ops;
+    retired_ops = own;
+}
+
+static void retired_ops_destroy(void)
+{
+    while (retired_ops != NULL) {
+        user_op_t *own = retired_ops;
+
+        retired_ops = own->next;
+        own->destructor(own->op.state);
+        free(own);
+    }
+}
 
 void skiff_ops_finalize(void)
 {
-    skiff_handles_clear(&user_ops, free);
+    skiff_handles_clear(&user_ops, op_retire);
+    retired_ops_destroy();
 }
 
 static bool is_predefined(MPI_Op handle)
@@ -27,47 +58,60 @@ static int op_invalid(MPI_Op handle)
     return skiff_error(MPI_ERR_OP, "0x%x is not an operator, or has been freed", handle);
 }
 
-int skiff_op_create(skiff_op_t op, MPI_Op *handle)
+int skiff_op_create(skiff_op_t op, void (*destructor)(void *state), MPI_Op *handle)
 {
-    skiff_op_t *own;
-    int error = skiff_handle_create(&user_ops, sizeof(op), (void **)&own, handle);
+    user_op_t *own;
+    int error = skiff_handle_create(&user_ops, sizeof(*own), (void **)&own, handle);
 
     if (error == MPI_SUCCESS) {
-        *own = op;
+        *own = (user_op_t){.op = op, .destructor = destructor};
     }
     return error;
 }
 
-int skiff_op_free(MPI_Op *handle)
+void skiff_op_set_proxy(MPI_Op handle, skiff_op_proxy_t *proxy)
 {
-    skiff_op_t *op = skiff_handle_find(&user_ops, *handle);
+    user_op_t *own = skiff_handle_find(&user_ops, handle);
+
+    if (own != NULL) {
+        own->op.convention = SKIFF_OP_PROXY;
+        own->op.proxy = proxy;
+    }
+}
+
+int skiff_op_free(MPI_Op *handle, bool (*is_reducing)(void))
+{
+    user_op_t *own = skiff_handle_find(&user_ops, *handle);
 
     if (is_predefined(*handle)) {
         return skiff_error(MPI_ERR_OP, "a predefined operator cannot be freed");
     }
-    if (op == NULL) {
+    if (own == NULL) {
         return op_invalid(*handle);
     }
-    free(op);
     skiff_handle_remove(&user_ops, *handle);
     *handle = MPI_OP_NULL;
+    op_retire(own);
+    if (retired_ops != NULL && !is_reducing()) {
+        retired_ops_destroy();
+    }
     return MPI_SUCCESS;
 }
 
 int skiff_op_commutes(MPI_Op handle, int *commutes)
 {
-    const skiff_op_t *op = skiff_handle_find(&user_ops, handle);
+    const user_op_t *own = skiff_handle_find(&user_ops, handle);
 
-    if (op == NULL && !is_predefined(handle)) {
+    if (own == NULL && !is_predefined(handle)) {
         return op_invalid(handle);
     }
-    *commutes = op != NULL ? op->commutes : handle <= MPI_MAXLOC;
+    *commutes = own != NULL ? own->op.commutes : handle <= MPI_MAXLOC;
     return MPI_SUCCESS;
 }
 
 int skiff_reduction_init_user(skiff_reduction_t *reduction, MPI_Op op, MPI_Datatype datatype)
 {
-    const skiff_op_t *own = skiff_handle_find(&user_ops, op);
+    const user_op_t *own = skiff_handle_find(&user_ops, op);
     const skiff_type_t *type = reduction->type;
 
     if (is_predefined(op)) {
@@ -77,9 +121,22 @@ int skiff_reduction_init_user(skiff_reduction_t *reduction, MPI_Op op, MPI_Datat
     if (own == NULL) {
         return op_invalid(op);
     }
-    reduction->op = *own;
+    reduction->op = own->op;
     reduction->datatype = datatype;
     return MPI_SUCCESS;
+}
+
+/* Fortran's and C++'s operators count in an int, even behind a closure. */
+static inline void user_call_small(const skiff_op_t *op, void *in, void *inout, int count,
+                                   MPI_Datatype datatype)
+{
+    if (op->convention == SKIFF_OP_SMALL) {
+        op->small(in, inout, &count, &datatype);
+    } else if (op->convention == SKIFF_OP_CLOSURE) {
+        op->closure(in, inout, count, datatype, op->state);
+    } else {
+        op->proxy(in, inout, count, datatype, op->small);
+    }
 }
 
 static void user_call(const skiff_reduction_t *reduction, const void *in, void *inout,
@@ -87,7 +144,7 @@ static void user_call(const skiff_reduction_t *reduction, const void *in, void *
 {
     MPI_Datatype datatype = reduction->datatype;
 
-    if (reduction->op.large != NULL) {
+    if (reduction->op.convention == SKIFF_OP_LARGE) {
         reduction->op.large((void *)in, inout, &count, &datatype);
         return;
     }
@@ -95,8 +152,8 @@ static void user_call(const skiff_reduction_t *reduction, const void *in, void *
         MPI_Aint offset = done * reduction->type->bounds.extent;
         int length = (int)ucs_min(count - done, (MPI_Count)INT_MAX);
 
-        reduction->op.small(skiff_address(in, offset), skiff_address(inout, offset), &length,
-                            &datatype);
+        user_call_small(&reduction->op, skiff_address(in, offset), skiff_address(inout, offset),
+                        length, datatype);
     }
 }
 

@@ -4,10 +4,32 @@
 
 #include "reducers.h"
 
-/* A user's operator has one of the two functions, and a predefined one neither. */
+/* MPICH's libraries for Fortran and C++ wrap an operator in the first. Before 4.3, C++ has a proxy.
+ */
+typedef void skiff_op_closure_t(void *in, void *inout, MPI_Count count, MPI_Datatype datatype,
+                                void *state);
+typedef void skiff_op_proxy_t(void *in, void *inout, int count, MPI_Datatype datatype,
+                              MPI_User_function *function);
+
+enum skiff_op_convention {
+    SKIFF_OP_SMALL,
+    SKIFF_OP_LARGE,
+    SKIFF_OP_CLOSURE, /* with state */
+    SKIFF_OP_PROXY    /* with small */
+};
+
+/* A user's operator. */
 typedef struct {
-    MPI_User_function *small;
-    MPI_User_function_c *large;
+    union {
+        MPI_User_function *small;
+        MPI_User_function_c *large;
+        skiff_op_closure_t *closure;
+    };
+    union {
+        void *state;
+        skiff_op_proxy_t *proxy;
+    };
+    enum skiff_op_convention convention;
     bool commutes;
 } skiff_op_t;
 
@@ -19,8 +41,17 @@ typedef struct {
     MPI_Datatype datatype;
 } skiff_reduction_t;
 
-int skiff_op_create(skiff_op_t op, MPI_Op *handle);
-int skiff_op_free(MPI_Op *handle);
+/* The destructor is for a closure's state, and may be NULL. */
+int skiff_op_create(skiff_op_t op, void (*destructor)(void *state), MPI_Op *handle);
+
+/* It ignores a handle that is no user's operator. */
+void skiff_op_set_proxy(MPI_Op handle, skiff_op_proxy_t *proxy);
+
+/*
+ * A reduction may still use the state of an operator that has been freed. So destructors wait for a
+ * later call of this function at which is_reducing() says that there is no reduction.
+ */
+int skiff_op_free(MPI_Op *handle, bool (*is_reducing)(void));
 int skiff_op_commutes(MPI_Op handle, int *commutes);
 void skiff_ops_finalize(void);
 

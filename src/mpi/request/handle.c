@@ -1,5 +1,6 @@
 #include "handle.h"
 
+#include "generalized.h"
 #include "mpi/launch/launcher.h"
 
 #include <stdio.h>
@@ -63,6 +64,9 @@ int skiff_request_cancel(MPI_Request handle)
     if (request == NULL) {
         return skiff_request_check_empty(handle);
     }
+    if (request->kind == SKIFF_REQUEST_GENERALIZED) {
+        return skiff_generalized_cancel(request);
+    }
     if (is_running(request, SKIFF_REQUEST_RECV)) {
         skiff_tag_cancel(request);
     } else if (request->result == UCS_INPROGRESS && !told) {
@@ -85,6 +89,10 @@ int skiff_request_free_handle(MPI_Request *handle)
                      skiff_error(MPI_ERR_REQUEST, "a null request cannot be freed, nor an active "
                                                   "collective's: wait for that"));
     }
+    if (request != NULL && request->kind == SKIFF_REQUEST_GENERALIZED) {
+        *handle = MPI_REQUEST_NULL;
+        return skiff_generalized_free(request);
+    }
     if (request != NULL) {
         skiff_request_abandon(request, SKIFF_REQUEST_ORPHAN);
     } else {
@@ -94,4 +102,16 @@ int skiff_request_free_handle(MPI_Request *handle)
         *handle = MPI_REQUEST_NULL;
     }
     return error;
+}
+
+bool skiff_requests_have_collective(void)
+{
+    for (unsigned index = 0; index < skiff_requests.count; index++) {
+        const skiff_request_t *request = skiff_request_find((int)(skiff_requests.kind + index));
+
+        if (request != NULL && request->kind == SKIFF_REQUEST_COLLECTIVE) {
+            return true;
+        }
+    }
+    return false;
 }

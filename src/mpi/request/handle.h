@@ -9,6 +9,9 @@ int skiff_request_start_all(int count, const MPI_Request *handles);
 int skiff_request_cancel(MPI_Request handle);
 int skiff_request_free_handle(MPI_Request *handle);
 
+/* Whether the program holds the request of a collective, even one that has ended or is inactive. */
+bool skiff_requests_have_collective(void);
+
 /* Returns NULL for a handle that has no request behind it, whether or not that is an error. */
 static inline skiff_request_t *skiff_request_find(MPI_Request handle)
 {

@@ -1,4 +1,4 @@
-/* Requests: one send or receive in UCP's hands, or a schedule of them. */
+/* Requests: one send or receive in UCP's hands, a schedule of them, or the program's own work. */
 #ifndef SKIFF_MPI_REQUEST_H
 #define SKIFF_MPI_REQUEST_H
 
@@ -12,6 +12,9 @@
 /* The result of a schedule that has failed. UCP never gives it. */
 #define SKIFF_SCHEDULE_FAILED UCS_ERR_LAST
 
+/* That of a generalized one. It is not UCS_OK, so the wait for a message pays no test for it. */
+#define SKIFF_GENERALIZED_ENDED (UCS_ERR_LAST - 1)
+
 /* The three forms of an operation. */
 enum skiff_form {
     SKIFF_BLOCKING,
@@ -24,7 +27,8 @@ enum skiff_request_kind {
     SKIFF_REQUEST_RECV,
     SKIFF_REQUEST_PROC_NULL,
     SKIFF_REQUEST_COLLECTIVE,
-    SKIFF_REQUEST_LOCAL /* a schedule that is no collective */
+    SKIFF_REQUEST_LOCAL, /* a schedule that is no collective */
+    SKIFF_REQUEST_GENERALIZED
 };
 
 /* The user has a handle of the request in the first three states only. */
@@ -45,6 +49,15 @@ typedef struct {
     int (*start)(skiff_request_t *request);
     void (*destroy)(skiff_request_t *request); /* may be NULL */
 } skiff_request_ops_t;
+
+/* What a program gives to MPI_Grequest_start. */
+typedef struct {
+    MPI_Grequest_query_function *query;
+    MPI_Grequest_free_function *free;
+    MPI_Grequest_cancel_function *cancel;
+    void *state;
+    bool is_fortran; /* the three are subroutines */
+} skiff_request_callbacks_t;
 
 /* UCP's own request lies in front of each, in the same allocation. */
 struct skiff_request {
@@ -67,6 +80,7 @@ struct skiff_request {
         skiff_match_t match;
         skiff_tag_message_t message;
         struct skiff_schedule *schedule;
+        skiff_request_callbacks_t callbacks;
         uint64_t number; /* for its owner to use */
     };
 };
@@ -211,8 +225,7 @@ static inline void skiff_request_describe(const skiff_request_t *request, MPI_St
     }
 }
 
-/* Waits for it, and returns its error. */
-static inline int skiff_request_await(const skiff_request_t *request, MPI_Status *status)
+static UCS_F_ALWAYS_INLINE void skiff_request_await_end(const skiff_request_t *request)
 {
     if (request->result == UCS_INPROGRESS) {
         unsigned count = skiff_net_progress();
@@ -221,6 +234,12 @@ static inline int skiff_request_await(const skiff_request_t *request, MPI_Status
             skiff_request_spin(request, count);
         }
     }
+}
+
+/* Waits for it, and returns its error. */
+static inline int skiff_request_await(const skiff_request_t *request, MPI_Status *status)
+{
+    skiff_request_await_end(request);
     skiff_request_describe(request, status);
     return ucs_likely(request->result == UCS_OK) ? MPI_SUCCESS : skiff_request_error(request);
 }

@@ -2,6 +2,7 @@
 #ifndef SKIFF_MPI_WAIT_H
 #define SKIFF_MPI_WAIT_H
 
+#include "generalized.h"
 #include "handle.h"
 
 enum skiff_wait_mode {
@@ -34,12 +35,22 @@ static UCS_F_ALWAYS_INLINE int skiff_request_complete(MPI_Request *handle, MPI_S
                                                       bool keep)
 {
     skiff_request_t *request = skiff_request_find(*handle);
-    int error;
+    int error = MPI_SUCCESS;
 
     if (ucs_unlikely(request == NULL || request->state == SKIFF_REQUEST_INACTIVE)) {
         return skiff_request_complete_idle(*handle, request, status);
     }
-    error = skiff_request_await(request, status);
+    skiff_request_await_end(request);
+    skiff_request_describe(request, status);
+    if (ucs_unlikely(request->result != UCS_OK)) {
+        if (request->kind == SKIFF_REQUEST_GENERALIZED) {
+            if (!keep) {
+                *handle = MPI_REQUEST_NULL;
+            }
+            return skiff_generalized_finish(request, status, keep);
+        }
+        error = skiff_request_error(request);
+    }
     if (ucs_unlikely(error != MPI_SUCCESS)) {
         skiff_comm_blame(request->comm, error);
     }
