@@ -64,7 +64,7 @@ static UCS_F_ALWAYS_INLINE void skiff_uneven_operands_open(skiff_coll_t *call, c
                                                            const skiff_group_t *group)
 {
     skiff_reduction_open(call, op, datatype);
-    skiff_side_open_uneven(call, &call->send, operand, counts, datatype, group->size);
+    skiff_operand_open_uneven(call, operand, counts, datatype, group->size);
     if (counts.values != NULL) {
         skiff_side_open(call, &call->recv, result, skiff_array_at(&counts, group->rank), datatype,
                         1, SKIFF_WRITES);

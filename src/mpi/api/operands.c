@@ -48,8 +48,8 @@ void skiff_side_open_any(skiff_coll_t *call, skiff_side_t *side, const void *buf
 }
 
 /* Returns NULL after a failure. stays says that the call will not be moved. */
-static inline skiff_span_t *blocks_create(skiff_coll_t *call, skiff_side_t *side, int count,
-                                          bool has_arrays, bool stays)
+static UCS_F_ALWAYS_INLINE skiff_span_t *blocks_create(skiff_coll_t *call, skiff_side_t *side,
+                                                       int count, bool has_arrays, bool stays)
 {
     size_t size = count * sizeof(skiff_span_t);
 
@@ -66,10 +66,10 @@ static inline skiff_span_t *blocks_create(skiff_coll_t *call, skiff_side_t *side
     return side->blocks;
 }
 
-void skiff_side_open_uneven(skiff_coll_t *call, skiff_side_t *side, const void *buffer,
-                            skiff_array_t counts, MPI_Datatype datatype, int ranks)
+void skiff_operand_open_uneven(skiff_coll_t *call, const void *buffer, skiff_array_t counts,
+                               MPI_Datatype datatype, int ranks)
 {
-    skiff_span_t *blocks = blocks_create(call, side, ranks, counts.values != NULL, false);
+    skiff_span_t *blocks = blocks_create(call, &call->send, ranks, counts.values != NULL, false);
     MPI_Count total = 0;
     char *next;
 
@@ -135,9 +135,8 @@ static inline bool is_absent(skiff_peers_t peers, int index)
     return peers.ranks != NULL && peers.ranks[index] == MPI_PROC_NULL;
 }
 
-static UCS_F_NOINLINE void blocks_open(skiff_coll_t *call, skiff_span_t *blocks,
-                                       const skiff_placed_t *placed, skiff_peers_t peers,
-                                       unsigned access)
+static void blocks_open(skiff_coll_t *call, skiff_span_t *blocks, const skiff_placed_t *placed,
+                        skiff_peers_t peers, unsigned access)
 {
     for (int i = 0; i < peers.count; i++) {
         blocks[i] =
@@ -205,14 +204,20 @@ static inline skiff_peers_t all_ranks(const skiff_coll_t *call)
     return (skiff_peers_t){NULL, call->schedule.comm->size};
 }
 
+static UCS_F_NOINLINE void blocks_open_all(skiff_coll_t *call, skiff_span_t *blocks,
+                                           const skiff_placed_t *placed, unsigned access)
+{
+    blocks_open(call, blocks, placed, all_ranks(call), access);
+}
+
 void skiff_side_open_v(skiff_coll_t *call, skiff_side_t *side, const skiff_placed_t *placed,
                        unsigned access, enum skiff_form form)
 {
-    skiff_span_t *blocks = blocks_create(call, side, all_ranks(call).count, has_arrays(placed),
+    skiff_span_t *blocks = blocks_create(call, side, call->schedule.comm->size, has_arrays(placed),
                                          form == SKIFF_BLOCKING);
 
-    if (blocks != NULL && !blocks_open_plain(blocks, all_ranks(call).count, placed)) {
-        blocks_open(call, blocks, placed, all_ranks(call), access);
+    if (blocks != NULL && !blocks_open_plain(blocks, call->schedule.comm->size, placed)) {
+        blocks_open_all(call, blocks, placed, access);
     }
 }
 

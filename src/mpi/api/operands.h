@@ -39,9 +39,9 @@ typedef struct {
 void skiff_side_open_any(skiff_coll_t *call, skiff_side_t *side, const void *buffer,
                          MPI_Count count, MPI_Datatype datatype, int blocks, unsigned access);
 
-/* The same for blocks with these counts. */
-void skiff_side_open_uneven(skiff_coll_t *call, skiff_side_t *side, const void *buffer,
-                            skiff_array_t counts, MPI_Datatype datatype, int ranks);
+/* The same for the operand of a reduction, whose blocks for so many ranks have these counts. */
+void skiff_operand_open_uneven(skiff_coll_t *call, const void *buffer, skiff_array_t counts,
+                               MPI_Datatype datatype, int ranks);
 
 void skiff_side_open_v(skiff_coll_t *call, skiff_side_t *side, const skiff_placed_t *placed,
                        unsigned access, enum skiff_form form);
