@@ -107,7 +107,7 @@ static void side_open_wide(skiff_coll_t *call, skiff_side_t *side, const skiff_l
     skiff_span_t *blocks = (skiff_span_t *)room.data;
 
     side_open(call, side, layout, inter->remote_size, access);
-    if (call->schedule.error != MPI_SUCCESS) {
+    if (blocks == NULL || call->schedule.error != MPI_SUCCESS) {
         return;
     }
     for (int i = 0; i < inter->local_size; i++) {

@@ -23,7 +23,7 @@ static skiff_request_t *agreement_start(skiff_comm_t *parent, const recipe_t *re
     const skiff_group_t *group = recipe->shape.group;
     skiff_coll_state_t *state;
 
-    if (recipe->envelope != 0) {
+    if (comm != NULL && recipe->envelope != 0) {
         group = comm->inter->both.group;
         return skiff_context_agree(&skiff_comm_world,
                                    (skiff_team_t){group->world_ranks, group->size, group->rank},
@@ -101,8 +101,8 @@ int skiff_comm_of_shape(skiff_comm_t *parent, skiff_shape_t shape, const skiff_i
     return error;
 }
 
-int skiff_comm_of_strangers(skiff_comm_t *local, skiff_group_t *remote, uint64_t envelope,
-                            MPI_Comm *handle)
+int skiff_intercomm_of_groups(skiff_comm_t *local, skiff_group_t *remote, uint64_t envelope,
+                              MPI_Comm *handle)
 {
     recipe_t recipe = {.shape = {local->group, NULL, remote}, .envelope = envelope};
 

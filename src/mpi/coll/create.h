@@ -13,8 +13,8 @@ int skiff_comm_of_shape(skiff_comm_t *parent, skiff_shape_t shape, const skiff_i
                         MPI_Comm *handle);
 
 /* An intercommunicator of groups that share no parent. The envelope is unique in the job. */
-int skiff_comm_of_strangers(skiff_comm_t *local, skiff_group_t *remote, uint64_t envelope,
-                            MPI_Comm *handle);
+int skiff_intercomm_of_groups(skiff_comm_t *local, skiff_group_t *remote, uint64_t envelope,
+                              MPI_Comm *handle);
 
 /* Without a place for a request, it waits. */
 int skiff_comm_dup(skiff_comm_t *parent, const skiff_info_t *info, MPI_Comm *handle,

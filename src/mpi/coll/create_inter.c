@@ -130,7 +130,7 @@ static int groups_join(skiff_comm_t *local, int leader, const skiff_exchange_t *
     remote->size = greeting->size;
     error = remote_group_fetch(local, leader, bridge, remote);
     if (error == MPI_SUCCESS) {
-        error = skiff_comm_of_strangers(local, remote, greeting->envelope, handle);
+        error = skiff_intercomm_of_groups(local, remote, greeting->envelope, handle);
     }
     skiff_group_release(remote);
     return error;
