@@ -92,9 +92,10 @@ TEST_P(Bindings, AProgramBuiltForMpichRunsThroughEachFortranInterface)
 {
     for (std::string interface : {"-DUSE_MPIF_H", "-DUSE_MPI", "-DUSE_MPI_F08"}) {
         SCOPED_TRACE(interface);
-        on_mpich("cc -I$include -c from_c.c " + interface +
-                 " && $SKIFF_FC -w -fallow-argument-mismatch -I$include -c calls.F90 " + interface +
-                 " && gfortran calls.o from_c.o" + run_path + link_to("fort"));
+        on_mpich("interface=" + interface + R"sh( && cc $interface -I$include -c from_c.c &&
+            $SKIFF_FC $interface -w -fallow-argument-mismatch -I$include -c calls.F90 &&
+            gfortran calls.o from_c.o)sh" +
+                 run_path + link_to("fort"));
         EXPECT_EQ(on_mpich(job + "skiff-preload ./a.out"), "Skiff\n");
 
         // The bindings now come before Skiff. Those from conda-forge have a DT_RPATH of their own.
