@@ -11,7 +11,7 @@ rc_filter() {
     connectx) echo '-OwnReceives.*:NoMlx5.*' ;;
     rxe) echo '-Direct.*:OwnReceives.*:Partitions.*' ;;
     minimal) echo '-Direct.*:*SharedReceives.*' ;;
-    iwarp) echo '-Direct.*:*SharedReceives.*:Partitions.*:*Routing.*:Handshakes.*' ;;
+    iwarp) echo '-Atomics.*:Direct.*:*SharedReceives.*:Partitions.*:*Routing.*:Handshakes.*' ;;
     qedr) echo '-Direct.*:OwnReceives.*:Partitions.*:*Routing.*:Handshakes.*' ;;
     siw) echo "$(rc_filter iwarp):*CallerNeverProgresses" ;; # it may overlook a lone first message
     *) echo '-Direct.*:OwnReceives.*' ;;

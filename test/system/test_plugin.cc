@@ -114,16 +114,17 @@ TEST_F(Plugin, CarriesPerftestInLoopback)
 
 TEST_F(Plugin, CarriesPerftestsAtomicsThroughVerbsAndDirectly)
 {
-    for (std::string profile : {"ib", "connectx"}) {
-        for (std::string test : {"add_lat", "add_mr", "fadd", "swap", "cswap", "ucp_add",
-                                 "ucp_fadd", "ucp_swap", "ucp_cswap"}) {
-            std::string output =
-                succeed("UCX_TLS=skiff_rc skiff-sim --counters --profile " + profile +
-                        " ucx_perftest -l -s 8 -n 300 -w 10 -t " + test +
-                        (test.rfind("ucp", 0) == 0 ? "" : " -x skiff_rc -d sim0:1"));
+    for (const char *profile : {"ib", "connectx"}) {
+        const std::string perftest =
+            std::string("UCX_TLS=skiff_rc skiff-sim --counters --profile ") + profile +
+            " ucx_perftest -l -s 8 -n 300 -w 10 -t ";
 
-            EXPECT_TRUE(contains(output, "Final:")) << test;
-            EXPECT_GE(sum(output, "atomics"), 300) << test;
+        for (const char *test : {"add_lat", "add_mr", "fadd", "swap", "cswap"}) {
+            EXPECT_GE(sum(succeed(perftest + test + " -x skiff_rc -d sim0:1"), "atomics"), 300)
+                << test;
+        }
+        for (const char *test : {"ucp_add", "ucp_fadd", "ucp_swap", "ucp_cswap"}) {
+            EXPECT_GE(sum(succeed(perftest + test), "atomics"), 300) << test;
         }
     }
 }

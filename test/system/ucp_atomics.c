@@ -35,6 +35,7 @@ static struct {
     char address[4096];
     char key[1024];
     atomic_bool posted;
+    atomic_int started;
     atomic_int finished;
 } * board;
 
@@ -130,6 +131,9 @@ static void contend(int index)
     }
     check(ucp_ep_create(worker, &params, &ep));
     check(ucp_ep_rkey_unpack(ep, board->key, &rkey));
+    for (board->started++; board->started < ORIGINS;) {
+        progress();
+    }
     for (int round = 1; round <= ROUNDS; round++) {
         if (has("64")) {
             update(ep, rkey, &memory.whole, sizeof(uint64_t), index);

@@ -206,6 +206,11 @@ bool skiff_rc_loop_repeat(skiff_rc_conn_t *conn)
     loop->op = NULL;
     loop->expected = loop_apply(loop, found);
     conn->tx.order.read_limit = UINT_MAX; /* only iWARP has one, and it has no atomics */
+
+    /* The completion may start the next loop, and the peer may be waiting for credit. */
+    if (conn->qp != NULL) {
+        skiff_rc_tx_send_owed(conn);
+    }
     return false;
 }
 

@@ -266,6 +266,28 @@ TEST_F(Atomics, AMessageThatWaitsForALoopIsSentOnceThatHasEnded)
     EXPECT_EQ(word(1), 9U);
 }
 
+TEST_F(Atomics, LoopsThatStartEachOtherLeaveRoomForThePeersCredit)
+{
+    struct Chain : uct_completion_t {
+        std::function<void()> next;
+    } chain = {{[](uct_completion_t *self) { static_cast<Chain *>(self)->next(); }, 1, UCS_OK}, {}};
+    uct_ep_h back = b.connect(a);
+    uint64_t result;
+
+    chain.next = [&] {
+        chain.count = 1;
+        EXPECT_EQ(uct_ep_atomic64_fetch(ep, XOR, 1, &result, remote.address(), remote.rkey, &chain),
+                  UCS_INPROGRESS);
+    };
+    pass(ep, b);
+    chain.next();
+    for (int count = 0; count < 300; count++) { // more than any window
+        pass(back, a, 5000);
+    }
+    chain.next = [] {};
+    EXPECT_EQ(flush(ep), UCS_OK);
+}
+
 TEST_F(Atomics, ASleeperIsWokenForEachStepOfALoop)
 {
     Atomic swap{SWAP, 5};
