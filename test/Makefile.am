@@ -1,7 +1,8 @@
 # Google Test programs. 'make check' runs those that need no launcher; contrib/check runs all.
 
 EXTRA_DIST += test/bench/bcast_calls.c test/bench/heap.h test/bench/message_cost.c \
-	test/bench/requests.c test/bench/startup_cost.c test/.clang-tidy test/fortran test/run test/suites.sh
+	test/bench/requests.c test/bench/startup_cost.c test/.clang-tidy test/fortran test/system/ucp_atomics.c \
+	test/run test/suites.sh
 
 if HAVE_GTEST
 
@@ -181,6 +182,7 @@ test_bin_system_SOURCES = \
 	test/system/test_one_sided.cc \
 	test/system/test_osu.cc \
 	test/system/test_plugin.cc \
+	test/system/test_python.cc \
 	test/system/test_releases.cc \
 	test/system/test_sim.cc \
 	test/system/test_slurm.cc \

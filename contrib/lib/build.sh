@@ -87,7 +87,7 @@ write_env() {
 
     cat <<EOF
 # Puts Skiff, UCX's tools, prterun and the OSU benchmarks on PATH. Source it: . build/env.sh
-export PATH="$prefix/bin:$osu/pt2pt:$osu/pt2pt/persistent:$osu/collective:$osu/startup:$osu/congestion:$ucx/bin:\$PATH"
+export PATH="$prefix/bin:$osu/pt2pt:$osu/pt2pt/persistent:$osu/collective:$osu/one-sided:$osu/startup:$osu/congestion:$ucx/bin:\$PATH"
 
 export PKG_CONFIG_PATH="$prefix/lib/pkgconfig\${PKG_CONFIG_PATH:+:\$PKG_CONFIG_PATH}"
 

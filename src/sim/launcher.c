@@ -128,9 +128,10 @@ static pid_t start(char **command, const sigset_t *mask)
         /* A signal that it can catch lets a launcher such as prterun end its own children. */
         prctl(PR_SET_PDEATHSIG, SIGTERM);
         sigprocmask(SIG_SETMASK, mask, NULL);
-        if (getppid() == launcher) {
-            execvp(command[0], command);
+        if (getppid() != launcher) {
+            _exit(SIM_EXIT_FAILED);
         }
+        execvp(command[0], command);
         error(errno == ENOENT ? 127 : 126, errno, "cannot run '%s'", command[0]);
     }
     return child;

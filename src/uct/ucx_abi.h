@@ -38,6 +38,12 @@
 #define UCT_IFACE_FLAG_PUT_AM_ORDER 0
 #endif
 
+/* Before 1.17, UCP's cache uses a registration for any access, whichever it was made for. */
+#define SKIFF_UCX_CACHE_TRACKS_ACCESS SKIFF_UCX_SINCE(17)
+
+/* Before 1.17, uct_config_modify() takes a setting's name without its table's prefix. */
+#define SKIFF_UCX_MODIFIES_BY_PREFIX SKIFF_UCX_SINCE(17)
+
 /* Before 1.18 this takes a list that is not const. */
 #if !SKIFF_UCX_SINCE(18)
 #define ucs_list_is_empty(head) ucs_list_is_empty((ucs_list_link_t *)(head))

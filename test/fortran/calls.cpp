@@ -79,7 +79,7 @@ void test_errors()
     comm.Set_errhandler(handler);
     handler.Free();
     bad_send();
-    expect(!trace.empty(), "the handler is called");
+    expect(trace == "h", "the handler is called once");
     comm.Free();
 }
 

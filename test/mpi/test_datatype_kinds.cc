@@ -8,7 +8,7 @@ namespace
 
 using DatatypeKinds = MpiTest;
 
-struct Grid {
+struct Distribution {
     std::vector<int> sizes, distributions, lengths, processes;
     int order;
 
@@ -37,9 +37,9 @@ struct Grid {
     }
 };
 
-Grid random_grid(Random &random)
+Distribution random_grid(Random &random)
 {
-    Grid grid;
+    Distribution grid;
 
     grid.order = random.percent(50) ? MPI_ORDER_C : MPI_ORDER_FORTRAN;
     for (size_t d = random.between(1, 3); d != 0; d--) {
@@ -77,7 +77,7 @@ TEST_F(DatatypeKinds, ADistributedArrayHasTheItemsThatItsProcessOwns)
     Random random;
 
     for (int round = 0; round < scaled_rounds(200); round++) {
-        Grid grid = random_grid(random);
+        Distribution grid = random_grid(random);
         int rank = static_cast<int>(random.between(0, product(grid.processes) - 1));
         std::vector<int> array(product(grid.sizes));
         std::vector<int> packed(array.size());

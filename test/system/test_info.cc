@@ -45,12 +45,15 @@ protected:
 
     std::string with_port(const std::string &change)
     {
-        return with(R"(#undef ibv_query_port
-            int ibv_query_port(struct ibv_context *context, uint8_t n, struct _compat_ibv_port_attr *to) {
-                int error = ((typeof(&ibv_query_port))dlsym(RTLD_NEXT, __func__))(context, n, to);
-                struct ibv_port_attr *port = (void *)to;
-                )" + change +
-                    "; return error; }");
+        return with(R"(static int (*query)(struct ibv_context *, uint8_t, struct ibv_port_attr *, size_t);
+            static int changed(struct ibv_context *context, uint8_t n, struct ibv_port_attr *port, size_t size) {
+                int error = query(context, n, port, size);
+                )" + change + R"(; return error; }
+            struct ibv_context *ibv_open_device(struct ibv_device *device) {
+                struct ibv_context *context = ((typeof(&ibv_open_device))dlsym(RTLD_NEXT, __func__))(device);
+                query = verbs_get_ctx(context)->query_port;
+                verbs_get_ctx(context)->query_port = changed;
+                return context; })");
     }
 };
 

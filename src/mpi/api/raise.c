@@ -22,13 +22,13 @@ static const skiff_comm_t *error_owner(MPI_Comm handle)
     return skiff_comm_self.has_own_errhandler ? &skiff_comm_self : &skiff_comm_world;
 }
 
-static void handler_call(MPI_Errhandler handler, int owner, int error, const char *function)
+static int handler_call(MPI_Errhandler handler, int owner, int error, const char *function)
 {
     if (skiff_errhandler_is_fatal(handler)) {
         skiff_launcher_fail(error, function);
     }
     skiff_error_publish(error, function);
-    skiff_errhandler_call(handler, owner, error);
+    return skiff_errhandler_call(handler, owner, error);
 }
 
 static void blamed_release(skiff_comm_t **comm)
@@ -44,13 +44,11 @@ int skiff_raise(int error, MPI_Comm comm, const char *function)
     SKIFF_LOCK_SCOPE;
     int cause;
     __attribute__((cleanup(blamed_release))) skiff_comm_t *blamed = skiff_comm_take_blamed(&cause);
+    const skiff_comm_t *owner = blamed != NULL ? blamed : error_owner(comm);
+    int result =
+        handler_call(owner->errhandler, owner->handle, blamed != NULL ? cause : error, function);
 
-    if (blamed != NULL) {
-        handler_call(blamed->errhandler, blamed->handle, cause, function);
-    } else {
-        handler_call(error_owner(comm)->errhandler, error_owner(comm)->handle, error, function);
-    }
-    return error;
+    return result == MPI_SUCCESS ? MPI_SUCCESS : error;
 }
 
 int skiff_raise_on_win(int error, MPI_Win handle, const char *function)
@@ -61,8 +59,7 @@ int skiff_raise_on_win(int error, MPI_Win handle, const char *function)
     if (win == NULL) {
         return skiff_raise(error, MPI_COMM_SELF, function);
     }
-    handler_call(win->errhandler, handle, error, function);
-    return error;
+    return handler_call(win->errhandler, handle, error, function);
 }
 
 /* A program that ignores the error is likely to crash later, so each function says so once. */

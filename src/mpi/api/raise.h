@@ -6,7 +6,10 @@
 
 #include <stdatomic.h>
 
-/* A communicator that a lower layer has blamed takes the place of comm. Returns the error. */
+/*
+ * A communicator that a lower layer has blamed takes the place of comm. Returns the error,
+ * or MPI_SUCCESS after a C++ handler.
+ */
 SKIFF_COLD int skiff_raise(int error, MPI_Comm comm, const char *function);
 
 /* The same for a window. If the handle is none, the error goes to MPI_COMM_SELF. */

@@ -79,7 +79,7 @@ static ucs_status_t probe_open(probe_t *probe, uct_iface_h *iface_p)
         return status;
     }
     if (probe_is(probe, "skiff_rc")) { /* a ring at once, however long a job would wait for one */
-        uct_config_modify(config, "SKIFF_RC_RING_THRESH", "1");
+        uct_config_modify(config, SKIFF_UCX_MODIFIES_BY_PREFIX ? "SKIFF_RC_RING_THRESH" : "RING_THRESH", "1");
     }
     status = uct_iface_open(md, probe->worker, &params, config, &iface);
     uct_config_release(config);
