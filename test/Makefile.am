@@ -10,7 +10,7 @@ AM_CXXFLAGS = -std=gnu++17 $(SKIFF_WARNINGS)
 test_cppflags = $(AM_CPPFLAGS) -I$(top_srcdir)/test $(GTEST_CFLAGS)
 
 check_PROGRAMS = test/bin/unit test/bin/sim test/bin/rc test/bin/datagram test/bin/mpi test/bin/system \
-	test/bin/faults test/bin/across test/bin/link-loss test/bin/listener test/bin/idle-peers
+	test/bin/faults test/bin/hybrid test/bin/across test/bin/link-loss test/bin/listener test/bin/idle-peers
 
 test_common = test/common/bytes.h test/common/memlock.h test/common/random.h test/common/text.h \
 	test/common/wait.h
@@ -39,10 +39,13 @@ test_bin_unit_SOURCES = $(test_common) \
 	src/mpi/datatype/flatten.c \
 	src/mpi/datatype/loop.c \
 	src/mpi/datatype/measure.c \
+	src/uct/hybrid/switch.c \
 	src/uct/rc/handshake.c \
 	src/uct/ud/window.c \
 	test/mpi/test_loop.cc \
 	test/mpi/test_relay.cc \
+	test/uct/hybrid/model.h \
+	test/uct/hybrid/test_switch.cc \
 	test/uct/rc/record.h \
 	test/uct/rc/test_handshake.cc \
 	test/uct/rc/test_ring.cc \
@@ -93,6 +96,15 @@ test_bin_datagram_SOURCES = \
 test_bin_datagram_CPPFLAGS = $(test_libtestuct_la_CPPFLAGS)
 test_bin_datagram_LDADD = $(test_uct_libs)
 test_bin_datagram_LDFLAGS = -no-install
+
+test_bin_hybrid_SOURCES = \
+	test/uct/hybrid/fixture.h \
+	test/uct/hybrid/test_churn.cc \
+	test/uct/hybrid/test_paths.cc \
+	test/uct/hybrid/test_rma.cc
+test_bin_hybrid_CPPFLAGS = $(test_libtestuct_la_CPPFLAGS)
+test_bin_hybrid_LDADD = $(test_uct_libs)
+test_bin_hybrid_LDFLAGS = -no-install
 
 test_bin_faults_SOURCES = \
 	test/faults/calls.cc \
@@ -198,7 +210,8 @@ test_bin_rc_peers_LDADD = $(test_uct_libs)
 test_bin_rc_peers_LDFLAGS = -no-install
 
 # contrib/fuzz builds these, with clang.
-fuzz_programs = test/bin/fuzz-handshake test/bin/fuzz-ring test/bin/fuzz-ud test/bin/fuzz-multicast
+fuzz_programs = test/bin/fuzz-handshake test/bin/fuzz-ring test/bin/fuzz-ud test/bin/fuzz-multicast \
+	test/bin/fuzz-switch test/bin/fuzz-hybrid
 CLEANFILES += $(EXTRA_PROGRAMS)
 fuzz_libs = $(test_peer_libs) src/uct/libuct_skiff.la $(VERBS_LIBS) $(UCX_LIBS)
 fuzz_ldflags = -no-install -fsanitize=fuzzer
@@ -216,6 +229,15 @@ test_bin_fuzz_ud_SOURCES = test/fuzz/ud.cc
 test_bin_fuzz_ud_CPPFLAGS = $(test_libtestuct_la_CPPFLAGS)
 test_bin_fuzz_ud_LDADD = $(fuzz_libs)
 test_bin_fuzz_ud_LDFLAGS = $(fuzz_ldflags)
+
+test_bin_fuzz_switch_SOURCES = src/uct/hybrid/switch.c test/fuzz/switch.cc
+test_bin_fuzz_switch_CPPFLAGS = $(test_cppflags)
+test_bin_fuzz_switch_LDFLAGS = $(fuzz_ldflags)
+
+test_bin_fuzz_hybrid_SOURCES = test/fuzz/hybrid.cc
+test_bin_fuzz_hybrid_CPPFLAGS = $(test_libtestuct_la_CPPFLAGS)
+test_bin_fuzz_hybrid_LDADD = $(fuzz_libs)
+test_bin_fuzz_hybrid_LDFLAGS = $(fuzz_ldflags)
 
 test_bin_fuzz_multicast_SOURCES = src/mpi/coll/mcast/relay.c test/fuzz/multicast.cc
 test_bin_fuzz_multicast_CPPFLAGS = $(test_libtestuct_la_CPPFLAGS)

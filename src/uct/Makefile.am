@@ -20,6 +20,31 @@ src_uct_libuct_skiff_la_SOURCES = \
 	src/common/setting_types.h \
 	src/common/ucx_release.c \
 	src/common/ucx_release.h \
+	src/uct/hybrid/am.c \
+	src/uct/hybrid/cap.c \
+	src/uct/hybrid/ep.c \
+	src/uct/hybrid/ep.h \
+	src/uct/hybrid/fetch.c \
+	src/uct/hybrid/fetch.h \
+	src/uct/hybrid/flush.c \
+	src/uct/hybrid/iface.c \
+	src/uct/hybrid/iface.h \
+	src/uct/hybrid/link.c \
+	src/uct/hybrid/link.h \
+	src/uct/hybrid/loopback.c \
+	src/uct/hybrid/loopback.h \
+	src/uct/hybrid/origin.c \
+	src/uct/hybrid/origin.h \
+	src/uct/hybrid/progress.c \
+	src/uct/hybrid/rma.c \
+	src/uct/hybrid/server.c \
+	src/uct/hybrid/server.h \
+	src/uct/hybrid/settings.c \
+	src/uct/hybrid/settings.h \
+	src/uct/hybrid/switch.c \
+	src/uct/hybrid/switch.h \
+	src/uct/hybrid/term.c \
+	src/uct/hybrid/wire.h \
 	src/uct/mc/ep.c \
 	src/uct/mc/iface.c \
 	src/uct/mc/iface.h \
@@ -88,6 +113,7 @@ src_uct_libuct_skiff_la_SOURCES = \
 	src/uct/ud/close.c \
 	src/uct/ud/ep.c \
 	src/uct/ud/ep.h \
+	src/uct/ud/hooks.h \
 	src/uct/ud/iface.c \
 	src/uct/ud/iface.h \
 	src/uct/ud/parts.c \
@@ -106,6 +132,8 @@ src_uct_libuct_skiff_la_SOURCES = \
 	src/uct/ud/window.h \
 	src/uct/ud/wire.h \
 	src/uct/verbs/address.h \
+	src/uct/verbs/atomics.c \
+	src/uct/verbs/atomics.h \
 	src/uct/verbs/barriers.h \
 	src/uct/verbs/base.h \
 	src/uct/verbs/buffers.c \

@@ -3,6 +3,7 @@
 #include "common/catalog.h"
 #include "common/job_settings.h"
 #include "common/ucx_release.h"
+#include "hybrid/iface.h"
 #include "mc/iface.h"
 #include "rc/iface.h"
 #include "ud/iface.h"
@@ -39,6 +40,7 @@ static ucs_status_t plugin_register(void)
     uct_tl_register(&skiff_component, &skiff_rc_tl);
     uct_tl_register(&skiff_component, &skiff_ud_tl);
     uct_tl_register(&skiff_component, &skiff_mc_tl);
+    uct_tl_register(&skiff_component, &skiff_hybrid_tl);
     ucs_list_add_tail(&ucs_config_global_list, &skiff_bcast_config_entry.list);
     ucs_list_add_tail(&ucs_config_global_list, &skiff_job_config_entry.list);
 

@@ -39,16 +39,28 @@ typedef struct skiff_counters {
     uint64_t direct_connections; /* those that post to mlx5's queues without the verbs library */
     uint64_t atomics;
     uint64_t atomic_retries; /* further compare-and-swaps, for and, or, xor and swap */
+    uint64_t ud_peers;       /* the peers of "skiff", by the path that each is on or has ended on */
+    uint64_t rc_peers;
+    uint64_t ring_peers;
+    uint64_t promotions; /* from UD to RC */
+    uint64_t demotions;
+    uint64_t most_qps; /* the most RC QPs at once */
+    uint64_t ud_rma;   /* puts, gets and atomics that have gone over UD */
 } skiff_counters_t;
 
 /*
  * Fills in the counters of a Skiff interface. size is sizeof(*counters). Call it from a thread
  * that may progress the interface. Returns UCS_ERR_UNSUPPORTED for another transport's interface.
+ * For "skiff" it gives the sum of both engines.
  */
 __attribute__((visibility("default"))) ucs_status_t
 skiff_iface_counters(uct_iface_h iface, skiff_counters_t *counters, size_t size);
 
-/* The same for the sum over the interfaces of a transport, such as "skiff_rc", that are closed. */
+/*
+ * The same for the sum over the interfaces of a transport, such as "skiff_rc", that are closed. The
+ * engines of "skiff" count as "skiff_rc" and "skiff_ud", so it has only the fields from ud_peers
+ * on.
+ */
 __attribute__((visibility("default"))) ucs_status_t
 skiff_closed_counters(const char *transport, skiff_counters_t *counters, size_t size);
 

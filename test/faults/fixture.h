@@ -1,4 +1,4 @@
-// For faults that both reliable transports must survive.
+// For faults that all reliable transports must survive.
 #ifndef SKIFF_TEST_FAULTS_FIXTURE_H
 #define SKIFF_TEST_FAULTS_FIXTURE_H
 
@@ -7,27 +7,31 @@
 class FaultTest : public UctTest, public testing::WithParamInterface<std::string>
 {
 protected:
-    FaultTest() : UctTest("skiff_" + GetParam()) {}
+    FaultTest() : UctTest(transport()) {}
+
+    static std::string transport() { return is_hybrid() ? "skiff" : "skiff_" + GetParam(); }
 
     // It opens quickly.
     Node &add_small(Settings settings = {})
     {
-        settings.insert({{"RX_QUEUE_LEN", "64"}, {"TX_BUFS", "16"}});
+        if (is_hybrid()) {
+            settings.insert({{"THRESH", "2"},
+                             {"UD_RX_QUEUE_LEN", "128"},
+                             {"UD_TX_BUFS", "80"},
+                             {"RC_RX_QUEUE_LEN", "64"},
+                             {"RC_TX_BUFS", "16"}});
+        } else {
+            settings.insert({{"RX_QUEUE_LEN", "64"}, {"TX_BUFS", "16"}});
+        }
         return add(settings);
     }
 
     static bool is_rc() { return GetParam() == "rc"; }
+    static bool is_hybrid() { return GetParam() == "hybrid"; }
 };
 
-#define SKIFF_ON_BOTH_TRANSPORTS(suite)                                                            \
-    INSTANTIATE_TEST_SUITE_P(Over, suite, testing::Values("rc", "ud"),                             \
+#define SKIFF_ON_ALL_TRANSPORTS(suite)                                                             \
+    INSTANTIATE_TEST_SUITE_P(Over, suite, testing::Values("rc", "ud", "hybrid"),                   \
                              [](const auto &info) { return info.param; })
-
-// Of the simulated device.
-inline void set_link(bool up)
-{
-    // NOLINTNEXTLINE(cert-env33-c): it is a command
-    ASSERT_EQ(system(up ? "skiff-sim --link up" : "skiff-sim --link down"), 0);
-}
 
 #endif

@@ -1,4 +1,4 @@
-// What UCT promises its callers, on both reliable transports.
+// What UCT promises its callers, on all reliable transports.
 #include "fixture.h"
 
 namespace
@@ -57,7 +57,7 @@ TEST_P(Contract, AnUnsupportedOperationSaysSoWhateverItsTypeOfResult)
     EXPECT_EQ(uct_ep_tag_rndv_zcopy(ep, 0, nullptr, 0, nullptr, 0, 0, nullptr),
               UCS_STATUS_PTR(UCS_ERR_UNSUPPORTED));
     EXPECT_EQ(uct_ep_atomic32_post(ep, UCT_ATOMIC_OP_ADD, 1, 0, 0), UCS_ERR_UNSUPPORTED);
-    if (!is_rc()) {
+    if (GetParam() == "ud") {
         EXPECT_EQ(uct_ep_put_bcopy(ep, pack_bytes, &data, 0, 0), UCS_ERR_UNSUPPORTED);
     }
 }
@@ -82,7 +82,7 @@ TEST_P(Contract, AMessageMayHaveAsManyPartsAsTheInterfaceSays)
 TEST_P(Contract, AnAlignmentThatMakesNoSenseIsRefused)
 {
     auto open = [&](uint64_t fields, size_t alignment) {
-        nodes.emplace_back("skiff_" + GetParam(), Settings{}, [=](uct_iface_params_t &params) {
+        nodes.emplace_back(transport(), Settings{}, [=](uct_iface_params_t &params) {
             params.field_mask |= fields;
             params.am_alignment = alignment;
         });
@@ -207,4 +207,4 @@ TEST_P(Contract, APackCallbackMayCallTheInterface)
     EXPECT_EQ(receive(a), Bytes(8, 1));
 }
 
-SKIFF_ON_BOTH_TRANSPORTS(Contract);
+SKIFF_ON_ALL_TRANSPORTS(Contract);

@@ -164,7 +164,7 @@ protected:
         }
         victim = spawn(VICTIM, part);
         bystander_ = spawn(BYSTANDER, [](Worker &self) { self.echo(SIZE_MAX); });
-        survivor = std::make_unique<Worker>("skiff_" + GetParam(), SURVIVOR, *board_);
+        survivor = std::make_unique<Worker>(transport(), SURVIVOR, *board_);
         survivor->connect(BYSTANDER);
         survivor->expect_echoes(BYSTANDER, 1);
         wait_until([&] { return board_->posted[VICTIM].load(); });
@@ -215,7 +215,7 @@ private:
             try {
                 prctl(PR_SET_PDEATHSIG, SIGKILL);
 
-                Worker self("skiff_" + GetParam(), name, *board_);
+                Worker self(transport(), name, *board_);
                 self.connect(SURVIVOR);
                 part(self);
                 raise(SIGKILL);
@@ -297,4 +297,4 @@ TEST_P(Killed, WhileItIsIdleAndHoldsARingIsNoticedWithNothingSent)
     expect_survival();
 }
 
-SKIFF_ON_BOTH_TRANSPORTS(Killed);
+SKIFF_ON_ALL_TRANSPORTS(Killed);

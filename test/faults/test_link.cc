@@ -16,6 +16,13 @@ protected:
 
     Node &add_impatient()
     {
+        if (is_hybrid()) {
+            return add({{"THRESH", "2"},
+                        {"RC_TIMEOUT", "30ms"},
+                        {"RC_LINGER", "0"},
+                        {"UD_TIMEOUT", "300ms"},
+                        {"UD_LINGER", "0"}});
+        }
         return add(
             is_rc() ? Settings{{"TIMEOUT", "30ms"}, {"CONNECT_TIMEOUT", "300ms"}, {"LINGER", "0"}}
                     : Settings{{"TIMEOUT", "300ms"}, {"LINGER", "0"}});
@@ -162,4 +169,4 @@ TEST_P(Link, ThatIsDownFromTheStartFailsTheConnectWithBothAddresses)
     EXPECT_NE(log.find(kind), log.rfind(kind)) << log;
 }
 
-SKIFF_ON_BOTH_TRANSPORTS(Link);
+SKIFF_ON_ALL_TRANSPORTS(Link);

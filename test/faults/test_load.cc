@@ -123,7 +123,7 @@ protected:
 
         send(ep, Bytes(50));
         try_bcopy(ep, Bytes(900));
-        if (is_rc()) {
+        if (is_rc() || is_hybrid()) {
             Completion &get = completions.emplace_back();
             Completion &put = completions.emplace_back();
 
@@ -152,7 +152,10 @@ protected:
 
         hub.on_message = [](const Bytes &) {};
         for (size_t round = 0; round < visitors; round++) {
-            Node &visitor = add_small({{"LINGER", round % 2 == 0 ? "0" : "1ms"}});
+            const char *linger = round % 2 == 0 ? "0" : "1ms";
+            Node &visitor =
+                add_small(is_hybrid() ? Settings{{"RC_LINGER", linger}, {"UD_LINGER", linger}}
+                                      : Settings{{"LINGER", linger}});
             uct_ep_h back = hub.connect(visitor);
 
             visitor.on_message = hub.on_message;
@@ -253,6 +256,6 @@ TEST_P(Churn, InterfacesGoWithTrafficInFlightBothWays)
     expect_no_leak(before);
 }
 
-SKIFF_ON_BOTH_TRANSPORTS(Load);
-SKIFF_ON_BOTH_TRANSPORTS(Soak);
-SKIFF_ON_BOTH_TRANSPORTS(Churn);
+SKIFF_ON_ALL_TRANSPORTS(Load);
+SKIFF_ON_ALL_TRANSPORTS(Soak);
+SKIFF_ON_ALL_TRANSPORTS(Churn);

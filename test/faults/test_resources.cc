@@ -21,6 +21,10 @@ protected:
             settings.insert({{"RING_THRESH", "1"}, {"TIMEOUT", "20ms"}, {"CONNECT_TIMEOUT", "1s"}});
         } else if (GetParam() == "ud") {
             settings.insert({"TIMEOUT", "300ms"});
+        } else if (is_hybrid()) {
+            settings = {
+                {"THRESH", "1"},        {"RC_LINGER", "100ms"},       {"RC_TIMEOUT", "20ms"},
+                {"UD_LINGER", "100ms"}, {"RC_CONNECT_TIMEOUT", "1s"}, {"UD_TIMEOUT", "300ms"}};
         }
         try {
             Node &a = GetParam() == "mc" ? add() : add_small(settings);
@@ -104,22 +108,36 @@ TEST_P(Resources, FailingEachCallInTurnIsReportedOrOvercomeAndLeaksNothing)
     EXPECT_GE(failures.size(), 10U);
 }
 
-INSTANTIATE_TEST_SUITE_P(Over, Resources, testing::Values("rc", "ud", "mc"),
+INSTANTIATE_TEST_SUITE_P(Over, Resources, testing::Values("rc", "ud", "mc", "hybrid"),
                          [](const auto &info) { return info.param; });
 
 TEST_P(Memlock, ALimitThatIsTooLowIsGivenWithANeedThatIsNearlyEnough)
 {
-    limit(64);
-    EXPECT_THROW(add({{"TX_BUFS", "100"}}), UctError);
+    auto start = [&]() -> Node & {
+        Node &node = add({{is_hybrid() ? "UD_TX_BUFS" : "TX_BUFS", "100"}});
 
-    size_t kib = need(64);
+        pass(node.connect(node), node);
+        return node;
+    };
+
+    limit(300);
+    EXPECT_THROW(start(), UctError);
+
+    size_t kib = need(300);
+    nodes.clear();
     limit(kib);
-    EXPECT_THROW(Node &a = add({{"TX_BUFS", "100"}}); a.allocate(1 << 20), UctError);
+    EXPECT_THROW(start().allocate(1 << 20), UctError);
     need(kib);
     nodes.clear();
 
     limit(kib + kib / 5);
-    EXPECT_NO_THROW(add({{"TX_BUFS", "100"}}));
+    EXPECT_NO_THROW(start());
+}
+
+TEST_P(Memlock, AnInterfaceThatIsNeverUsedLocksAtMost256KiB)
+{
+    limit(256);
+    EXPECT_EQ(add().progress(), 0U);
 }
 
 TEST_P(Memlock, ABufferThatDoesNotFitIsRefusedAndMessagesGoOn)
@@ -134,4 +152,4 @@ TEST_P(Memlock, ABufferThatDoesNotFitIsRefusedAndMessagesGoOn)
     pass(ep, a);
 }
 
-SKIFF_ON_BOTH_TRANSPORTS(Memlock);
+SKIFF_ON_ALL_TRANSPORTS(Memlock);

@@ -37,6 +37,13 @@ struct PendingSend : uct_pending_req_t {
 // A pack callback whose argument points to Bytes.
 size_t pack_bytes(void *buffer, void *bytes);
 
+// Of the simulated device.
+inline void set_link(bool up)
+{
+    // NOLINTNEXTLINE(cert-env33-c): it is a command
+    ASSERT_EQ(system(up ? "skiff-sim --link up" : "skiff-sim --link down"), 0);
+}
+
 class UctTest : public testing::Test
 {
 protected:

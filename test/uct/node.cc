@@ -1,5 +1,7 @@
 #include "node.h"
 
+#include <uct/api/version.h>
+
 #include <algorithm>
 #include <sys/mman.h>
 
@@ -91,6 +93,37 @@ ucs_status_t endpoint_failed(void *arg, uct_ep_h ep, ucs_status_t status)
     return UCS_OK;
 }
 
+// The hybrid reads its engines' settings from the environment.
+class EngineSettings
+{
+public:
+    EngineSettings() = default;
+    ~EngineSettings()
+    {
+        for (const std::string &name : names_) {
+            unsetenv(name.c_str());
+        }
+    }
+    EngineSettings(const EngineSettings &) = delete;
+    EngineSettings &operator=(const EngineSettings &) = delete;
+
+    void set(const std::string &name, const std::string &value)
+    {
+        setenv(names_.emplace_back("UCX_SKIFF_" + name).c_str(), value.c_str(), 1);
+    }
+
+private:
+    std::vector<std::string> names_;
+};
+
+// UCX 1.16 takes the name without the prefix of its table.
+void modify(uct_iface_config_t *config, const std::string &prefix, const std::string &name,
+            const std::string &value)
+{
+    check(uct_config_modify(config, (UCT_VERNO_MINOR > 16 ? prefix + name : name).c_str(),
+                            value.c_str()));
+}
+
 } // namespace
 
 Node::Node(const std::string &transport, const Settings &settings, const Adjuster &adjust)
@@ -112,7 +145,8 @@ void Node::open(const std::string &transport, const Settings &settings, const Ad
 {
     uct_iface_params_t params = {};
     uct_iface_config_t *config;
-    std::string prefix = transport + "_";
+    std::string prefix = transport == "skiff" ? "skiff_hybrid_" : transport + "_";
+    EngineSettings engines;
 
     std::transform(prefix.begin(), prefix.end(), prefix.begin(), toupper);
     component_ = find_component();
@@ -134,7 +168,11 @@ void Node::open(const std::string &transport, const Settings &settings, const Ad
     check(uct_md_iface_config_read(md, transport.c_str(), nullptr, nullptr, &config));
     std::unique_ptr<uct_iface_config_t, void (*)(void *)> owner(config, uct_config_release);
     for (const auto &[name, value] : settings) {
-        check(uct_config_modify(config, (prefix + name).c_str(), value.c_str()));
+        if (name.find("RC_") == 0 || name.find("UD_") == 0) {
+            engines.set(name, value);
+        } else {
+            modify(config, prefix, name, value);
+        }
     }
     check(uct_iface_open(md, worker_, &params, config, &iface));
 

@@ -146,7 +146,7 @@ static ucs_status_t iface_open(uct_md_h md, uct_worker_h worker, const uct_iface
 static ucs_status_t query_devices(uct_md_h uct_md, uct_tl_device_resource_t **devices_p,
                                   unsigned *count_p)
 {
-    static const skiff_listing_t listing = {"skiff_mc", IBV_QPT_UD, 3};
+    static const skiff_listing_t listing = {"skiff_mc", IBV_QPT_UD, 3, NULL};
     const skiff_md_t *md = ucs_derived_of(uct_md, skiff_md_t);
 
     if (md->attr.max_mcast_grp == 0) {

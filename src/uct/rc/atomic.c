@@ -5,9 +5,7 @@
  */
 #include "ep.h"
 #include "post.h"
-#include "uct/verbs/memh.h"
-
-#include <inttypes.h>
+#include "uct/verbs/atomics.h"
 
 /* What the caller has asked for. result and comp are NULL if it fetches nothing. */
 typedef struct {
@@ -69,30 +67,14 @@ static UCS_F_ALWAYS_INLINE ucs_status_t call_post(uct_ep_h ep, const atomic_call
                : cswap_post(conn, op, call->swap, call->address, rkey, call->compare_add);
 }
 
-/* The peer's device would answer a bad address or key by ending the connection. */
 static UCS_F_NOINLINE ucs_status_t call_with_checks(uct_ep_h ep, const atomic_call_t *call)
 {
-    const skiff_rc_iface_t *iface = skiff_rc_iface(ep->iface);
-    ucs_status_t status;
+    ucs_status_t status =
+        skiff_atomic_check(&skiff_iface(ep->iface)->port, call->address, call->rkey);
 
-    if (!iface->atomics) {
-        ucs_error("skiff: %s has no atomics: set UCX_ATOMIC_MODE=cpu in all processes, so that UCP "
-                  "emulates them",
-                  iface->super.port.name);
-        return UCS_ERR_UNSUPPORTED;
+    if (status == UCS_OK) {
+        status = skiff_rc_ep_begin_fetch(skiff_rc_ep(ep));
     }
-    if (call->address % sizeof(uint64_t) != 0) {
-        ucs_error("skiff: an atomic needs an address that is a multiple of 8, not 0x%" PRIx64,
-                  call->address);
-        return UCS_ERR_INVALID_PARAM;
-    }
-    if (skiff_atomic_rkey(call->rkey) == SKIFF_NO_RKEY) {
-        ucs_error("skiff: the key for 0x%" PRIx64 " allows no atomics: its owner must register "
-                  "writable memory with UCT_MD_MEM_ACCESS_REMOTE_ATOMIC, on a device that has them",
-                  call->address);
-        return UCS_ERR_UNSUPPORTED;
-    }
-    status = skiff_rc_ep_begin_fetch(skiff_rc_ep(ep));
     return status == UCS_OK ? call_post(ep, call) : status;
 }
 
@@ -119,19 +101,9 @@ ucs_status_t skiff_rc_ep_atomic_cswap(uct_ep_h ep, uint64_t compare, uint64_t sw
         ep, (atomic_call_t){IBV_WR_ATOMIC_CMP_AND_SWP, compare, swap, address, rkey, result, comp});
 }
 
-/* What the operation makes of a word. */
 static uint64_t loop_apply(const skiff_rc_loop_t *loop, uint64_t word)
 {
-    switch (loop->opcode) {
-    case UCT_ATOMIC_OP_AND:
-        return word & loop->operand;
-    case UCT_ATOMIC_OP_OR:
-        return word | loop->operand;
-    case UCT_ATOMIC_OP_XOR:
-        return word ^ loop->operand;
-    default:
-        return loop->operand;
-    }
+    return skiff_atomic_apply(loop->opcode, word, loop->operand);
 }
 
 /* It guesses that the word is as the last loop has left it, or else 0. */
@@ -150,9 +122,7 @@ static UCS_F_NOINLINE ucs_status_t loop_start(uct_ep_h uct_ep, uct_atomic_op_t o
 
     if (opcode != UCT_ATOMIC_OP_AND && opcode != UCT_ATOMIC_OP_OR && opcode != UCT_ATOMIC_OP_XOR &&
         opcode != UCT_ATOMIC_OP_SWAP) {
-        ucs_error("skiff: this call has no atomic operation %d; uct_iface_query() gives them",
-                  (int)opcode);
-        return UCS_ERR_UNSUPPORTED;
+        return skiff_atomic_refuse(opcode);
     }
     status = skiff_rc_ep_atomic_cswap(uct_ep, loop.expected, loop_apply(&loop, loop.expected),
                                       address, rkey, result, comp);

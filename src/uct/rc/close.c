@@ -143,6 +143,7 @@ static void conns_linger(skiff_rc_iface_t *iface)
     for (unsigned id = 0; id < UCT_AM_ID_MAX; id++) {
         iface->super.super.am[id].cb = discard_message;
     }
+    iface->super.handlers = iface->super.super.am;
     iface->config.fast_path = false;
     iface_drain(iface);
     do {

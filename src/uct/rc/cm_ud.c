@@ -103,7 +103,7 @@ static void ud_receive(void *arg, const void *data, size_t length)
 
     conn = skiff_rc_cm_find(cm, hello.from.id, hello.path);
     verdict = skiff_rc_handshake_judge(conn != NULL ? &conn->link.handshake : NULL, &hello);
-    if (verdict == SKIFF_RC_START) {
+    if (verdict == SKIFF_RC_START && iface->peer_enters == NULL) {
         ud_accept(iface, conn, &hello);
     } else if (verdict == SKIFF_RC_STALE) {
         ud_refuse(cm, &hello, SKIFF_RC_REFUSED_STALE);

@@ -120,6 +120,7 @@ typedef struct skiff_rc_conn {
     uint32_t psn;
     uint8_t first_window; /* in this end's hello */
     skiff_rc_link_t link;
+    uint64_t ud_peer; /* the id by which the hybrid knows the peer */
 } skiff_rc_conn_t;
 
 typedef struct {

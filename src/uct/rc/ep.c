@@ -79,8 +79,7 @@ ucs_status_t skiff_rc_ep_attach(skiff_rc_ep_t *ep)
 
     if (status == UCS_OK) {
         skiff_rc_conns_update(iface);
-        ucs_list_add_tail(&conn->eps, &ep->conn_link);
-        ep->conn = ep->usable_conn = conn;
+        skiff_rc_ep_bind(ep, conn);
     }
     return status;
 }

@@ -13,6 +13,7 @@ typedef struct {
     bool has_put;  /* a cancelling flush must wait until its puts have landed */
     bool reported; /* its error handler has run */
     skiff_rc_peer_t peer;
+    void *owner; /* the hybrid's endpoint that it works for, or NULL */
 } skiff_rc_ep_t;
 
 static inline skiff_rc_ep_t *skiff_rc_ep(uct_ep_h ep)
@@ -24,6 +25,12 @@ ucs_status_t skiff_rc_ep_create(const uct_ep_params_t *params, uct_ep_h *ep_p);
 void skiff_rc_ep_destroy(uct_ep_h ep);
 void skiff_rc_ep_destroy_all(skiff_rc_conn_t *conn);
 int skiff_rc_ep_is_connected(uct_ep_h ep, const skiff_ucx_peer_params_t *params);
+
+static inline void skiff_rc_ep_bind(skiff_rc_ep_t *ep, skiff_rc_conn_t *conn)
+{
+    ucs_list_add_tail(&conn->eps, &ep->conn_link);
+    ep->conn = ep->usable_conn = conn;
+}
 
 /* Binds the endpoint to the connection to its peer, which it starts if need be. */
 ucs_status_t skiff_rc_ep_attach(skiff_rc_ep_t *ep);

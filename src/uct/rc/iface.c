@@ -105,7 +105,7 @@ static ucs_status_t iface_query(uct_iface_h uct_iface, uct_iface_attr_t *attr)
  * is the slower, as it is for a rank that shares an adapter. Were segments rated like RDMA, it
  * would then send eagerly up to half a megabyte or more.
  */
-static ucs_status_t iface_estimate(uct_iface_h iface, uct_perf_attr_t *attr)
+ucs_status_t skiff_rc_iface_estimate(uct_iface_h iface, uct_perf_attr_t *attr)
 {
     ucs_status_t status = uct_base_iface_estimate_perf(iface, attr);
     uct_ppn_bandwidth_t *path = skiff_ucx_path_bandwidth(attr);
@@ -166,8 +166,8 @@ static skiff_counters_t iface_counters(skiff_iface_t *base)
     return counters;
 }
 
-/* Frees an interface that has no connections, however far its opening came. */
-static void iface_destroy(skiff_rc_iface_t *iface)
+/* It has no connections. Its opening may have stopped anywhere. */
+void skiff_rc_iface_destroy(skiff_rc_iface_t *iface)
 {
     skiff_rc_events_cleanup(iface);
     skiff_rc_cm_cleanup(iface);
@@ -197,7 +197,7 @@ static void iface_close(uct_iface_h uct_iface)
     skiff_rc_cm_stop(&iface->cm);
     skiff_flushes_fail(&iface->flushes, UCS_ERR_CANCELED);
     skiff_rc_conns_close(iface);
-    iface_destroy(iface);
+    skiff_rc_iface_destroy(iface);
 }
 
 /* choose_data_path() adds the active messages and progress. */
@@ -228,7 +228,7 @@ static const skiff_transport_ops_t transport_ops = {
             .iface_get_address = iface_get_address,
         },
     .ep_is_connected = skiff_rc_ep_is_connected,
-    .estimate = iface_estimate,
+    .estimate = skiff_rc_iface_estimate,
     .counters = iface_counters,
     .size = sizeof(skiff_rc_iface_t),
 };
@@ -291,15 +291,10 @@ static ucs_status_t iface_open_resources(skiff_rc_iface_t *iface)
     return status;
 }
 
-static ucs_status_t iface_start(skiff_rc_iface_t *iface)
+ucs_status_t skiff_rc_iface_start(skiff_rc_iface_t *iface)
 {
-    ucs_status_t status =
-        skiff_rc_config_check(&iface->config, &iface->super.port, iface->mlx5.is_device);
+    ucs_status_t status = iface_open_resources(iface);
 
-    if (status != UCS_OK) {
-        return status;
-    }
-    status = iface_open_resources(iface);
     if (status != UCS_OK) {
         return status;
     }
@@ -316,19 +311,21 @@ static ucs_status_t iface_start(skiff_rc_iface_t *iface)
     return status;
 }
 
-static ucs_status_t iface_open(uct_md_h uct_md, uct_worker_h worker,
-                               const uct_iface_params_t *params, const uct_iface_config_t *config,
-                               uct_iface_h *iface_p)
+ucs_status_t skiff_rc_iface_create(uct_md_h md, uct_worker_h worker,
+                                   const uct_iface_params_t *params,
+                                   const skiff_rc_config_t *config, skiff_rc_iface_t **iface_p)
 {
+    uct_iface_h base;
     ucs_status_t status =
-        skiff_iface_create(&transport_ops, uct_md, worker, params, config, iface_p);
+        skiff_iface_create(&transport_ops, md, worker, params, &config->super.super, &base);
     skiff_rc_iface_t *iface;
 
     if (status != UCS_OK) {
         return status;
     }
-    iface = skiff_rc_iface(*iface_p);
-    iface->config = *ucs_derived_of(config, const skiff_rc_config_t);
+    iface = skiff_rc_iface(base);
+    iface->config = *config;
+    iface->tx.max_sge = ucs_min(iface->super.port.md->attr.max_sge, SKIFF_RC_MAX_SGE);
     iface->fabric = iface->super.port.md->iwarp ? &skiff_rc_iwarp : &skiff_rc_infiniband;
     iface->mlx5.is_device = skiff_mlx5_obstacle(iface->super.port.md) == NULL;
     iface->atomics = skiff_md_has_atomics(iface->super.port.md);
@@ -343,18 +340,33 @@ static ucs_status_t iface_open(uct_md_h uct_md, uct_worker_h worker,
     skiff_rc_ring_pool_init(&iface->ring_pool);
     skiff_rc_cm_init(&iface->cm);
 
-    status = iface_start(iface);
+    status = skiff_rc_config_check(&iface->config, &iface->super.port, iface->mlx5.is_device);
     if (status != UCS_OK) {
-        iface_destroy(iface);
-        *iface_p = NULL;
+        skiff_rc_iface_destroy(iface);
+        return status;
     }
+    *iface_p = iface;
+    return UCS_OK;
+}
+
+static ucs_status_t iface_open(uct_md_h md, uct_worker_h worker, const uct_iface_params_t *params,
+                               const uct_iface_config_t *config, uct_iface_h *iface_p)
+{
+    skiff_rc_iface_t *iface;
+    ucs_status_t status = skiff_rc_iface_create(
+        md, worker, params, ucs_derived_of(config, const skiff_rc_config_t), &iface);
+
+    if (status == UCS_OK && (status = skiff_rc_iface_start(iface)) != UCS_OK) {
+        skiff_rc_iface_destroy(iface);
+    }
+    *iface_p = status == UCS_OK ? &iface->super.super.super : NULL;
     return status;
 }
 
 static ucs_status_t query_devices(uct_md_h md, uct_tl_device_resource_t **devices_p,
                                   unsigned *count_p)
 {
-    static const skiff_listing_t listing = {"skiff_rc", IBV_QPT_RC, 1};
+    static const skiff_listing_t listing = {"skiff_rc", IBV_QPT_RC, 1, NULL};
 
     return skiff_ports_list(md, &listing, devices_p, count_p);
 }

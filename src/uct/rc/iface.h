@@ -118,9 +118,24 @@ struct skiff_rc_iface {
     skiff_rc_config_t config; /* but for what UCX parses: that points into freed memory */
     skiff_rc_ring_pool_t ring_pool;
     skiff_rc_cm_t cm;
+
+    /* Set if it works for the hybrid, which then starts every connection at both ends. */
+    void (*peer_enters)(skiff_rc_conn_t *conn);
+    void *owner;
 };
 
 extern uct_tl_t skiff_rc_tl;
+
+/*
+ * Opening, in two steps. After the first it can be queried, and holds nothing of the device's. It
+ * is destroyed if the second fails or is never taken, and otherwise closed.
+ */
+ucs_status_t skiff_rc_iface_create(uct_md_h md, uct_worker_h worker,
+                                   const uct_iface_params_t *params,
+                                   const skiff_rc_config_t *config, skiff_rc_iface_t **iface_p);
+ucs_status_t skiff_rc_iface_start(skiff_rc_iface_t *iface);
+void skiff_rc_iface_destroy(skiff_rc_iface_t *iface);
+ucs_status_t skiff_rc_iface_estimate(uct_iface_h iface, uct_perf_attr_t *attr);
 
 static inline skiff_rc_iface_t *skiff_rc_iface(uct_iface_h iface)
 {

@@ -10,13 +10,6 @@
 #define SKIFF_RC_TIMEOUT_UNIT  4.096e-6
 #define SKIFF_RC_TIMEOUT_CODES 31
 
-#define SKIFF_RC_TO_RTR                                                                            \
-    (IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |                \
-     IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER)
-#define SKIFF_RC_TO_RTS                                                                            \
-    (IBV_QP_STATE | IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |         \
-     IBV_QP_MAX_QP_RD_ATOMIC)
-
 /*
  * A thread domain spares each post the provider's locks, and on mlx5 gives the queue pairs a
  * doorbell of their own. They share it unlocked, so only one thread may post to any of them. With
@@ -106,8 +99,6 @@ ucs_status_t skiff_rc_qp_find_limits(skiff_rc_iface_t *iface)
 {
     struct ibv_qp *qp;
     unsigned granted;
-
-    iface->tx.max_sge = ucs_min(iface->super.port.md->attr.max_sge, SKIFF_RC_MAX_SGE);
 
     /* A direct send queue is always sized for the largest WQE, and its blocks are then counted. */
     iface->tx.qp_inline = iface->direct ? SKIFF_MLX5_MAX_INLINE : iface->config.tx_inline;

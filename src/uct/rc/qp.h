@@ -4,11 +4,19 @@
 
 #include "iface.h"
 
+/* The attributes that each of the two changes of state takes. */
+#define SKIFF_RC_TO_RTR                                                                            \
+    (IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |                \
+     IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER)
+#define SKIFF_RC_TO_RTS                                                                            \
+    (IBV_QP_STATE | IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |         \
+     IBV_QP_MAX_QP_RD_ATOMIC)
+
 /* Sets up the thread domain of all the queue pairs, if they are to have one. */
 ucs_status_t skiff_rc_qp_domain_init(skiff_rc_iface_t *iface);
 void skiff_rc_qp_domain_cleanup(skiff_rc_iface_t *iface);
 
-/* Finds out how much inline data and how many parts a request can have. */
+/* Finds out how much inline data a request can have. */
 ucs_status_t skiff_rc_qp_find_limits(skiff_rc_iface_t *iface);
 
 /* RDMA reads and atomics that a peer may have outstanding here, and those that we may at a peer. */

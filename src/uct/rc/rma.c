@@ -228,6 +228,7 @@ static ucs_status_t rma_zero_copy(skiff_rc_ep_t *ep, enum ibv_wr_opcode opcode,
     }
     op->zero_copy = true;
     iface->counters.gets += get;
+    ep->conn->tx.zero_copy_bytes += length;
     status = skiff_rc_tx_post(ep->conn, &wr, SKIFF_RC_KIND_RMA, op);
     return status == UCS_OK ? UCS_INPROGRESS : status;
 }

@@ -87,7 +87,7 @@ static void receive_close(skiff_rc_conn_t *conn, skiff_rc_header_t header, const
         protocol_error(conn, "a close message that is malformed");
         return;
     }
-    missed = conn->tx.flow.next.seq - conn->tx.flow.controls - message->arrived;
+    missed = skiff_rc_conn_sent(conn) - message->arrived;
     conn->peer_closed = true;
     if (missed == 0) {
         skiff_rc_conn_fail(conn, UCS_ERR_CONNECTION_RESET, "it has closed its interface");
@@ -123,6 +123,12 @@ static void receive_control(skiff_rc_conn_t *conn, skiff_rc_header_t header, con
         break;
     case SKIFF_RC_CREDIT:
         break;
+    case SKIFF_RC_ENTER:
+        if (conn->iface->peer_enters != NULL) {
+            conn->iface->peer_enters(conn);
+            break;
+        }
+        /* fall through */
     default:
         protocol_error(conn, "a message of an unknown type");
     }

@@ -208,7 +208,7 @@ static size_t pack_control(const skiff_rc_conn_t *conn, unsigned type, void *pay
     case SKIFF_RC_GRANT:
         return pack_grant(conn, payload);
     case SKIFF_RC_CLOSE:
-        ((skiff_rc_close_t *)payload)->arrived = conn->rx.expected.seq - conn->rx.controls;
+        ((skiff_rc_close_t *)payload)->arrived = skiff_rc_conn_delivered(conn);
         return sizeof(skiff_rc_close_t);
     default:
         return 0;
@@ -253,7 +253,8 @@ void skiff_rc_tx_owe(skiff_rc_conn_t *conn, enum skiff_rc_type type)
 {
     skiff_rc_flow_t *flow = &conn->tx.flow;
 
-    if (conn->state == SKIFF_RC_CONN_FAILED || flow->closed) {
+    if (conn->state == SKIFF_RC_CONN_FAILED || flow->closed ||
+        (flow->muted && type != SKIFF_RC_CLOSE)) {
         return;
     }
     flow->owed |= UCS_BIT(type);

@@ -249,9 +249,27 @@ ucs_status_t skiff_rc_tx_probe(skiff_rc_conn_t *conn);
 /* The same, if the connection is ready and has room. */
 void skiff_rc_tx_try_probe(skiff_rc_conn_t *conn);
 
+/* The active messages that have been sent, and those that have been delivered. Both wrap. */
+static inline uint16_t skiff_rc_conn_sent(const skiff_rc_conn_t *conn)
+{
+    return conn->tx.flow.next.seq - conn->tx.flow.controls;
+}
+
+static inline uint16_t skiff_rc_conn_delivered(const skiff_rc_conn_t *conn)
+{
+    return conn->rx.expected.seq - conn->rx.controls;
+}
+
 /* Sends a control message, now or once there is room. */
 void skiff_rc_tx_owe(skiff_rc_conn_t *conn, enum skiff_rc_type type);
 void skiff_rc_tx_send_owed(skiff_rc_conn_t *conn);
+
+/* Once all that it has posted is complete, the peer can destroy its QP with no error here. */
+static inline void skiff_rc_tx_mute(skiff_rc_conn_t *conn)
+{
+    conn->tx.flow.muted = true;
+    conn->tx.flow.owed = 0;
+}
 
 /* flush.c: puts what is posted next behind all that has been. */
 void skiff_rc_conn_fence(skiff_rc_conn_t *conn);

@@ -44,6 +44,7 @@ typedef struct {
     skiff_rc_header_t last; /* as last sent */
     uint8_t credits_needed; /* what the peer's credits must have reached for the next send */
     bool closed;            /* the close message has been sent */
+    bool muted;             /* it sends no control message but that one: its peer's QP may go */
     uint16_t controls;      /* the sequence numbers that control messages have taken */
     unsigned owed;          /* control messages to send: a bit for each type */
     uint64_t probe_at;      /* when to ask whether a peer that withholds credit still lives */
@@ -111,6 +112,7 @@ typedef struct {
     skiff_rc_held_t held;
     skiff_pending_t pending;
     skiff_rc_loop_t loop;
+    uint64_t zero_copy_bytes; /* of all its puts and gets */
 } skiff_rc_tx_t;
 
 #endif

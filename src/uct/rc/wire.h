@@ -21,6 +21,7 @@ enum skiff_rc_type {
     SKIFF_RC_RELEASE,  /* I will not write to your ring again */
     SKIFF_RC_CLOSE,    /* my interface is closing */
     SKIFF_RC_CREDIT,   /* nothing but the header */
+    SKIFF_RC_ENTER,    /* deliver what I have sent by UD: from here on I send by RC */
     SKIFF_RC_AM = 0x80 /* plus the active message's id */
 };
 

@@ -154,7 +154,7 @@ ucs_status_t skiff_ud_ep_am_short_iov(uct_ep_h uct_ep, uint8_t id, const uct_iov
 static ucs_status_t am_send_parts(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer, uint8_t id,
                                   const char *data, size_t length)
 {
-    size_t room = skiff_ud_max_payload(&peer->route->address) - sizeof(skiff_ud_part_t);
+    size_t room = skiff_ud_payload_to(iface, &peer->route->address) - sizeof(skiff_ud_part_t);
 
     for (size_t offset = 0; offset < length && !iface->broken; offset += room) {
         skiff_ud_packet_t *packet = skiff_send_pool_get(&iface->tx.buffers);
@@ -182,9 +182,11 @@ static UCS_F_ALWAYS_INLINE ssize_t am_pack(skiff_ud_iface_t *iface, skiff_ud_ep_
 {
     size_t length;
 
+    iface->tx.packing = true;
     skiff_ud_unlock(iface);
     length = pack(buffer, arg);
     skiff_ud_lock(iface);
+    iface->tx.packing = false;
     if (ucs_unlikely(!ep->peer->open)) {
         return skiff_ud_ep_readiness(ep, false);
     }
@@ -208,12 +210,12 @@ static UCS_F_ALWAYS_INLINE ssize_t am_finish_packed(skiff_ud_iface_t *iface, ski
     return status == UCS_OK ? (ssize_t)length : status;
 }
 
-/* To a port with a smaller MTU. UCP asks only the sender how long a message may be. */
+/* It may go in parts, as to a port with a smaller MTU: UCP asks only the sender for the limit. */
 static UCS_F_NOINLINE ssize_t am_bcopy_narrow(skiff_ud_iface_t *iface, skiff_ud_ep_t *ep,
                                               uint8_t id, uct_pack_callback_t pack, void *arg)
 {
     ucs_status_t status = skiff_ud_ep_readiness(ep, false);
-    uint64_t data[SKIFF_UD_MAX_MESSAGE / sizeof(uint64_t)];
+    char *data = iface->stage;
     ssize_t length = status == UCS_OK ? am_pack(iface, ep, pack, data, arg) : status;
     skiff_ud_packet_t *packet;
 
@@ -221,8 +223,8 @@ static UCS_F_NOINLINE ssize_t am_bcopy_narrow(skiff_ud_iface_t *iface, skiff_ud_
         skiff_ud_unlock(iface);
         return length;
     }
-    if ((size_t)length > skiff_ud_max_payload(&ep->peer->route->address)) {
-        status = am_send_parts(iface, ep->peer, id, (const char *)data, length);
+    if ((size_t)length > skiff_ud_payload_to(iface, &ep->peer->route->address)) {
+        status = am_send_parts(iface, ep->peer, id, data, length);
         return status == UCS_OK ? length : status;
     }
     packet = skiff_send_pool_get(&iface->tx.buffers);
@@ -254,6 +256,63 @@ ssize_t skiff_ud_ep_am_bcopy(uct_ep_h uct_ep, uint8_t id, uct_pack_callback_t pa
         return length;
     }
     return am_finish_packed(iface, ep->peer, packet, id, length);
+}
+
+ucs_status_t skiff_ud_ep_am_gather(skiff_ud_ep_t *ep, uint8_t id, const uct_iov_t *iov,
+                                   size_t iovcnt)
+{
+    skiff_ud_iface_t *iface = skiff_ud_iface(ep->super.iface);
+    size_t length = skiff_iov_total(iov, iovcnt);
+    ucs_status_t status = length <= iface->max_message ? am_begin(iface, ep, id, 0)
+                                                       : skiff_refuse("an active message's length",
+                                                                      length, iface->max_message);
+    skiff_ud_packet_t *packet;
+
+    if (status != UCS_OK) {
+        return status;
+    }
+    if (length <= skiff_ud_payload_to(iface, &ep->peer->route->address)) {
+        packet = skiff_send_pool_get(&iface->tx.buffers);
+        skiff_iov_copy(am_payload(packet), iov, iovcnt);
+        return am_finish(iface, ep->peer, packet, id, length);
+    }
+    status = skiff_ud_ep_readiness(ep, false);
+    if (status != UCS_OK) {
+        skiff_ud_unlock(iface);
+        return status;
+    }
+    skiff_iov_copy(iface->stage, iov, iovcnt);
+    return am_send_parts(iface, ep->peer, id, iface->stage, length);
+}
+
+ssize_t skiff_ud_ep_pack(skiff_ud_ep_t *ep, uct_pack_callback_t pack, void *buffer, void *arg)
+{
+    return am_pack(skiff_ud_iface(ep->super.iface), ep, pack, buffer, arg);
+}
+
+bool skiff_ud_service_has_room(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer)
+{
+    if (iface->tx.packing) {
+        return false;
+    }
+    if (!peer->open) {
+        skiff_ud_tx_open(iface, peer);
+    }
+    return skiff_ud_tx_can_send(iface, peer);
+}
+
+ucs_status_t skiff_ud_service_send(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer, uint8_t id,
+                                   struct iovec head, struct iovec data)
+{
+    skiff_ud_packet_t *packet = skiff_send_pool_get(&iface->tx.buffers);
+
+    memcpy(am_payload(packet), head.iov_base, head.iov_len);
+    if (data.iov_len != 0) {
+        memcpy(am_payload(packet) + head.iov_len, data.iov_base, data.iov_len);
+    }
+    skiff_ud_activate(iface, peer);
+    am_number(iface, peer, packet, SKIFF_UD_PART | id, head.iov_len + data.iov_len);
+    return skiff_ud_tx_has_slot(iface) ? am_post(iface, peer, packet) : UCS_OK;
 }
 
 /*

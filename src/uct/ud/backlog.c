@@ -60,6 +60,7 @@ static ucs_status_t flush_status(void *backlog, uint64_t seq)
 static bool backlog_begin_turn(skiff_pending_t *queue, unsigned *count)
 {
     skiff_ud_backlog_t *backlog = ucs_container_of(queue, skiff_ud_backlog_t, pending);
+    const skiff_ud_hooks_t *hooks;
     ucs_status_t status;
 
     (void)count;
@@ -67,7 +68,8 @@ static bool backlog_begin_turn(skiff_pending_t *queue, unsigned *count)
     if (backlog->ep == NULL || skiff_pending_is_empty(queue)) {
         return false;
     }
-    status = ep_send_status(backlog->ep, false);
+    hooks = skiff_ud_iface(backlog->ep->super.iface)->hooks;
+    status = hooks != NULL ? hooks->readiness(backlog->ep) : ep_send_status(backlog->ep, false);
     if (status != UCS_OK && status != UCS_ERR_NO_RESOURCE) {
         skiff_pending_fail(queue, NULL, status); /* the user's own requests wait to be purged */
     }
@@ -136,7 +138,7 @@ void skiff_ud_ep_pending_purge(uct_ep_h uct_ep, uct_pending_purge_callback_t cb,
 }
 
 /* A probe is answered at once, where an acknowledgement would wait for data to ride on. */
-static ucs_status_t peer_flush(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer)
+ucs_status_t skiff_ud_peer_flush(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer)
 {
     if (peer->window.in_flight == 0) {
         return UCS_OK;
@@ -154,7 +156,7 @@ ucs_status_t skiff_ud_ep_await_acks(skiff_ud_ep_t *ep, uct_completion_t *comp)
     uint32_t seq;
 
     skiff_ud_lock(iface);
-    status = ep->status == UCS_OK ? peer_flush(iface, ep->peer) : ep->status;
+    status = ep->status == UCS_OK ? skiff_ud_peer_flush(iface, ep->peer) : ep->status;
     seq = ep->peer->window.next_seq;
     skiff_ud_unlock(iface);
     if (status != UCS_INPROGRESS || comp == NULL) {

@@ -15,11 +15,11 @@ ucs_status_t skiff_ud_ep_create(const uct_ep_params_t *params, uct_ep_h *ep_p)
     if (status != UCS_OK) {
         return status;
     }
-    if (address->version != SKIFF_UD_WIRE_VERSION) {
+    if (address->version != iface->address.version) {
         ucs_error(
             "skiff: the peer at %s speaks version %u of skiff_ud and this process %u: run one "
             "Skiff release everywhere",
-            skiff_address_text(&port).text, address->version, SKIFF_UD_WIRE_VERSION);
+            skiff_address_text(&port).text, address->version, iface->address.version);
         return UCS_ERR_UNREACHABLE;
     }
     if (skiff_ud_max_parts(iface, &port) > iface->config.tx_buffers / 2) {
@@ -28,7 +28,12 @@ ucs_status_t skiff_ud_ep_create(const uct_ep_params_t *params, uct_ep_h *ep_p)
                   2 * skiff_ud_max_parts(iface, &port));
         return UCS_ERR_INVALID_PARAM;
     }
-    ep = calloc(1, sizeof(*ep));
+    if (skiff_ud_max_parts(iface, &port) > SKIFF_UD_MAX_WINDOW / 2) {
+        ucs_error("skiff: the peer at %s has an MTU of %u: lower UCX_SKIFF_RC_SEG_SIZE to 16k",
+                  skiff_address_text(&port).text, skiff_address_mtu(&port));
+        return UCS_ERR_INVALID_PARAM;
+    }
+    ep = calloc(1, iface->hooks != NULL ? iface->hooks->ep_size : sizeof(*ep));
     if (ep == NULL) {
         return UCS_ERR_NO_MEMORY;
     }

@@ -5,6 +5,8 @@
 #include "iface.h"
 #include "uct/verbs/dispatch.h"
 
+#include <sys/uio.h>
+
 /*
  * An endpoint has one only while something waits. Only the interface's owner touches it. It is
  * always scheduled, and is freed when the dispatch finds it empty.
@@ -58,7 +60,20 @@ ssize_t skiff_ud_ep_am_bcopy(uct_ep_h ep, uint8_t id, uct_pack_callback_t pack, 
                              unsigned flags);
 ucs_status_t skiff_ud_ep_check(uct_ep_h ep, unsigned flags, uct_completion_t *comp);
 
-/* backlog.c */
+/* A message of any length that the interface allows. */
+ucs_status_t skiff_ud_ep_am_gather(skiff_ud_ep_t *ep, uint8_t id, const uct_iov_t *iov,
+                                   size_t iovcnt);
+
+/* The caller of these three holds the lock. The first lets go of it during the callback. */
+ssize_t skiff_ud_ep_pack(skiff_ud_ep_t *ep, uct_pack_callback_t pack, void *buffer, void *arg);
+bool skiff_ud_service_has_room(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer);
+
+/* The payload is head and then data. The caller has seen that there is room. */
+ucs_status_t skiff_ud_service_send(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer, uint8_t id,
+                                   struct iovec head, struct iovec data);
+
+/* backlog.c. The caller of the first holds the lock. */
+ucs_status_t skiff_ud_peer_flush(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer);
 ucs_status_t skiff_ud_ep_pending_add(uct_ep_h ep, uct_pending_req_t *request, unsigned flags);
 void skiff_ud_ep_pending_purge(uct_ep_h ep, uct_pending_purge_callback_t cb, void *arg);
 ucs_status_t skiff_ud_ep_flush(uct_ep_h ep, unsigned flags, uct_completion_t *comp);

@@ -11,6 +11,7 @@
 
 #include <inttypes.h>
 #include <sched.h>
+#include <stdlib.h>
 
 /* Processor time for a message at one end, and extra latency: what UCX gives its own ud_verbs. */
 #define SKIFF_UD_OVERHEAD 105e-9
@@ -46,13 +47,13 @@ static ucs_status_t iface_query(uct_iface_h uct_iface, uct_iface_attr_t *attr)
     return UCS_OK;
 }
 
-static ucs_status_t iface_get_address(uct_iface_h iface, uct_iface_addr_t *address)
+ucs_status_t skiff_ud_iface_get_address(uct_iface_h iface, uct_iface_addr_t *address)
 {
     *(skiff_ud_iface_addr_t *)address = skiff_ud_iface(iface)->address;
     return UCS_OK;
 }
 
-static skiff_counters_t iface_counters(skiff_iface_t *base)
+skiff_counters_t skiff_ud_iface_counters(skiff_iface_t *base)
 {
     skiff_ud_iface_t *iface = ucs_derived_of(base, skiff_ud_iface_t);
     skiff_counters_t counters;
@@ -64,7 +65,7 @@ static skiff_counters_t iface_counters(skiff_iface_t *base)
 }
 
 /* Frees an interface, however far its opening came. */
-static void iface_destroy(skiff_ud_iface_t *iface)
+void skiff_ud_iface_destroy(skiff_ud_iface_t *iface)
 {
     skiff_udqp_cleanup(&iface->udqp);
     skiff_ud_peers_cleanup(&iface->peers);
@@ -72,17 +73,18 @@ static void iface_destroy(skiff_ud_iface_t *iface)
     skiff_ud_eps_free(iface->unreported);
     skiff_ud_eps_free(iface->dead);
     skiff_ud_tx_cleanup(iface);
+    free(iface->stage);
     skiff_fd_close(iface->timer.timer_fd);
     skiff_fd_close(iface->timer.event_fd);
     skiff_iface_free(&iface->super);
 }
 
-static void iface_close(uct_iface_h uct_iface)
+void skiff_ud_iface_stop(skiff_ud_iface_t *iface)
 {
-    skiff_ud_iface_t *iface = skiff_ud_iface(uct_iface);
     const skiff_counters_t *counters = &iface->counters;
 
-    uct_base_iface_progress_disable(uct_iface, UCT_PROGRESS_SEND | UCT_PROGRESS_RECV);
+    uct_base_iface_progress_disable(&iface->super.super.super,
+                                    UCT_PROGRESS_SEND | UCT_PROGRESS_RECV);
     skiff_ud_backlogs_close(iface);
     skiff_ud_timer_stop(iface);
     skiff_ud_linger(iface);
@@ -96,7 +98,12 @@ static void iface_close(uct_iface_h uct_iface)
                  counters->ud_resent, counters->ud_timeouts, counters->ud_backoffs,
                  counters->ud_duplicates, counters->foreign_dropped);
     }
-    iface_destroy(iface);
+}
+
+static void iface_close(uct_iface_h iface)
+{
+    skiff_ud_iface_stop(skiff_ud_iface(iface));
+    skiff_ud_iface_destroy(skiff_ud_iface(iface));
 }
 
 static const skiff_transport_ops_t transport_ops = {
@@ -117,10 +124,10 @@ static const skiff_transport_ops_t transport_ops = {
             .iface_event_arm = skiff_ud_iface_event_arm,
             .iface_close = iface_close,
             .iface_query = iface_query,
-            .iface_get_address = iface_get_address,
+            .iface_get_address = skiff_ud_iface_get_address,
         },
     .ep_is_connected = skiff_ud_ep_is_connected,
-    .counters = iface_counters,
+    .counters = skiff_ud_iface_counters,
     .size = sizeof(skiff_ud_iface_t),
 };
 
@@ -134,15 +141,30 @@ static ucs_status_t iface_name_itself(skiff_ud_iface_t *iface)
     struct timespec now;
 
     clock_gettime(CLOCK_REALTIME, &now);
-    iface->address = (skiff_ud_iface_addr_t){.version = SKIFF_UD_WIRE_VERSION,
-                                             .qp_num = qp_num,
-                                             .id = random << 32 | (place & SKIFF_UD_ID_PLACE),
-                                             .born = now.tv_sec * SKIFF_SEC + now.tv_nsec};
+    iface->address = (skiff_ud_iface_addr_t){
+        .version = iface->hooks != NULL ? iface->hooks->wire_version : SKIFF_UD_WIRE_VERSION,
+        .qp_num = qp_num,
+        .id = random << 32 | (place & SKIFF_UD_ID_PLACE),
+        .born = now.tv_sec * SKIFF_SEC + now.tv_nsec};
     iface->link_key = skiff_ud_link(0, iface->address.id);
     return status;
 }
 
-static ucs_status_t iface_start(skiff_ud_iface_t *iface)
+ucs_status_t skiff_ud_iface_grow(skiff_ud_iface_t *iface)
+{
+    const skiff_port_t *port = &iface->super.port;
+    ucs_status_t status;
+
+    if (iface->tx.buffers.mr != NULL) {
+        return UCS_OK;
+    }
+    skiff_memlock_expect(iface->config.rx_queue_len * SKIFF_UDQP_ANY_MTU +
+                         (size_t)iface->config.tx_buffers * skiff_address_mtu(&port->address));
+    status = skiff_udqp_grow(&iface->udqp, port->md);
+    return status == UCS_OK ? skiff_ud_tx_register(iface) : status;
+}
+
+static ucs_status_t iface_open_resources(skiff_ud_iface_t *iface)
 {
     const skiff_udqp_params_t params = {.qkey = SKIFF_UD_QKEY,
                                         .sends = iface->config.tx_queue_len,
@@ -150,39 +172,39 @@ static ucs_status_t iface_start(skiff_ud_iface_t *iface)
                                         .mtu = SKIFF_UDQP_ANY_MTU,
                                         .headroom = sizeof(skiff_ud_packet_t),
                                         .max_inline = iface->config.tx_inline,
-                                        .events_optional = true};
+                                        .events_optional = true,
+                                        .starts_small = true};
     ucs_status_t status;
 
-    skiff_memlock_expect(params.receives * params.mtu +
-                         (size_t)iface->config.tx_buffers *
-                             skiff_address_mtu(&iface->super.port.address));
+    iface->stage = malloc(iface->max_message);
+    if (iface->stage == NULL) {
+        return UCS_ERR_NO_MEMORY;
+    }
+    skiff_ud_tx_init(iface);
     if ((status = skiff_udqp_init(&iface->udqp, &iface->super.port, &params)) != UCS_OK ||
-        (status = skiff_ud_tx_init(iface)) != UCS_OK ||
         (status = iface_name_itself(iface)) != UCS_OK) {
         return status;
     }
     return skiff_ud_timer_start(iface);
 }
 
-static ucs_status_t iface_open(uct_md_h md, uct_worker_h worker, const uct_iface_params_t *params,
-                               const uct_iface_config_t *config, uct_iface_h *iface_p)
+ucs_status_t skiff_ud_iface_start(skiff_ud_iface_t *iface, const skiff_ud_config_t *config,
+                                  const skiff_ud_hooks_t *hooks, size_t max_message)
 {
-    skiff_ud_config_t settings = *ucs_derived_of(config, const skiff_ud_config_t);
-    ucs_status_t status = skiff_ud_config_check(&settings, ucs_derived_of(md, skiff_md_t));
-    skiff_ud_iface_t *iface;
+    skiff_address_t *address = &iface->super.port.address;
+    ucs_status_t status;
 
-    if (status != UCS_OK || (status = skiff_iface_create(&transport_ops, md, worker, params, config,
-                                                         iface_p)) != UCS_OK) {
-        return status;
+    iface->config = *config;
+    if (config->mtu != 0 && config->mtu < address->mtu) {
+        address->mtu = config->mtu;
     }
-    iface = skiff_ud_iface(*iface_p);
-    iface->config = settings;
-    if (settings.mtu != 0 && settings.mtu < iface->super.port.address.mtu) {
-        iface->super.port.address.mtu = settings.mtu;
-    }
-    iface->limits = (skiff_ud_limits_t){.max_window = settings.window,
-                                        .min_timeout = (uint32_t)(settings.min_timeout * 1e6),
-                                        .patience = (uint32_t)(settings.timeout * 1e6)};
+    iface->hooks = hooks;
+    iface->max_message = ucs_max(max_message, skiff_ud_max_payload(address));
+    iface->whole_mtu =
+        iface->max_message > skiff_ud_max_payload(address) ? UINT8_MAX : address->mtu;
+    iface->limits = (skiff_ud_limits_t){.max_window = config->window,
+                                        .min_timeout = (uint32_t)(config->min_timeout * 1e6),
+                                        .patience = (uint32_t)(config->timeout * 1e6)};
     iface->rx.ready_end = &iface->rx.ready;
     iface->timer.timer_fd = -1;
     iface->timer.event_fd = -1;
@@ -190,18 +212,31 @@ static ucs_status_t iface_open(uct_md_h md, uct_worker_h worker, const uct_iface
     ucs_list_head_init(&iface->waiting);
     skiff_ud_peers_init(&iface->peers);
 
-    status = iface_start(iface);
-    if (status != UCS_OK) {
-        iface_destroy(iface);
-        *iface_p = NULL;
+    status = skiff_ud_config_check(&iface->config, iface->super.port.md);
+    if (status != UCS_OK || (status = iface_open_resources(iface)) != UCS_OK) {
+        skiff_ud_iface_destroy(iface);
     }
+    return status;
+}
+
+static ucs_status_t iface_open(uct_md_h md, uct_worker_h worker, const uct_iface_params_t *params,
+                               const uct_iface_config_t *config, uct_iface_h *iface_p)
+{
+    uct_iface_h iface;
+    ucs_status_t status = skiff_iface_create(&transport_ops, md, worker, params, config, &iface);
+
+    if (status == UCS_OK) {
+        status = skiff_ud_iface_start(skiff_ud_iface(iface),
+                                      ucs_derived_of(config, const skiff_ud_config_t), NULL, 0);
+    }
+    *iface_p = status == UCS_OK ? iface : NULL;
     return status;
 }
 
 static ucs_status_t query_devices(uct_md_h md, uct_tl_device_resource_t **devices_p,
                                   unsigned *count_p)
 {
-    static const skiff_listing_t listing = {"skiff_ud", IBV_QPT_UD, 2};
+    static const skiff_listing_t listing = {"skiff_ud", IBV_QPT_UD, 2, NULL};
 
     return skiff_ports_list(md, &listing, devices_p, count_p);
 }

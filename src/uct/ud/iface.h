@@ -5,7 +5,7 @@
 #ifndef SKIFF_UD_IFACE_H
 #define SKIFF_UD_IFACE_H
 
-#include "peer.h"
+#include "hooks.h"
 #include "settings.h"
 #include "uct/verbs/iface.h"
 #include "uct/verbs/udqp.h"
@@ -27,6 +27,10 @@ struct skiff_ud_iface {
     skiff_ud_limits_t limits;
     skiff_ud_peers_t peers;
     skiff_counters_t counters;
+    const skiff_ud_hooks_t *hooks; /* NULL for skiff_ud itself */
+    size_t max_message;
+    uint8_t whole_mtu; /* from which a port gets the longest message in one packet */
+    char *stage;       /* where a message is packed that may have to go in parts; the owner's */
 
     struct {
         skiff_send_pool_t buffers;
@@ -43,6 +47,7 @@ struct skiff_ud_iface {
         skiff_ud_packet_t *abandoned; /* the device may be reading them still */
         unsigned abandoned_count;
         uint32_t abandoned_at; /* what posted was */
+        bool packing;          /* the owner counts on the room that it has found */
     } tx;
 
     struct {
@@ -50,6 +55,7 @@ struct skiff_ud_iface {
         skiff_ud_packet_t **ready_end;
         skiff_ud_packet_t *spent; /* delivered; the owner's */
         unsigned kept;            /* buffers that are ready, spent or held */
+        unsigned stops;           /* deliveries that a hook has cut short; the owner's */
     } rx;
 
     struct {
@@ -58,6 +64,7 @@ struct skiff_ud_iface {
         uint32_t interval;
         bool peer_activated;  /* a peer has become active since the last tick */
         bool stopped;         /* the background thread waits for a packet, and does not tick */
+        bool serving;         /* it has served a packet, and the next is not to wait for a tick */
         atomic_bool sleeping; /* the owner waits on event_fd */
         int timer_fd;
         int event_fd;
@@ -72,6 +79,20 @@ struct skiff_ud_iface {
 };
 
 extern uct_tl_t skiff_ud_tl;
+
+/*
+ * The steps of skiff_ud's own opening and closing, for a transport whose interface starts with this
+ * one. max_message is 0 for what one packet holds. A failed start has freed the interface.
+ */
+ucs_status_t skiff_ud_iface_start(skiff_ud_iface_t *iface, const skiff_ud_config_t *config,
+                                  const skiff_ud_hooks_t *hooks, size_t max_message);
+void skiff_ud_iface_stop(skiff_ud_iface_t *iface);
+void skiff_ud_iface_destroy(skiff_ud_iface_t *iface);
+ucs_status_t skiff_ud_iface_get_address(uct_iface_h iface, uct_iface_addr_t *address);
+skiff_counters_t skiff_ud_iface_counters(skiff_iface_t *iface);
+
+/* An interface locks most of its memory only when it gets its first peer. Under the lock. */
+ucs_status_t skiff_ud_iface_grow(skiff_ud_iface_t *iface);
 
 /* close.c: waits up to LINGER for the peers to acknowledge all, and sends each a close packet. */
 void skiff_ud_linger(skiff_ud_iface_t *iface);
@@ -111,14 +132,22 @@ static inline size_t skiff_ud_max_payload(const skiff_address_t *port)
     return skiff_address_mtu(port) - sizeof(skiff_ud_header_t);
 }
 
+/* The same for a packet from this interface to that port. */
+static inline size_t skiff_ud_payload_to(const skiff_ud_iface_t *iface, const skiff_address_t *port)
+{
+    const skiff_address_t *own = &iface->super.port.address;
+
+    return skiff_ud_max_payload(port->mtu < own->mtu ? port : own);
+}
+
 /* The packets that the longest message to this port takes. */
 static inline unsigned skiff_ud_max_parts(const skiff_ud_iface_t *iface,
                                           const skiff_address_t *port)
 {
-    return ucs_likely(port->mtu >= iface->super.port.address.mtu)
+    return ucs_likely(port->mtu >= iface->whole_mtu)
                ? 1
-               : ucs_div_round_up(skiff_ud_max_payload(&iface->super.port.address),
-                                  skiff_ud_max_payload(port) - sizeof(skiff_ud_part_t));
+               : ucs_div_round_up(iface->max_message,
+                                  skiff_ud_payload_to(iface, port) - sizeof(skiff_ud_part_t));
 }
 
 #endif

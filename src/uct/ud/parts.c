@@ -4,13 +4,14 @@
 
 typedef struct skiff_ud_assembly {
     size_t length;
-    char data[SKIFF_UD_MAX_MESSAGE];
+    size_t total;
+    char data[];
 } assembly_t;
 
 KHASH_IMPL(skiff_ud_assemblies, uint64_t, assembly_t *, 1, kh_int64_hash_func, kh_int64_hash_equal)
 
 /* Returns the table's end if memory is short. */
-static khiter_t assembly_get(khash_t(skiff_ud_assemblies) * table, uint64_t sender)
+static khiter_t assembly_get(khash_t(skiff_ud_assemblies) * table, uint64_t sender, size_t total)
 {
     int result;
     khiter_t slot = kh_put(skiff_ud_assemblies, table, sender, &result);
@@ -18,26 +19,22 @@ static khiter_t assembly_get(khash_t(skiff_ud_assemblies) * table, uint64_t send
     if (result == UCS_KH_PUT_FAILED) {
         return kh_end(table);
     }
-    if (result != UCS_KH_PUT_KEY_PRESENT &&
-        (kh_value(table, slot) = calloc(1, sizeof(assembly_t))) == NULL) {
-        kh_del(skiff_ud_assemblies, table, slot);
-        return kh_end(table);
+    if (result != UCS_KH_PUT_KEY_PRESENT) {
+        assembly_t *assembly = kh_value(table, slot) = malloc(sizeof(*assembly) + total);
+
+        if (assembly == NULL) {
+            kh_del(skiff_ud_assemblies, table, slot);
+            return kh_end(table);
+        }
+        *assembly = (assembly_t){.total = total};
     }
     return slot;
 }
 
-/* The part has been acknowledged, so its sender cannot go on without it. */
 static void sender_fail(skiff_ud_iface_t *iface, uint64_t sender)
 {
-    skiff_ud_peer_t *peer;
-
     skiff_ud_lock(iface);
-    iface->counters.foreign_dropped++;
-    peer = skiff_ud_peer_find(&iface->peers, sender);
-    if (peer != NULL) {
-        peer->lacking = true;
-        skiff_ud_peer_fail(iface, peer, UCS_ERR_INVALID_PARAM);
-    }
+    skiff_ud_peer_refuse(iface, sender);
     skiff_ud_unlock(iface);
 }
 
@@ -51,14 +48,17 @@ void skiff_ud_parts_take(skiff_ud_iface_t *iface, const skiff_ud_header_t *heade
     if (length == 0) { /* it only checks that we live */
         return;
     }
-    slot = assembly_get(&iface->assemblies, sender);
+    slot =
+        length >= sizeof(*part) && part->total <= ucs_max(iface->max_message, SKIFF_UD_MAX_MESSAGE)
+            ? assembly_get(&iface->assemblies, sender, part->total)
+            : kh_end(&iface->assemblies);
     if (slot == kh_end(&iface->assemblies)) {
         sender_fail(iface, sender);
         return;
     }
     assembly = kh_value(&iface->assemblies, slot);
-    if (length < sizeof(*part) || part->total > sizeof(assembly->data) ||
-        part->offset != assembly->length || part->offset + length - sizeof(*part) > part->total) {
+    if (part->total != assembly->total || part->offset != assembly->length ||
+        part->offset + length - sizeof(*part) > part->total) {
         sender_fail(iface, sender);
     } else {
         memcpy(assembly->data + part->offset, part + 1, length - sizeof(*part));

@@ -1,4 +1,4 @@
-/* Puts together the messages that a peer with a larger MTU has sent in parts. It is the owner's. */
+/* Puts together the messages that were too long for one packet. It is the owner's. */
 #ifndef SKIFF_UD_PARTS_H
 #define SKIFF_UD_PARTS_H
 

@@ -185,6 +185,7 @@ static ucs_status_t peer_add(skiff_ud_iface_t *iface, const skiff_ud_peer_t *mod
         free(peer);
         return skiff_call_failed(UCS_LOG_LEVEL_ERROR, ENOMEM, "grow the table of peers");
     }
+    iface->peers.added++;
     *peer_p = peer;
     return UCS_OK;
 }
@@ -209,11 +210,14 @@ ucs_status_t skiff_ud_peer_get(skiff_ud_iface_t *iface, const skiff_address_t *p
         skiff_ud_peer_retire(iface, owner);
         peer_unlist(&iface->peers, owner);
     }
-    return peer_add(iface, &key, peer_p);
+    return skiff_ud_iface_grow(iface) ?: peer_add(iface, &key, peer_p);
 }
 
 static const char *peer_fate(const skiff_ud_peer_t *peer)
 {
+    if (peer->by_rc) {
+        return "its RC connection has failed; see the line above";
+    }
     switch (peer->status) {
     case UCS_ERR_ENDPOINT_TIMEOUT:
         return peer->blocked
@@ -225,7 +229,8 @@ static const char *peer_fate(const skiff_ud_peer_t *peer)
         return peer->retired ? "it has closed its interface"
                              : "it has given this process up; see its log";
     case UCS_ERR_INVALID_PARAM:
-        return "a message in parts could not be put together: it is malformed, or memory is short";
+        return "a packet of its could not be used: it is malformed, has a bad key, or memory is "
+               "short";
     default:
         return "this process could not send; see the line above";
     }
@@ -243,23 +248,53 @@ void skiff_ud_peer_lose(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer)
     skiff_ud_eps_fail(iface, peer);
 }
 
+static bool packets_matter(skiff_ud_packet_t *list)
+{
+    for (; list != NULL; list = list->next) {
+        const skiff_ud_header_t *header = skiff_ud_tx_header(list);
+
+        if (!skiff_ud_is_service(header, list->length - sizeof(*header)) ||
+            (header->word & SKIFF_UD_AM_ID) == SKIFF_UD_USERS) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void skiff_ud_peer_fail(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer, ucs_status_t status)
 {
     skiff_ud_window_t *window = &peer->window;
+    skiff_ud_packet_t *unacknowledged;
     bool lost;
 
     if (peer->status != UCS_OK) {
         return;
     }
+    unacknowledged = skiff_ud_window_ack(window, &iface->limits, window->next_seq);
     peer->lacking |= window->held != NULL;
-    lost = window->in_flight != 0 || peer->lacking;
+    lost = packets_matter(unacknowledged) || peer->lacking;
     peer->status = status;
     peer->open = false;
-    skiff_ud_tx_abandon(iface, peer, skiff_ud_window_ack(window, &iface->limits, window->next_seq));
+    skiff_ud_tx_abandon(iface, peer, unacknowledged);
     skiff_ud_rx_release(iface, window->held);
     window->held = NULL;
     if (lost) {
         skiff_ud_peer_lose(iface, peer);
+    }
+    if (iface->hooks != NULL) {
+        iface->hooks->peer_failed(iface);
+    }
+}
+
+void skiff_ud_peer_refuse(skiff_ud_iface_t *iface, uint64_t id)
+{
+    skiff_ud_peer_t *peer = skiff_ud_peer_find(&iface->peers, id);
+
+    iface->counters.foreign_dropped++;
+    if (peer != NULL) {
+        peer->lacking = true;
+        skiff_ud_peer_fail(iface, peer, UCS_ERR_INVALID_PARAM);
+        skiff_ud_tx_control(iface, peer, SKIFF_UD_RESET, NULL);
     }
 }
 

@@ -34,6 +34,7 @@ typedef struct skiff_ud_peer {
     bool lacking : 1;       /* it has ended, and not all that it sent has arrived */
     bool refused : 1;       /* its packets were dropped for lack of room */
     uint8_t unroutable : 3; /* failed tries */
+    bool by_rc : 1;         /* it has failed because its RC connection has */
     bool retired : 1;       /* its interface is gone, so it may be forgotten */
     uint32_t since;         /* it has been retired, or unroutable */
     skiff_ud_window_t window;
@@ -51,6 +52,7 @@ typedef struct {
     skiff_ud_peer_t **departed_end;
     khash_t(skiff_ud_peers) table; /* the latest owner of each queue pair */
     khash_t(skiff_ud_routes) routes;
+    uint64_t added;
     struct skiff_ud_route_block *route_blocks; /* the first is being filled */
 } skiff_ud_peers_t;
 
@@ -72,6 +74,9 @@ ucs_status_t skiff_ud_peer_get(skiff_ud_iface_t *iface, const skiff_address_t *p
 
 /* Ends all traffic with the peer. That is an error only if packets are lost by it. */
 void skiff_ud_peer_fail(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer, ucs_status_t status);
+
+/* The same, for one that has sent a packet that cannot be used. It cannot go on without that. */
+void skiff_ud_peer_refuse(skiff_ud_iface_t *iface, uint64_t id);
 
 /* The same, for a peer whose interface is known to be gone. */
 void skiff_ud_peer_retire(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer);

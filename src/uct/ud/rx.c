@@ -50,7 +50,7 @@ static skiff_ud_peer_t *rx_hello(skiff_ud_iface_t *iface, const skiff_ud_control
 
     return skiff_ud_header_type(&hello->header) == SKIFF_UD_HELLO &&
                    hello->from.iface.id == sender &&
-                   hello->from.iface.version == SKIFF_UD_WIRE_VERSION &&
+                   hello->from.iface.version == iface->address.version &&
                    skiff_port_obstacle(&iface->super.port, &hello->from.port) == NULL &&
                    skiff_ud_peer_get(iface, &hello->from.port, &hello->from.iface, &peer) == UCS_OK
                ? peer
@@ -145,6 +145,48 @@ static UCS_F_NOINLINE void rx_hold(skiff_ud_iface_t *iface, skiff_ud_peer_t *pee
     skiff_ud_tx_control(iface, peer, SKIFF_UD_ACK, NULL);
 }
 
+static UCS_F_ALWAYS_INLINE void rx_make_ready(skiff_ud_iface_t *iface, skiff_ud_packet_t *packet)
+{
+    packet->next = NULL;
+    *iface->rx.ready_end = packet;
+    iface->rx.ready_end = &packet->next;
+}
+
+static bool rx_is_service(const skiff_ud_iface_t *iface, skiff_ud_packet_t *packet)
+{
+    return iface->hooks != NULL &&
+           skiff_ud_is_service(rx_header(packet), packet->length - sizeof(skiff_ud_header_t));
+}
+
+/* Accepts the next packet, and all that were held behind it. Any of them may be a service packet.
+ */
+static UCS_F_NOINLINE void rx_accept_all(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer,
+                                         skiff_ud_packet_t *packet)
+{
+    bool asks = (rx_header(packet)->word & SKIFF_UD_ASK) != 0;
+
+    iface->has_news |= peer->window.held != NULL; /* there may be more than a batch to deliver */
+    for (skiff_ud_packet_t *next; packet != NULL; packet = next) {
+        enum skiff_ud_service service =
+            rx_is_service(iface, packet)
+                ? iface->hooks->serve(iface, peer, rx_header(packet) + 1,
+                                      packet->length - sizeof(skiff_ud_header_t))
+                : SKIFF_UD_FOR_OWNER;
+
+        next = service != SKIFF_UD_REFUSED ? skiff_ud_window_accept(&peer->window) : NULL;
+        if (service == SKIFF_UD_FOR_OWNER) {
+            rx_make_ready(iface, packet);
+        } else {
+            iface->timer.serving = true;
+            iface->rx.kept--;
+            rx_repost(iface, packet);
+        }
+    }
+    if (asks && peer->status == UCS_OK) {
+        skiff_ud_tx_control(iface, peer, SKIFF_UD_ACK, NULL);
+    }
+}
+
 static UCS_F_ALWAYS_INLINE void rx_data(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer,
                                         skiff_ud_packet_t *packet, enum skiff_ud_caller caller)
 {
@@ -163,15 +205,13 @@ static UCS_F_ALWAYS_INLINE void rx_data(skiff_ud_iface_t *iface, skiff_ud_peer_t
     }
 
     iface->rx.kept++;
-    *iface->rx.ready_end = packet;
-    while (ucs_unlikely((packet->next = skiff_ud_window_accept(&peer->window)) != NULL)) {
-        packet = packet->next;
-        iface->has_news = true; /* there may be more than a batch to deliver */
+    if (ucs_unlikely((header->word & (SKIFF_UD_ASK | SKIFF_UD_PART)) != 0 ||
+                     peer->window.held != NULL)) {
+        rx_accept_all(iface, peer, packet);
+        return;
     }
-    iface->rx.ready_end = &packet->next;
-    if (ucs_unlikely((header->word & SKIFF_UD_ASK) != 0)) {
-        skiff_ud_tx_control(iface, peer, SKIFF_UD_ACK, NULL);
-    }
+    skiff_ud_window_accept(&peer->window);
+    rx_make_ready(iface, packet);
 }
 
 static UCS_F_ALWAYS_INLINE void rx_packet(skiff_ud_iface_t *iface, const struct ibv_wc *wc,
@@ -253,22 +293,95 @@ static skiff_ud_packet_t *rx_take_batch(skiff_ud_iface_t *iface)
     return first;
 }
 
+static UCS_F_ALWAYS_INLINE void rx_deliver_whole(skiff_ud_iface_t *iface, skiff_ud_packet_t *packet)
+{
+    skiff_ud_header_t *header = rx_header(packet);
+
+    iface->counters.send_received++;
+    skiff_iface_deliver(&iface->super, header->word & SKIFF_UD_AM_ID, header + 1,
+                        packet->length - sizeof(*header));
+}
+
+/* Puts the packets from this one on back, and cuts them off the list that is being delivered. */
+static void rx_put_back(skiff_ud_iface_t *iface, skiff_ud_packet_t **list, skiff_ud_packet_t *first)
+{
+    skiff_ud_packet_t *last = first;
+
+    while (*list != first) {
+        list = &(*list)->next;
+    }
+    *list = NULL;
+    while (last->next != NULL) {
+        last = last->next;
+    }
+    iface->rx.stops++;
+    skiff_ud_lock(iface);
+    last->next = iface->rx.ready;
+    iface->rx.ready = first;
+    if (last->next == NULL) {
+        iface->rx.ready_end = &last->next;
+    }
+    iface->has_news = true;
+    skiff_ud_unlock(iface);
+}
+
+/* Delivers a list from its first part on. Returns those that it is done with. */
+static UCS_F_NOINLINE skiff_ud_packet_t *
+rx_deliver_any(skiff_ud_iface_t *iface, skiff_ud_packet_t *list, skiff_ud_packet_t *packet)
+{
+    for (; packet != NULL; packet = packet->next) {
+        skiff_ud_header_t *header = rx_header(packet);
+        size_t length = packet->length - sizeof(*header);
+
+        if ((header->word & SKIFF_UD_PART) == 0) {
+            rx_deliver_whole(iface, packet);
+        } else if (!rx_is_service(iface, packet)) {
+            skiff_ud_parts_take(iface, header, length);
+        } else if (!iface->hooks->take(iface, skiff_ud_sender(header, iface->link_key), header + 1,
+                                       length)) {
+            rx_put_back(iface, &list, packet);
+            break;
+        }
+    }
+    return list;
+}
+
 /* Lets go of the lock, and delivers the packets. */
 static UCS_F_ALWAYS_INLINE void rx_deliver(skiff_ud_iface_t *iface, skiff_ud_packet_t *ready)
 {
     skiff_ud_unlock(iface);
     for (skiff_ud_packet_t *packet = ready; packet != NULL; packet = packet->next) {
-        skiff_ud_header_t *header = rx_header(packet);
-
-        if (ucs_unlikely((header->word & SKIFF_UD_PART) != 0)) {
-            skiff_ud_parts_take(iface, header, packet->length - sizeof(*header));
-            continue;
+        if (ucs_unlikely((rx_header(packet)->word & SKIFF_UD_PART) != 0)) {
+            ready = rx_deliver_any(iface, ready, packet);
+            break;
         }
-        iface->counters.send_received++;
-        skiff_iface_deliver(&iface->super, header->word & SKIFF_UD_AM_ID, header + 1,
-                            packet->length - sizeof(*header));
+        rx_deliver_whole(iface, packet);
     }
     iface->rx.spent = ready;
+}
+
+bool skiff_ud_rx_deliver_from(skiff_ud_iface_t *iface, uint64_t sender)
+{
+    skiff_ud_packet_t *theirs = NULL;
+    skiff_ud_packet_t **end = &theirs;
+    skiff_ud_packet_t *next;
+    unsigned stops = iface->rx.stops;
+
+    skiff_ud_lock(iface);
+    skiff_ud_rx_recycle(iface);
+    for (skiff_ud_packet_t *packet = rx_take_all(iface); packet != NULL; packet = next) {
+        next = packet->next;
+        if (skiff_ud_sender(rx_header(packet), iface->link_key) == sender) {
+            *end = packet;
+            end = &packet->next;
+        } else {
+            rx_make_ready(iface, packet);
+        }
+    }
+    *end = NULL;
+    iface->has_news |= theirs != NULL; /* so that progress soon reposts them */
+    rx_deliver(iface, theirs);
+    return iface->rx.stops == stops;
 }
 
 /* The buffers are reposted at once: the background thread needs them if the owner leaves again. */

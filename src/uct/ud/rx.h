@@ -6,6 +6,12 @@
 
 unsigned skiff_ud_iface_progress(uct_iface_h iface);
 
+/*
+ * Delivers now all that has been acknowledged to one peer, and returns false if a hook has stopped
+ * that. No other delivery may be under way.
+ */
+bool skiff_ud_rx_deliver_from(skiff_ud_iface_t *iface, uint64_t sender);
+
 /* The caller of these holds the lock. Polling takes one batch of completions, and counts them. */
 unsigned skiff_ud_rx_poll(skiff_ud_iface_t *iface, enum skiff_ud_caller caller);
 void skiff_ud_rx_release(skiff_ud_iface_t *iface, skiff_ud_packet_t *list);

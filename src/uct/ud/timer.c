@@ -105,14 +105,21 @@ static void wake_owner(skiff_ud_iface_t *iface)
     }
 }
 
-/* All that progress does, short of callbacks. A flood does not keep it for ever. */
-static void stand_in(skiff_ud_iface_t *iface)
+/*
+ * All that progress does, short of callbacks. A flood does not keep it for ever. Returns whether
+ * the hooks need further ticks.
+ */
+static bool stand_in(skiff_ud_iface_t *iface)
 {
+    bool needs_ticks;
+
     for (unsigned left = iface->config.rx_queue_len / SKIFF_CQ_BATCH;
          left != 0 && skiff_ud_rx_poll(iface, SKIFF_UD_STAND_IN) != 0; left--) {
         iface->has_news = true;
     }
+    needs_ticks = iface->hooks != NULL && iface->hooks->stand_in(iface);
     skiff_ud_sweep(iface, SKIFF_UD_STAND_IN);
+    return needs_ticks;
 }
 
 /*
@@ -122,6 +129,7 @@ static void stand_in(skiff_ud_iface_t *iface)
 static void background_handler(int fd, ucs_event_set_types_t events, void *arg)
 {
     skiff_ud_iface_t *iface = arg;
+    bool missed = false; /* a completion that will raise no event */
     bool quiet;
 
     (void)fd;
@@ -134,16 +142,22 @@ static void background_handler(int fd, ucs_event_set_types_t events, void *arg)
     }
 
     iface->timer.stopped = false;
-    stand_in(iface);
-    quiet = iface->peers.active == NULL && !iface->timer.peer_activated &&
+    iface->timer.serving = false;
+    quiet = !stand_in(iface) && iface->peers.active == NULL && !iface->timer.peer_activated &&
             skiff_cq_has_events(&iface->udqp.cq);
-    if ((quiet || iface->timer.sleeping) && skiff_cq_arm(&iface->udqp.cq) != UCS_OK) {
+    if ((quiet || iface->timer.sleeping || iface->timer.serving) &&
+        skiff_cq_arm(&iface->udqp.cq) != UCS_OK) {
         iface->has_news = true;
+        missed = true;
         quiet = false;
     }
     iface->timer.peer_activated = false;
     iface->timer.stopped = quiet;
-    timer_set(iface, !quiet);
+    if (missed && iface->timer.serving) {
+        skiff_timer_set(iface->timer.timer_fd, 1);
+    } else {
+        timer_set(iface, !quiet);
+    }
     if (iface->has_news) {
         wake_owner(iface);
     }

@@ -7,28 +7,39 @@
 
 #define SKIFF_UD_ROUTE_TRIES 7 /* at least, however long they take */
 
-ucs_status_t skiff_ud_tx_init(skiff_ud_iface_t *iface)
+void skiff_ud_tx_init(skiff_ud_iface_t *iface)
 {
-    const skiff_port_t *port = &iface->super.port;
-    ucs_status_t status =
-        skiff_send_pool_init(&iface->tx.buffers, port->md, iface->config.tx_buffers,
-                             sizeof(skiff_ud_packet_t) + skiff_address_mtu(&port->address), 0);
-
-    if (status != UCS_OK) {
-        return status;
-    }
     iface->tx.reserve = iface->config.tx_buffers / 4;
     iface->tx.end = iface->config.tx_queue_len;
-    iface->tx.signal_interval = skiff_md_signals_all(port->md) ? 1 : iface->config.tx_queue_len / 4;
+    iface->tx.signal_interval =
+        skiff_md_signals_all(iface->super.port.md) ? 1 : iface->config.tx_queue_len / 4;
     iface->tx.until_signal = iface->tx.signal_interval;
-    iface->tx.sge.lkey = iface->tx.buffers.mr->lkey;
     iface->tx.wr = (struct ibv_send_wr){.wr_id = SKIFF_UD_WR_SEND,
                                         .sg_list = &iface->tx.sge,
                                         .num_sge = 1,
                                         .opcode = IBV_WR_SEND,
                                         .wr.ud.remote_qkey = SKIFF_UD_QKEY};
-    return skiff_region_create(port->md, iface->config.tx_queue_len * sizeof(skiff_ud_control_t), 0,
-                               UCS_LOG_LEVEL_ERROR, "acknowledgements", &iface->tx.controls);
+}
+
+ucs_status_t skiff_ud_tx_register(skiff_ud_iface_t *iface)
+{
+    const skiff_port_t *port = &iface->super.port;
+    ucs_status_t status = UCS_OK;
+
+    if (iface->tx.controls == NULL) {
+        status =
+            skiff_region_create(port->md, iface->config.tx_queue_len * sizeof(skiff_ud_control_t),
+                                0, UCS_LOG_LEVEL_ERROR, "acknowledgements", &iface->tx.controls);
+    }
+    if (status == UCS_OK) {
+        status =
+            skiff_send_pool_init(&iface->tx.buffers, port->md, iface->config.tx_buffers,
+                                 sizeof(skiff_ud_packet_t) + skiff_address_mtu(&port->address), 0);
+    }
+    if (status == UCS_OK) {
+        iface->tx.sge.lkey = iface->tx.buffers.mr->lkey;
+    }
+    return status;
 }
 
 void skiff_ud_tx_cleanup(skiff_ud_iface_t *iface)

@@ -7,7 +7,9 @@
 /* A receive's wr_id is an aligned address. A send's has this bit. */
 #define SKIFF_UD_WR_SEND 1
 
-ucs_status_t skiff_ud_tx_init(skiff_ud_iface_t *iface);
+void skiff_ud_tx_init(skiff_ud_iface_t *iface);
+ucs_status_t
+skiff_ud_tx_register(skiff_ud_iface_t *iface); /* the buffers, before the first packet */
 void skiff_ud_tx_cleanup(skiff_ud_iface_t *iface);
 
 /*
@@ -45,7 +47,8 @@ static inline bool skiff_ud_tx_has_slot(const skiff_ud_iface_t *iface)
 
 static inline bool skiff_ud_tx_is_flushed(const skiff_ud_iface_t *iface)
 {
-    return iface->tx.buffers.available + iface->tx.abandoned_count == iface->config.tx_buffers;
+    return iface->tx.buffers.mr == NULL ||
+           iface->tx.buffers.available + iface->tx.abandoned_count == iface->config.tx_buffers;
 }
 
 /* A few stalled peers must not take all the buffers. */

@@ -33,7 +33,7 @@ typedef struct {
     uint32_t ack;  /* all before this number have arrived */
 } skiff_ud_header_t;
 
-/* Opens the payload of a part. */
+/* Opens the payload of a part. One with a total of 0 is a service packet: see hooks.h. */
 typedef struct {
     uint16_t offset;
     uint16_t total;

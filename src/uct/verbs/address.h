@@ -12,6 +12,8 @@
 
 #define SKIFF_PKEY_FULL_MEMBER 0x8000 /* the bit; the rest of a key is the partition */
 
+#define SKIFF_MAX_PATHS 8 /* QPs between two interfaces */
+
 /* In an address's first byte. UCX's own verbs addresses never have it there. */
 #define SKIFF_ADDRESS_MARK 0x80
 

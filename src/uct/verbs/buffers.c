@@ -6,52 +6,81 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-ucs_status_t skiff_region_create(skiff_md_t *md, size_t size, unsigned access,
-                                 ucs_log_level_t level, const char *purpose, struct ibv_mr **mr_p)
+static size_t whole_pages(size_t size)
 {
-    size_t length = skiff_align_up(size, (size_t)getpagesize());
+    return skiff_align_up(size, (size_t)getpagesize());
+}
 
+static ucs_status_t pages_refused(skiff_md_t *md, size_t size, ucs_log_level_t level,
+                                  const char *purpose)
+{
+    ucs_status_t status =
+        skiff_registration_failed(level, errno, &md->attr, "register %zu KiB for %s on %s",
+                                  whole_pages(size) >> 10, purpose, md->name);
+
+    assert(status != UCS_OK);
+    return status;
+}
+
+ucs_status_t skiff_pages_map(skiff_md_t *md, size_t size, unsigned access, ucs_log_level_t level,
+                             const char *purpose, void **pages_p)
+{
     /* Pages that peers access are never to be copied on write. The rest may be huge pages. */
     int sharing = (access & (IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE)) != 0 ? MAP_SHARED
                                                                                      : MAP_PRIVATE;
-    void *pages = mmap(NULL, length, PROT_READ | PROT_WRITE, sharing | MAP_ANONYMOUS, -1, 0);
-    ucs_status_t status;
+    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, sharing | MAP_ANONYMOUS, -1, 0);
+
+    if (pages == MAP_FAILED) {
+        return pages_refused(md, size, level, purpose);
+    }
+
+    /* Or a fork could leave the device and this process looking at different pages. */
+    madvise(pages, size, MADV_DONTFORK);
+    *pages_p = pages;
+    return UCS_OK;
+}
+
+ucs_status_t skiff_pages_register(skiff_md_t *md, void *pages, size_t size, unsigned access,
+                                  ucs_log_level_t level, const char *purpose, struct ibv_mr **mr_p)
+{
+    *mr_p =
+        skiff_memlock_register(SKIFF_REGION_TRANSPORT, md->pd, pages, whole_pages(size), access);
+    return *mr_p != NULL ? UCS_OK : pages_refused(md, size, level, purpose);
+}
+
+void skiff_pages_deregister(struct ibv_mr *mr)
+{
+    int error = mr != NULL ? skiff_memlock_deregister(SKIFF_REGION_TRANSPORT, mr) : 0;
+
+    if (error != 0) {
+        skiff_log_call(UCS_LOG_LEVEL_WARN, error, "deregister %zu bytes at %p", mr->length,
+                       mr->addr);
+    }
+}
+
+ucs_status_t skiff_region_create(skiff_md_t *md, size_t size, unsigned access,
+                                 ucs_log_level_t level, const char *purpose, struct ibv_mr **mr_p)
+{
+    void *pages = NULL;
+    ucs_status_t status = skiff_pages_map(md, size, access, level, purpose, &pages);
 
     *mr_p = NULL;
-    if (pages != MAP_FAILED) {
-        /* Or a fork could leave the device and this process looking at different pages. */
-        madvise(pages, length, MADV_DONTFORK);
-        *mr_p = skiff_memlock_register(SKIFF_REGION_TRANSPORT, md->pd, pages, length, access);
+    if (status == UCS_OK &&
+        (status = skiff_pages_register(md, pages, size, access, level, purpose, mr_p)) != UCS_OK) {
+        munmap(pages, size);
     }
-    if (*mr_p != NULL) {
-        return UCS_OK;
-    }
-
-    status = skiff_registration_failed(level, errno, &md->attr, "register %zu KiB for %s on %s",
-                                       length >> 10, purpose, md->name);
-    if (pages != MAP_FAILED) {
-        munmap(pages, length);
-    }
-    assert(status != UCS_OK);
     return status;
 }
 
 void skiff_region_destroy(struct ibv_mr *mr)
 {
-    void *pages;
-    size_t length;
-    int error;
+    if (mr != NULL) {
+        void *pages = mr->addr;
+        size_t length = mr->length;
 
-    if (mr == NULL) {
-        return;
+        skiff_pages_deregister(mr);
+        munmap(pages, length);
     }
-    pages = mr->addr;
-    length = mr->length;
-    error = skiff_memlock_deregister(SKIFF_REGION_TRANSPORT, mr);
-    if (error != 0) {
-        skiff_log_call(UCS_LOG_LEVEL_WARN, error, "deregister %zu bytes at %p", length, pages);
-    }
-    munmap(pages, length);
 }
 
 ucs_status_t skiff_send_pool_init(skiff_send_pool_t *pool, skiff_md_t *md, unsigned count,

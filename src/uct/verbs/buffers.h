@@ -13,6 +13,13 @@ ucs_status_t skiff_region_create(skiff_md_t *md, size_t size, unsigned access,
                                  ucs_log_level_t level, const char *purpose, struct ibv_mr **mr_p);
 void skiff_region_destroy(struct ibv_mr *mr);
 
+/* The same in steps, for pages of which only the first may be registered until they are needed. */
+ucs_status_t skiff_pages_map(skiff_md_t *md, size_t size, unsigned access, ucs_log_level_t level,
+                             const char *purpose, void **pages_p);
+ucs_status_t skiff_pages_register(skiff_md_t *md, void *pages, size_t size, unsigned access,
+                                  ucs_log_level_t level, const char *purpose, struct ibv_mr **mr_p);
+void skiff_pages_deregister(struct ibv_mr *mr); /* NULL is allowed */
+
 /* A fixed number of send buffers, so that no flood makes the transport grow. */
 typedef struct {
     void *free_list;

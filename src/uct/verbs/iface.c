@@ -112,6 +112,7 @@ ucs_status_t skiff_iface_create(const skiff_transport_ops_t *transport, uct_md_h
         return UCS_ERR_NO_MEMORY;
     }
     iface->transport = transport;
+    iface->handlers = iface->super.am;
     iface->internal_ops = skiff_ucx_default_internal_ops();
     iface->internal_ops.iface_estimate_perf = transport->estimate ?: uct_base_iface_estimate_perf;
     iface->internal_ops.iface_is_reachable_v2 = iface_is_reachable;

@@ -17,6 +17,7 @@ typedef struct {
 
 struct skiff_iface {
     uct_base_iface_t super;
+    const uct_am_handler_t *handlers; /* its own, or those of the interface that it works for */
     skiff_port_t port;
     const skiff_transport_ops_t *transport;
     uct_iface_internal_ops_t internal_ops;
@@ -49,7 +50,7 @@ static inline skiff_iface_t *skiff_iface(uct_iface_h iface)
 /* Handlers get no descriptor: the data is theirs only during the call. */
 static inline void skiff_iface_deliver(skiff_iface_t *iface, size_t id, void *data, size_t length)
 {
-    const uct_am_handler_t *handler = &iface->super.am[id];
+    const uct_am_handler_t *handler = &iface->handlers[id];
 
     handler->cb(handler->arg, data, length, 0);
 }

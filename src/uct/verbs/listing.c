@@ -145,7 +145,9 @@ static bool port_is_usable(skiff_port_t *port, const skiff_listing_t *listing)
         ucs_diag("skiff: %s %s", port->name, obstacle);
         return false;
     }
-    return port_suits_site(port, listing->transport) && port_passes_trial(port, listing);
+    return port_suits_site(port, listing->engine ?: listing->transport) &&
+           ((listing->engine != NULL && skiff_port_has_ud(port)) ||
+            port_passes_trial(port, listing));
 }
 
 ucs_status_t skiff_ports_list(uct_md_h uct_md, const skiff_listing_t *listing,

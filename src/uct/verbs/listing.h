@@ -11,6 +11,8 @@ typedef struct {
     const char *transport;
     enum ibv_qp_type qp_type;
     unsigned rank; /* from 1. If UCP has no room for all transports, the highest goes first. */
+    const char
+        *engine; /* if not NULL, the port's settings are this transport's, and UD will do too */
 } skiff_listing_t;
 
 /* A diagnostic line says why a port that is up is left out. */

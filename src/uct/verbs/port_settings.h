@@ -2,11 +2,10 @@
 #ifndef SKIFF_VERBS_PORT_SETTINGS_H
 #define SKIFF_VERBS_PORT_SETTINGS_H
 
+#include "address.h"
 #include "md.h"
 
 #include <ucs/sys/string.h>
-
-#define SKIFF_MAX_PATHS 8
 
 typedef struct {
     struct uct_iface_config super;

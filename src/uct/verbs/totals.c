@@ -9,7 +9,10 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct {
     const char *transport;
     skiff_counters_t counters;
-} totals[] = {{.transport = "skiff_rc"}, {.transport = "skiff_ud"}, {.transport = "skiff_mc"}};
+} totals[] = {{.transport = "skiff"},
+              {.transport = "skiff_rc"},
+              {.transport = "skiff_ud"},
+              {.transport = "skiff_mc"}};
 
 static skiff_counters_t *totals_of(const char *transport)
 {

@@ -2,6 +2,10 @@
 
 #include "error.h"
 
+#include <sys/mman.h>
+
+static const char purpose[] = "receive buffers";
+
 static int udqp_start(struct ibv_qp *qp, const skiff_port_t *port, uint32_t qkey)
 {
     struct ibv_qp_attr attr = {.qp_state = IBV_QPS_INIT,
@@ -50,6 +54,43 @@ static struct ibv_cq *cq_create_perhaps_without_events(struct ibv_context *conte
                                              : cq;
 }
 
+static size_t buffer_stride(const skiff_udqp_params_t *params)
+{
+    return skiff_align_up(params->headroom + sizeof(struct ibv_grh) + params->mtu,
+                          SKIFF_CACHE_LINE);
+}
+
+/* The new region covers the earlier buffers too, so that all are reposted with one key. */
+static ucs_status_t receives_extend(skiff_udqp_t *udqp, skiff_md_t *md, unsigned count)
+{
+    size_t stride = buffer_stride(&udqp->params);
+    unsigned before = udqp->buffers;
+    struct ibv_mr *mr;
+    ucs_status_t status = skiff_pages_register(
+        md, udqp->pages, count * stride, IBV_ACCESS_LOCAL_WRITE, UCS_LOG_LEVEL_ERROR, purpose, &mr);
+
+    if (status != UCS_OK) {
+        return status;
+    }
+    udqp->first_mr = udqp->receives.mr;
+    udqp->receives.mr = mr;
+    udqp->buffers = count;
+    if (before != 0 && (status = skiff_recv_pool_post(&udqp->receives)) != UCS_OK) {
+        return status;
+    }
+    skiff_recv_pool_prepare(&udqp->receives, count, sizeof(struct ibv_grh) + udqp->params.mtu,
+                            mr->lkey);
+    return skiff_recv_pool_add(&udqp->receives,
+                               (char *)udqp->pages + before * stride + udqp->params.headroom,
+                               count - before, stride);
+}
+
+ucs_status_t skiff_udqp_grow(skiff_udqp_t *udqp, skiff_md_t *md)
+{
+    return udqp->buffers < udqp->params.receives ? receives_extend(udqp, md, udqp->params.receives)
+                                                 : UCS_OK;
+}
+
 ucs_status_t skiff_udqp_init(skiff_udqp_t *udqp, const skiff_port_t *port,
                              const skiff_udqp_params_t *params)
 {
@@ -72,8 +113,16 @@ ucs_status_t skiff_udqp_init(skiff_udqp_t *udqp, const skiff_port_t *port,
     }
 
     udqp->receives.qp = udqp->qp;
-    return skiff_recv_pool_init(&udqp->receives, port->md, params->receives, params->headroom,
-                                sizeof(struct ibv_grh) + params->mtu);
+    udqp->params = *params;
+    status = skiff_pages_map(port->md, params->receives * buffer_stride(params),
+                             IBV_ACCESS_LOCAL_WRITE, UCS_LOG_LEVEL_ERROR, purpose, &udqp->pages);
+    if (status != UCS_OK) {
+        return status;
+    }
+    return receives_extend(udqp, port->md,
+                           params->starts_small
+                               ? ucs_min(params->receives, SKIFF_UDQP_FIRST_RECEIVES)
+                               : params->receives);
 }
 
 void skiff_udqp_cleanup(skiff_udqp_t *udqp)
@@ -81,7 +130,11 @@ void skiff_udqp_cleanup(skiff_udqp_t *udqp)
     if (udqp->qp != NULL) {
         ibv_destroy_qp(udqp->qp);
     }
-    skiff_region_destroy(udqp->receives.mr);
+    skiff_pages_deregister(udqp->first_mr);
+    skiff_pages_deregister(udqp->receives.mr);
+    if (udqp->pages != NULL) {
+        munmap(udqp->pages, udqp->params.receives * buffer_stride(&udqp->params));
+    }
     skiff_cq_cleanup(&udqp->cq);
     memset(udqp, 0, sizeof(*udqp));
 }
