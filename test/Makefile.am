@@ -141,6 +141,7 @@ test_bin_idle_peers_LDADD = $(test_uct_libs)
 test_bin_idle_peers_LDFLAGS = -no-install
 
 test_bin_mpi_SOURCES = \
+	test/mpi/coll_model.h \
 	test/mpi/datatype.h \
 	test/mpi/main.cc \
 	test/mpi/test_attr.cc \

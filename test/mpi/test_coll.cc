@@ -1,6 +1,7 @@
 // Collectives, case by case.
 #include "world.h"
 
+#include <cmath>
 #include <complex>
 #include <thread>
 
@@ -94,6 +95,25 @@ TEST_F(Collective, ALargeReductionOfDoublesWorksInPlaceAtTheRoot)
                  MPI_ERR_OP);
 }
 
+// The operands differ so much in size that every order of the sum rounds in its own way.
+TEST_F(Collective, AnAllreduceGivesEveryRankTheSameBitsInSkiff)
+{
+    for (int count : {20, 2000, 20000}) {
+        std::mt19937 engine(world_rank);
+        std::vector<float> sums(count);
+
+        for (float &sum : sums) {
+            sum = std::ldexp(static_cast<float>(engine()), static_cast<int>(engine() % 20));
+        }
+        EXPECT_OK(
+            MPI_Allreduce(MPI_IN_PLACE, sums.data(), count, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD));
+
+        std::vector<float> first = sums;
+        EXPECT_OK(MPI_Bcast(first.data(), count, MPI_FLOAT, 0, MPI_COMM_WORLD));
+        EXPECT_TRUE(sums == first) << count;
+    }
+}
+
 TEST_F(Collective, ComplexNumbersMultiply)
 {
     std::complex<double> value(0, 1);
@@ -125,6 +145,48 @@ TEST_F(Collective, AScatterOfUnevenBlocksMayFillOnlyPartOfABufferInSkiff)
     EXPECT_EQ(got, (std::vector<int>{counts[world_rank] > 0 ? 7 : -1, -1,
                                      counts[world_rank] > 1 ? 8 : -1, -1, -1, -1}));
     EXPECT_OK(MPI_Type_free(&spaced));
+}
+
+// Only the sender knows whether its block is small enough to travel with the others.
+TEST_F(Collective, AGatherOfUnevenBlocksMayFillOnlyPartOfEachPlaceInSkiff)
+{
+    constexpr int ROOM = 3000;
+    constexpr size_t LENGTHS[] = {2049, 0, 2048, 1, ROOM};
+    std::vector<int> counts(world_size, ROOM);
+    std::vector<int> places(world_size);
+    Bytes own = pattern(LENGTHS[world_rank % 5], world_rank);
+    Bytes got(static_cast<size_t>(ROOM) * world_size);
+    Bytes expected = got;
+
+    for (int rank = 0; rank < world_size; rank++) {
+        Bytes block = pattern(LENGTHS[rank % 5], rank);
+
+        places[rank] = rank * ROOM;
+        std::copy(block.begin(), block.end(), &expected[places[rank]]);
+    }
+    EXPECT_OK(MPI_Gatherv(own.data(), own.size(), MPI_BYTE, got.data(), counts.data(),
+                          places.data(), MPI_BYTE, world_size / 2, MPI_COMM_WORLD));
+    EXPECT_TRUE(world_rank != world_size / 2 || got == expected);
+}
+
+TEST_F(Collective, AnUnevenBlockThatDoesNotFitFailsOnlyWhereItIsReceivedInSkiff)
+{
+    std::vector<int> ones(world_size, 1);
+    std::vector<int> places(world_size);
+
+    std::iota(places.begin(), places.end(), 0);
+    for (int odd = 0; odd < world_size; odd++) {
+        std::vector<int> all(world_size);
+        int own[2] = {-1};
+
+        EXPECT_CLASS(MPI_Scatterv(places.data(), ones.data(), places.data(), MPI_INT, own,
+                                  world_rank == odd ? 0 : 1, MPI_INT, 0, MPI_COMM_WORLD),
+                     world_rank == odd ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
+        EXPECT_EQ(own[0], world_rank == odd ? -1 : world_rank);
+        EXPECT_CLASS(MPI_Gatherv(own, world_rank == odd ? 2 : 1, MPI_INT, all.data(), ones.data(),
+                                 places.data(), MPI_INT, 0, MPI_COMM_WORLD),
+                     world_rank == 0 ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
+    }
 }
 
 TEST_F(Collective, ANullBufferIsRefusedWhateverItsDisplacementInSkiff)
@@ -178,6 +240,34 @@ TEST_F(Collective, ThatOneRankGivesAnotherSizeFailsOnAllAndTheNextOneWorksInSkif
             world_size > 1 ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
         EXPECT_OK(MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD));
         EXPECT_EQ(sum, world_size);
+    }
+}
+
+// The root posts a receive for each block, and the last rank's is too long. Rank 1 sends its block
+// only after the root's call has failed. If that were left over, the next communicator would get
+// it.
+TEST_F(Collective, ThatHasFailedLeavesNoMessageForALaterCommunicatorInSkiff)
+{
+    constexpr int LENGTH = 3000;
+    Bytes all(static_cast<size_t>(LENGTH) * world_size);
+
+    for (int round = 0; round < 2 && world_size > 2; round++) {
+        MPI_Comm comm = ASK(MPI_Comm_dup, MPI_COMM_WORLD);
+        Bytes own =
+            pattern(round == 0 && world_rank == world_size - 1 ? LENGTH + 1 : LENGTH, round);
+
+        if (round == 0 && world_rank == 1) {
+            EXPECT_OK(MPI_Recv(nullptr, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE));
+        }
+        EXPECT_CLASS(
+            MPI_Gather(own.data(), own.size(), MPI_BYTE, all.data(), LENGTH, MPI_BYTE, 0, comm),
+            round == 0 && world_rank == 0 ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
+        if (round == 0 && world_rank == 0) {
+            EXPECT_OK(MPI_Send(nullptr, 0, MPI_INT, 1, 0, MPI_COMM_WORLD));
+        }
+        EXPECT_TRUE(round == 0 || world_rank != 0 ||
+                    std::equal(own.begin(), own.end(), &all[LENGTH]));
+        EXPECT_OK(MPI_Comm_free(&comm));
     }
 }
 

@@ -181,7 +181,7 @@ int skiff_transfer_error(const skiff_comm_t *comm, enum skiff_request_kind kind,
             MPI_ERR_TRUNCATE,
             "the message from rank %d is longer than the buffer: give a larger count", peer);
     }
-    peer = skiff_group_world_rank(comm->group, peer < comm->size ? peer : comm->rank);
+    peer = skiff_group_world_rank(comm->group, peer < comm->size ? peer : 0);
     return skiff_error(MPI_ERR_OTHER, "a %s rank %d on %s has failed (%s); see the lines above",
                        kind == SKIFF_REQUEST_SEND ? "send to" : "receive from", peer,
                        skiff_launcher_host(peer).name, ucs_status_string(result));

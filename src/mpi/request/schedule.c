@@ -64,6 +64,7 @@ void *skiff_schedule_create(skiff_comm_t *comm, size_t size, enum skiff_request_
     }
     skiff_schedule_begin(schedule, comm);
     schedule_reset(schedule);
+    schedule->is_nonblocking = true;
     schedule->request = request;
     schedule->finish = NULL;
     request->schedule = schedule;

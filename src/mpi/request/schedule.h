@@ -35,7 +35,8 @@ typedef struct {
         SKIFF_STEP_COPY,
         SKIFF_STEP_REDUCE,
         SKIFF_STEP_WAIT,
-        SKIFF_STEP_UNTIL
+        SKIFF_STEP_UNTIL,
+        SKIFF_STEP_DUTY
     } kind;
     skiff_span_t span;
     union {
@@ -70,7 +71,8 @@ struct skiff_schedule {
     skiff_scratch_t *scratch;   /* freed when it ends */
     skiff_stage_t then;
     int error;
-    uint16_t mode;
+    uint8_t mode;
+    bool is_nonblocking;
     bool accepts_short; /* a message may be shorter than its receive */
     bool is_persistent; /* its memory outlives its end */
 
@@ -109,7 +111,8 @@ SKIFF_COLD void skiff_schedule_fail(skiff_schedule_t *schedule, int error);
 /* The general forms of the steps below. */
 void skiff_schedule_step(skiff_schedule_t *schedule, const skiff_step_t *step);
 void skiff_schedule_send_as(skiff_schedule_t *schedule, int peer, int source, skiff_span_t span);
-void skiff_schedule_until_later(skiff_schedule_t *schedule, skiff_condition_t condition);
+void skiff_schedule_until_later(skiff_schedule_t *schedule, skiff_condition_t condition,
+                                enum skiff_step_kind kind);
 int skiff_schedule_drain(skiff_schedule_t *schedule);
 
 /* A receive expects exactly that many bytes. The second then waits for all transfers. */
@@ -170,7 +173,15 @@ static inline void skiff_schedule_wait(skiff_schedule_t *schedule)
 static inline void skiff_schedule_until(skiff_schedule_t *schedule, skiff_condition_t condition)
 {
     if (!skiff_schedule_runs_at_once(schedule) || !condition(schedule)) {
-        skiff_schedule_until_later(schedule, condition);
+        skiff_schedule_until_later(schedule, condition, SKIFF_STEP_UNTIL);
+    }
+}
+
+/* The same for a condition that does work for other ranks. It goes on after MPI_ERR_TRUNCATE. */
+static inline void skiff_schedule_duty(skiff_schedule_t *schedule, skiff_condition_t condition)
+{
+    if (!skiff_schedule_runs_at_once(schedule) || !condition(schedule)) {
+        skiff_schedule_until_later(schedule, condition, SKIFF_STEP_DUTY);
     }
 }
 

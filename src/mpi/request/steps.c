@@ -52,28 +52,6 @@ static SKIFF_COLD void transfer_failed(skiff_schedule_t *schedule, enum skiff_re
     }
 }
 
-bool skiff_transfers_reap(skiff_schedule_t *schedule)
-{
-    skiff_request_t *request;
-
-    while ((request = schedule->transfers) != NULL && request->result != UCS_INPROGRESS) {
-        if (request->result != UCS_OK ||
-            (request->kind == SKIFF_REQUEST_RECV &&
-             !fits(schedule, request->received, request->data.payload.size))) {
-            transfer_failed(schedule, request->kind, skiff_envelope_source(request->envelope),
-                            request->result);
-        }
-        schedule->transfers = request->next;
-        skiff_request_free(request);
-    }
-
-    /* After an error, the message for a receive may never come. */
-    if (request != NULL && schedule->error != MPI_SUCCESS && request->kind == SKIFF_REQUEST_RECV) {
-        skiff_tag_cancel(request);
-    }
-    return request == NULL;
-}
-
 /* Returns NULL after a failure. */
 static skiff_request_t *transfer_start(skiff_schedule_t *schedule, const skiff_step_t *step,
                                        size_t size)
@@ -89,6 +67,7 @@ static skiff_request_t *transfer_start(skiff_schedule_t *schedule, const skiff_s
     }
     request->data.payload = payload;
     if (step->kind == SKIFF_STEP_RECV) {
+        request->number = step->source;
         skiff_request_recv(request, payload, match_of(schedule, step->source));
         return request;
     }
@@ -116,19 +95,56 @@ static SKIFF_COLD void step_skip(skiff_schedule_t *schedule, const skiff_step_t 
     }
 }
 
+/*
+ * A receive that was cancelled has left the user's buffer alone, but its message still comes.
+ * Unless that is dropped too, it meets a later communicator with the same context.
+ */
+static SKIFF_COLD void request_failed(skiff_schedule_t *schedule, const skiff_request_t *request)
+{
+    transfer_failed(schedule, request->kind, skiff_envelope_source(request->envelope),
+                    request->result);
+    if (request->kind == SKIFF_REQUEST_RECV && request->result == UCS_ERR_CANCELED) {
+        step_skip(schedule, &(skiff_step_t){SKIFF_STEP_RECV, .source = (int)request->number});
+    }
+}
+
+bool skiff_transfers_reap(skiff_schedule_t *schedule)
+{
+    skiff_request_t *request;
+
+    while ((request = schedule->transfers) != NULL && request->result != UCS_INPROGRESS) {
+        if (request->result != UCS_OK ||
+            (request->kind == SKIFF_REQUEST_RECV &&
+             !fits(schedule, request->received, request->data.payload.size))) {
+            request_failed(schedule, request);
+        }
+        schedule->transfers = request->next;
+        skiff_request_free(request);
+    }
+
+    /* After an error, the message for a receive may never come. */
+    if (request != NULL && schedule->error != MPI_SUCCESS && request->kind == SKIFF_REQUEST_RECV) {
+        skiff_tag_cancel(request);
+    }
+    return request == NULL;
+}
+
 bool skiff_step_try(skiff_schedule_t *schedule, const skiff_step_t *step)
 {
     skiff_request_t *request;
 
     if (ucs_unlikely(schedule->error != MPI_SUCCESS)) {
         step_skip(schedule, step);
-        return true;
+        return step->kind != SKIFF_STEP_DUTY || schedule->error != MPI_ERR_TRUNCATE ||
+               step->condition(schedule);
     }
     switch (step->kind) {
     case SKIFF_STEP_WAIT:
         return skiff_transfers_reap(schedule) || schedule->error != MPI_SUCCESS;
     case SKIFF_STEP_UNTIL:
         return step->condition(schedule) || schedule->error != MPI_SUCCESS;
+    case SKIFF_STEP_DUTY:
+        return step->condition(schedule);
     case SKIFF_STEP_REDUCE:
         check(schedule, skiff_reduction_apply(step->reduction, step->span.data, step->left,
                                               step->right, step->span.size));
@@ -170,7 +186,7 @@ void skiff_schedule_step(skiff_schedule_t *schedule, const skiff_step_t *step)
     if (schedule->mode != SKIFF_SCHEDULE_QUEUEING && skiff_step_try(schedule, step)) {
         return;
     }
-    if (schedule->mode == SKIFF_SCHEDULE_BLOCKING) {
+    if (!schedule->is_nonblocking) {
         for (;;) {
             unsigned count = skiff_net_progress();
 
@@ -186,9 +202,10 @@ void skiff_schedule_step(skiff_schedule_t *schedule, const skiff_step_t *step)
     }
 }
 
-void skiff_schedule_until_later(skiff_schedule_t *schedule, skiff_condition_t condition)
+void skiff_schedule_until_later(skiff_schedule_t *schedule, skiff_condition_t condition,
+                                enum skiff_step_kind kind)
 {
-    skiff_schedule_step(schedule, &(skiff_step_t){SKIFF_STEP_UNTIL, .condition = condition});
+    skiff_schedule_step(schedule, &(skiff_step_t){kind, .condition = condition});
 }
 
 static UCS_F_NOINLINE void transfer_step(skiff_schedule_t *schedule, int peer, int source,
@@ -225,6 +242,7 @@ void skiff_schedule_irecv(skiff_schedule_t *schedule, int source, skiff_span_t s
     request = skiff_request_pop();
     skiff_request_init(request, schedule->comm, SKIFF_REQUEST_RECV, UCS_INPROGRESS);
     request->data.payload.size = span.size;
+    request->number = (unsigned)source;
     transfer_add(schedule, request);
     skiff_request_recv(request, skiff_payload(span.data, span.size), match_of(schedule, source));
 }
