@@ -306,6 +306,61 @@ TEST_F(Broadcast, ARootThatStartsManyAtOnceIsHeldBackTooInSkiff)
     std::for_each(messages.begin(), messages.end(), std::mem_fn(&Message::finish));
 }
 
+// The first of them come while the group is still being joined, and all take turns at it.
+TEST_F(Broadcast, MixesWithBarriersAndSmallAllreducesInEveryForm)
+{
+    MPI_Comm comm = split(0, -world_rank);
+
+    for (int round = 0; round < 12; round++) {
+        Message messages[] = {any_message(comm), any_message(comm)};
+        std::vector<int> sums(random.between(1, 600), round);
+        MPI_Request requests[3];
+        int count = 1;
+
+        messages[0].start();
+        EXPECT_OK(MPI_Ibarrier(comm, &requests[0]));
+        EXPECT_OK(MPI_Iallreduce(MPI_IN_PLACE, sums.data(), sums.size(), MPI_INT, MPI_SUM, comm,
+                                 &requests[1]));
+        EXPECT_OK(MPI_Barrier_init(comm, MPI_INFO_NULL, &requests[2]));
+        EXPECT_OK(MPI_Start(&requests[2]));
+        messages[1].start();
+        EXPECT_OK(MPI_Allreduce(MPI_IN_PLACE, &count, 1, MPI_INT, MPI_SUM, comm));
+        messages[1].finish();
+        EXPECT_OK(MPI_Barrier(comm));
+        EXPECT_OK(MPI_Waitall(3, requests, MPI_STATUSES_IGNORE)); // NOLINT(*MPI-Checker)
+        EXPECT_OK(MPI_Request_free(&requests[2]));
+        messages[0].finish();
+        EXPECT_EQ(count, world_size);
+        EXPECT_EQ(sums, std::vector<int>(sums.size(), round * world_size));
+    }
+    EXPECT_OK(MPI_Comm_free(&comm));
+}
+
+TEST_F(Broadcast, GoesOnAfterAnAllreduceWhoseRanksDisagreeOnTheSizeInSkiff)
+{
+    MPI_Comm comm = split(0, 0);
+
+    for (int call = 0; call < 20; call++) {
+        Message(8, number++, 0, comm).broadcast();
+    }
+    for (int call = 0; call < 2 * world_size; call++) {
+        std::vector<int> values(world_rank == call / 2 ? 500 : 2);
+        auto arguments =
+            std::tuple(MPI_IN_PLACE, values.data(), values.size(), MPI_INT, MPI_SUM, comm);
+        MPI_Request request = MPI_REQUEST_NULL;
+        int error = call % 2 == 0 ? std::apply(MPI_Allreduce, arguments)
+                                  : std::apply(MPI_Iallreduce,
+                                               std::tuple_cat(arguments, std::tuple(&request)));
+
+        error = error != MPI_SUCCESS
+                    ? error
+                    : MPI_Wait(&request, MPI_STATUS_IGNORE); // NOLINT(*MPI-Checker)
+        EXPECT_CLASS(error, world_size > 1 ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
+        Message(8, number++, call % world_size, comm).broadcast();
+    }
+    EXPECT_OK(MPI_Comm_free(&comm));
+}
+
 TEST_F(Broadcast, ABadArgumentIsRefusedAndTheCallMayBeRepeated)
 {
     MPI_Request request;

@@ -24,6 +24,7 @@ struct Packet {
 struct RelayCall {
     size_t root;
     size_t size;
+    bool is_void = false; // the root sends an empty message instead
 };
 
 // Percentages.
@@ -90,7 +91,10 @@ public:
             }
         }
         if (skiff_relay_step(&leader.relay) == SKIFF_RELAY_IDLE) {
-            wrong += leader.buffer != pattern(calls[leader.calls_done].size, leader.calls_done);
+            RelayCall call = calls[leader.calls_done];
+
+            wrong += call.is_void ? leader.relay.size != 0
+                                  : leader.buffer != pattern(call.size, leader.calls_done);
             leader.calls_done++;
             leader.in_call = false;
         }
@@ -149,7 +153,7 @@ private:
                           is_root   ? SKIFF_RELAY_ROOT
                           : is_last ? SKIFF_RELAY_LAST
                                     : SKIFF_RELAY_MEMBER,
-                          leader.buffer.data(), call.size);
+                          leader.buffer.data(), is_root && call.is_void ? 0 : call.size);
     }
 
     void post(Leader &to, const Packet &packet)
@@ -241,7 +245,7 @@ TEST(Relay, IsRightInAnyWeatherAndNoLeaderThatHasReturnedIsNeededAgain)
                  left != 0; left--) {
                 root = random.percent(root_changes) ? random.between(0, ring.leaders.size() - 1)
                                                     : root;
-                ring.calls.push_back({root, small ? CHUNK : any_size(random)});
+                ring.calls.push_back({root, small ? CHUNK : any_size(random), random.percent(10)});
             }
             ASSERT_TRUE(ring.finishes()) << "trial " << trial << ", spell " << spell;
         }

@@ -84,14 +84,14 @@ TEST_F(BcastJob, AutoUsesMulticastOnlyWithinItsCutOffsAndOnceItPays)
     }
 }
 
-TEST_F(BcastJob, OneRankOfEachNodeJoinsAndACommunicatorThatIsNotUsedJoinsNothing)
+TEST_F(BcastJob, ACommunicatorThatDoesNotBroadcastJoinsNothing)
 {
     build_with_check(R"(MPI_Comm unused;
         MPI_Comm_split(MPI_COMM_WORLD, 0, 0, &unused);
+        MPI_Barrier(unused);
         check(MPI_COMM_WORLD, 100, 10);)");
 
-    std::string output =
-        job(forced, 5, "", R"(sh -c '[ $PMIX_RANK -lt 2 ] || UCX_TLS=$UCX_TLS,sm; exec $0')");
+    std::string output = job(forced, 3);
     EXPECT_EQ(values(output, "mc_joins"), (std::vector<long>{1, 1, 1}));
     EXPECT_EQ(calls(output), std::pair(10L, 0L));
     EXPECT_EQ(sum(output, "chunks_heard") + sum(output, "chunks_repaired"), 20);
@@ -159,8 +159,8 @@ TEST_F(BcastJob, StaysRightWhenAllMulticastIsLostAfterTheProbe)
 
     std::string output = job(forced, 4);
     EXPECT_EQ(calls(output), std::pair(505L, 0L));
-    EXPECT_LE(sum(output, "chunks_heard"), 3);
-    EXPECT_EQ(sum(output, "chunks_heard") + sum(output, "chunks_repaired"), 3 * (501 + 400));
+    EXPECT_LE(sum(output, "chunks_heard"), 2 * 3); // the barrier's release too
+    EXPECT_EQ(sum(output, "chunks_heard") + sum(output, "chunks_repaired"), 3 * (502 + 400));
 }
 
 TEST_F(BcastJob, TwoJobsOnOneGroupAddressNeverSeeEachOthersData)

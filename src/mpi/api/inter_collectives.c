@@ -71,7 +71,8 @@ int skiff_inter_gather(skiff_layout_t send, skiff_layout_t recv, int root, skiff
     } else if (root != MPI_PROC_NULL) {
         side_open(&call, &call.send, &send, 1, SKIFF_READS);
     }
-    return run(&call, skiff_inter_gather_plan, args);
+    return run(&call, recv.kind == SKIFF_EVEN ? skiff_inter_gather_plan : skiff_inter_gatherv_plan,
+               args);
 }
 
 int skiff_inter_scatter(skiff_layout_t send, skiff_layout_t recv, int root, skiff_coll_args_t args)

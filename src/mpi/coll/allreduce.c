@@ -2,9 +2,11 @@
  * Reductions over a butterfly. Small data goes by recursive doubling. For large data each round
  * halves what a rank is in charge of, and the halves are gathered at the end (Rabenseifner), so no
  * rank sends more than twice the data. Partners are near ranks first, so the operands keep their
- * order and every rank gets the same bits.
+ * order and every rank gets the same bits. On several hosts, only the leaders do that for small
+ * data.
  */
 #include "coll.h"
+#include "mcast/mcast.h"
 
 #define SKIFF_HALVING_MIN_SIZE 32768
 
@@ -17,6 +19,8 @@
 /* Larger data is reduced a segment at a time, which bounds the scratch memory. */
 #define SKIFF_MIN_SEGMENT       (4UL << 20)
 #define SKIFF_SEGMENT_PER_PLACE (64UL << 10)
+
+#define SKIFF_MULTICAST_MAX_RESULT 2048
 
 #define SKIFF_ALL_RANKS (-1) /* as a root */
 
@@ -46,15 +50,20 @@ static inline int index_at(const butterfly_t *fly, int place)
     return fly->root == 2 * place ? fly->root : 2 * place + 1;
 }
 
-static inline int partner(const butterfly_t *fly, int bit)
+static UCS_F_ALWAYS_INLINE int partner(const butterfly_t *fly, int bit)
 {
     return skiff_team_member(fly->team, index_at(fly, fly->place ^ bit));
+}
+
+static inline int places_for(int ranks)
+{
+    return 1 << (31 - __builtin_clz(ranks));
 }
 
 static inline butterfly_t butterfly(skiff_schedule_t *schedule, const skiff_team_t *team,
                                     const skiff_reduction_t *reduction, int root)
 {
-    int places = 1 << (31 - __builtin_clz(team->size));
+    int places = places_for(team->size);
     butterfly_t fly = {schedule, team, reduction, root, places, team->size - places, 0, NULL};
 
     fly.place = place_of(&fly, team->own);
@@ -65,8 +74,8 @@ static inline butterfly_t butterfly(skiff_schedule_t *schedule, const skiff_team
  * Receives the peer's value, and reduces it with this rank's in the order of their ranks. If it
  * can, it receives into the result, so that one buffer fewer passes through the cache.
  */
-static inline void recv_reduce(const butterfly_t *fly, int peer, bool peer_is_lower,
-                               skiff_span_t result, const char *own)
+static UCS_F_ALWAYS_INLINE void recv_reduce(const butterfly_t *fly, int peer, bool peer_is_lower,
+                                            skiff_span_t result, const char *own)
 {
     char *theirs =
         result.data != own && fly->reduction->reducer != NULL ? result.data : fly->incoming;
@@ -76,7 +85,8 @@ static inline void recv_reduce(const butterfly_t *fly, int peer, bool peer_is_lo
                           peer_is_lower ? own : theirs);
 }
 
-static inline void doubling(const butterfly_t *fly, skiff_span_t result, skiff_span_t partial)
+static UCS_F_ALWAYS_INLINE void doubling(const butterfly_t *fly, skiff_span_t result,
+                                         skiff_span_t partial)
 {
     for (int bit = 1; bit < fly->places; bit *= 2) {
         int peer = partner(fly, bit);
@@ -174,33 +184,125 @@ void skiff_reduce_halving_steps(skiff_schedule_t *schedule, const skiff_team_t *
 }
 
 /* call is NULL for a schedule that is no call of the user's. */
-static UCS_F_ALWAYS_INLINE void allreduce(skiff_schedule_t *schedule, skiff_coll_t *call,
-                                          const skiff_team_t *team,
-                                          const skiff_reduction_t *reduction, skiff_span_t result,
-                                          skiff_span_t operand)
+static UCS_F_ALWAYS_INLINE void by_doubling(skiff_schedule_t *schedule, skiff_coll_t *call,
+                                            const skiff_team_t *team,
+                                            const skiff_reduction_t *reduction, skiff_span_t result,
+                                            skiff_span_t operand)
 {
     butterfly_t fly = butterfly(schedule, team, reduction, SKIFF_ALL_RANKS);
 
     if (team->size == 1 || operand.size == 0) {
         skiff_schedule_copy(schedule, result, operand);
-    } else if (operand.size >= SKIFF_HALVING_MIN_SIZE &&
-               (fly.places > 2 || operand.size >= SKIFF_ONE_ROUND_HALVING_MIN_SIZE) &&
-               operand.size / reduction->type->size >= (size_t)fly.places) {
-        skiff_team_t copy = *team; /* so that the caller's can stay in registers */
+        return;
+    }
+    fly.incoming = call != NULL ? skiff_coll_scratch(call, operand.size).data
+                                : skiff_schedule_scratch(schedule, operand.size).data;
+    reduce_span(&fly, result, operand, false);
+}
 
-        skiff_reduce_halving_steps(schedule, &copy, reduction, result.data, operand,
+/* A butterfly has one round among two or three ranks, and needs an item for each of its places. */
+static inline bool halving_pays(int ranks, const skiff_reduction_t *reduction, size_t size)
+{
+    return size >= SKIFF_HALVING_MIN_SIZE && ranks > 1 &&
+           (ranks > 3 || size >= SKIFF_ONE_ROUND_HALVING_MIN_SIZE) &&
+           size / reduction->type->size >= (size_t)places_for(ranks);
+}
+
+static void by_butterfly(skiff_schedule_t *schedule, const skiff_team_t *team,
+                         const skiff_reduction_t *reduction, skiff_span_t result,
+                         skiff_span_t operand)
+{
+    if (halving_pays(team->size, reduction, operand.size)) {
+        skiff_reduce_halving_steps(schedule, team, reduction, result.data, operand,
                                    SKIFF_ALL_RANKS);
     } else {
-        fly.incoming = call != NULL ? skiff_coll_scratch(call, operand.size).data
-                                    : skiff_schedule_scratch(schedule, operand.size).data;
-        reduce_span(&fly, result, operand, false);
+        by_doubling(schedule, NULL, team, reduction, result, operand);
+    }
+}
+
+/* The team's first rank gets its sum, reduces that with the leaders if given, and hands it out. */
+static void through_first(skiff_schedule_t *schedule, const skiff_team_t *team,
+                          const skiff_team_t *leaders, const skiff_reduction_t *reduction,
+                          skiff_span_t result, skiff_span_t operand)
+{
+    skiff_reduce_steps(schedule, team, reduction, result, operand);
+    skiff_schedule_wait(schedule);
+    if (leaders != NULL) {
+        by_butterfly(schedule, leaders, reduction, result, result);
+    }
+    skiff_tree_bcast_steps(schedule, team, result, 0);
+    skiff_schedule_wait(schedule);
+}
+
+/* For large data the leaders would be a bottleneck, and halving keeps every rank at work. */
+static inline bool goes_by_host(skiff_schedule_t *schedule, const skiff_team_t *team,
+                                const skiff_reduction_t *reduction, size_t size)
+{
+    const skiff_hosts_t *hosts = skiff_team_hosts(schedule, team);
+
+    return hosts != NULL && size != 0 && size < SKIFF_HALVING_MIN_SIZE &&
+           skiff_reduces_by_host(hosts, reduction, size);
+}
+
+static UCS_F_NOINLINE void by_host(skiff_schedule_t *schedule, const skiff_team_t *team,
+                                   const skiff_reduction_t *reduction, skiff_span_t result,
+                                   skiff_span_t operand)
+{
+    skiff_tiers_t tiers = skiff_tiers(team, team->group->hosts, 0);
+
+    if (skiff_reduces_in_tiers(team->group->hosts, reduction)) {
+        through_first(schedule, &tiers.local, tiers.leads ? &tiers.leaders : NULL, reduction,
+                      result, operand);
+    } else {
+        through_first(schedule, team, NULL, reduction, result, operand);
     }
 }
 
 void skiff_allreduce_steps(skiff_schedule_t *schedule, const skiff_team_t *team,
                            const skiff_reduction_t *reduction, char *result, skiff_span_t operand)
 {
-    allreduce(schedule, NULL, team, reduction, (skiff_span_t){result, operand.size}, operand);
+    skiff_span_t sum = {result, operand.size};
+
+    if (goes_by_host(schedule, team, reduction, operand.size)) {
+        by_host(schedule, team, reduction, sum, operand);
+    } else {
+        by_butterfly(schedule, team, reduction, sum, operand);
+    }
+}
+
+static UCS_F_NOINLINE void without_group(skiff_coll_t *call)
+{
+    skiff_team_t team = skiff_team_of(call->schedule.comm);
+
+    skiff_allreduce_steps(&call->schedule, &team, &call->reduction, call->recv.first.data,
+                          call->send.first);
+}
+
+/* Rank 0 gets the result, and multicasts it. */
+static void with_group(skiff_schedule_t *schedule)
+{
+    skiff_coll_t *call = (skiff_coll_t *)schedule;
+    skiff_team_t team = skiff_team_of(schedule->comm);
+
+    if (!skiff_mcast_is_ready(call)) {
+        without_group(call);
+        return;
+    }
+    skiff_reduce_steps(schedule, &team, &call->reduction, call->recv.first, call->send.first);
+    skiff_schedule_wait(schedule);
+    call->root = 0;
+    skiff_mcast_bcast_steps(call);
+}
+
+static UCS_F_NOINLINE void any_call(skiff_coll_t *call)
+{
+    size_t size = call->send.first.size;
+
+    if (skiff_mcast_may_serve(call) && size != 0 && size <= SKIFF_MULTICAST_MAX_RESULT) {
+        skiff_mcast_take_turn(call, with_group);
+    } else {
+        without_group(call);
+    }
 }
 
 void skiff_allreduce_plan(skiff_coll_t *call)
@@ -208,5 +310,10 @@ void skiff_allreduce_plan(skiff_coll_t *call)
     skiff_team_t team = skiff_team_of(call->schedule.comm);
 
     skiff_pace_synchronizing(call, call->send.first.size);
-    allreduce(&call->schedule, call, &team, &call->reduction, call->recv.first, call->send.first);
+    if (ucs_unlikely(call->state->mcast != NULL || !skiff_is_flat(call->schedule.comm) ||
+                     call->send.first.size >= SKIFF_HALVING_MIN_SIZE)) {
+        any_call(call);
+        return;
+    }
+    by_doubling(&call->schedule, call, &team, &call->reduction, call->recv.first, call->send.first);
 }

@@ -29,16 +29,11 @@ static bool wants_multicast(const skiff_coll_t *call)
             (state->mcast != NULL || state->small_bcasts++ >= config->mcast_after));
 }
 
-static bool join_is_over(skiff_schedule_t *schedule)
-{
-    return ((skiff_coll_t *)schedule)->state->mcast->state != SKIFF_MCAST_JOINING;
-}
-
 static void by_multicast_if_joined(skiff_schedule_t *schedule)
 {
     skiff_coll_t *call = (skiff_coll_t *)schedule;
 
-    if (call->state->mcast->state == SKIFF_MCAST_READY) {
+    if (skiff_mcast_is_ready(call)) {
         skiff_mpi_counters.mcast_bcasts++;
         skiff_mcast_bcast_steps(call);
     } else {
@@ -56,13 +51,7 @@ static UCS_F_NOINLINE void join_first(skiff_coll_t *call)
         skiff_schedule_fail(schedule, error);
         return;
     }
-    if (state->mcast->state == SKIFF_MCAST_UNUSED) {
-        skiff_tree_bcast_all(call);
-        return;
-    }
-    call->ticket = state->mcast->tickets++;
-    skiff_schedule_until(schedule, join_is_over);
-    skiff_schedule_then(schedule, by_multicast_if_joined);
+    skiff_mcast_take_turn(call, by_multicast_if_joined);
 }
 
 /* All that depends on the order of the calls is settled here. The rest may wait for a join. */

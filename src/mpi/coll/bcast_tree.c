@@ -75,16 +75,12 @@ static inline bool is_scattered(skiff_span_t span, int ranks)
            span.size >= (size_t)ranks && ranks > 2;
 }
 
-void skiff_tree_bcast_steps(skiff_schedule_t *schedule, const skiff_team_t *team, skiff_span_t span,
-                            int root)
+static void down_tree(skiff_schedule_t *schedule, const skiff_team_t *team, skiff_span_t span,
+                      int root)
 {
     unsigned radix = radix_for(span);
     unsigned end = team->size;
 
-    if (is_scattered(span, team->size)) {
-        scatter_allgather(schedule, team, span, root);
-        return;
-    }
     if (team->own != root) {
         end = subtree_size(team, radix, root);
         skiff_bcast_recv(schedule, span);
@@ -95,6 +91,32 @@ void skiff_tree_bcast_steps(skiff_schedule_t *schedule, const skiff_team_t *team
     }
     for (unsigned distance = 1; distance < end; distance++) {
         skiff_bcast_send(schedule, rank_after(team, distance), span);
+    }
+}
+
+static UCS_F_NOINLINE void by_host(skiff_schedule_t *schedule, const skiff_team_t *team,
+                                   const skiff_hosts_t *hosts, skiff_span_t span, int root)
+{
+    skiff_tiers_t tiers = skiff_tiers(team, hosts, root);
+
+    if (tiers.leads) {
+        down_tree(schedule, &tiers.leaders, span, tiers.root_host);
+    }
+    down_tree(schedule, &tiers.local, span, tiers.local_root);
+}
+
+/* A message that is scattered ignores the hosts, so that all their ranks share the copying. */
+void skiff_tree_bcast_steps(skiff_schedule_t *schedule, const skiff_team_t *team, skiff_span_t span,
+                            int root)
+{
+    const skiff_hosts_t *hosts = skiff_team_hosts(schedule, team);
+
+    if (is_scattered(span, team->size)) {
+        scatter_allgather(schedule, team, span, root);
+    } else if (hosts != NULL) {
+        by_host(schedule, team, hosts, span, root);
+    } else {
+        down_tree(schedule, team, span, root);
     }
 }
 
@@ -115,6 +137,12 @@ static UCS_F_NOINLINE void any_rank(skiff_coll_t *call)
     skiff_tree_bcast_steps(&call->schedule, &team, call->recv.first, call->root);
 }
 
+static inline bool has_one_level(const skiff_comm_t *comm, skiff_span_t span)
+{
+    return comm->size <= 2 || ((unsigned)comm->size <= radix_for(span) &&
+                               !is_scattered(span, comm->size) && skiff_is_flat(comm));
+}
+
 /* A small team needs no arithmetic on its tree. */
 void skiff_tree_bcast_all(skiff_coll_t *call)
 {
@@ -122,7 +150,7 @@ void skiff_tree_bcast_all(skiff_coll_t *call)
     skiff_span_t span = call->recv.first;
 
     skiff_mpi_counters.tree_bcasts++;
-    if ((unsigned)comm->size > radix_for(span) || is_scattered(span, comm->size)) {
+    if (!has_one_level(comm, span)) {
         any_rank(call);
     } else if (comm->rank == call->root) {
         flat_send(call);

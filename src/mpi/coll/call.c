@@ -69,16 +69,13 @@ static void call_finish(skiff_schedule_t *schedule)
 
 static skiff_request_t *call_start(skiff_coll_t *call, skiff_plan_t plan)
 {
-    bool is_ordered = call->pacer == &call->state->pacer;
-
-    if (is_ordered) {
+    if (call->pacer == &call->state->pacer) {
         call->schedule.envelope = skiff_coll_next_envelope(call->state);
+    } else {
+        skiff_pace_unordered(call);
     }
     stagings_copy(call, SKIFF_READS);
     plan(call);
-    if (!is_ordered) {
-        skiff_pace_unordered(call);
-    }
     return skiff_schedule_launch(&call->schedule);
 }
 

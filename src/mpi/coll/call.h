@@ -45,8 +45,9 @@ struct skiff_coll {
     int root;
     bool in_place; /* this rank's own block is where it belongs already. Not set for a reduction */
 
-    unsigned checkpoint; /* that a call which is held back waits for */
-    unsigned ticket;     /* its turn at the multicast group */
+    unsigned checkpoint;         /* that a call which is held back waits for */
+    unsigned ticket;             /* its turn at the multicast group */
+    struct skiff_bundle *bundle; /* see bundle.h */
 
     max_align_t small[4]; /* see skiff_coll_scratch() */
 
@@ -95,7 +96,7 @@ static UCS_F_ALWAYS_INLINE int skiff_coll_run(skiff_coll_t *call, skiff_plan_t p
     return skiff_coll_run_blocking(call, plan);
 }
 
-/* As skiff_schedule_scratch(), but cheaper for a few bytes. A plan may call it once. */
+/* As skiff_schedule_scratch(), but cheaper for a few bytes. Each call gives the same few. */
 static inline skiff_span_t skiff_coll_scratch(skiff_coll_t *call, size_t size)
 {
     return size <= sizeof(call->small) ? (skiff_span_t){(char *)call->small, size}

@@ -3,10 +3,13 @@
 #define SKIFF_MPI_COLL_H
 
 #include "pace.h"
-#include "team.h"
+#include "route.h"
 
 /* Transfers with different ranks that one schedule has under way at once. */
 #define SKIFF_MAX_IN_FLIGHT 32
+
+/* Small blocks are copied together. Beyond this, that costs more than their messages would. */
+#define SKIFF_TREE_MAX_BLOCK 2048
 
 /* The broadcast has its data in the side that receives, at the root too. */
 void skiff_barrier_plan(skiff_coll_t *call);
@@ -30,6 +33,7 @@ void skiff_neighbor_alltoall_plan(skiff_coll_t *call);
 /* The call is on both groups of an intercommunicator. Its root and blocks are the user's. */
 void skiff_inter_bcast_plan(skiff_coll_t *call);
 void skiff_inter_gather_plan(skiff_coll_t *call);
+void skiff_inter_gatherv_plan(skiff_coll_t *call);
 void skiff_inter_scatter_plan(skiff_coll_t *call);
 void skiff_inter_scatterv_plan(skiff_coll_t *call);
 void skiff_inter_allgather_plan(skiff_coll_t *call);
@@ -37,7 +41,7 @@ void skiff_inter_reduce_plan(skiff_coll_t *call);
 void skiff_inter_allreduce_plan(skiff_coll_t *call);
 void skiff_inter_reduce_scatter_plan(skiff_coll_t *call);
 
-/* The parts that others are built from. */
+/* The parts that others are built from. For small data, those with a team go by host. */
 
 void skiff_barrier_steps(skiff_schedule_t *schedule);
 
@@ -50,11 +54,11 @@ void skiff_tree_bcast_all(skiff_coll_t *call);
 void skiff_tree_bcast_steps(skiff_schedule_t *schedule, const skiff_team_t *team, skiff_span_t span,
                             int root);
 
-/* Block i is that of team member i, which has it at the start. It ends with nothing under way. */
-void skiff_allgather_steps(skiff_schedule_t *schedule, const skiff_team_t *team,
-                           const skiff_blocks_t *blocks);
+/* Small blocks. Only the root looks at all, where it gets the block of each index but its own. */
+void skiff_gather_steps(skiff_schedule_t *schedule, const skiff_team_t *team, char *all,
+                        skiff_span_t own, int root);
 
-/* The same after a scatter down a binomial tree. Block i is that of place i in the tree. */
+/* An allgather after a scatter down a binomial tree. Block i is that of place i in the tree. */
 void skiff_allgather_scattered_steps(skiff_schedule_t *schedule, const skiff_team_t *team,
                                      int place, const skiff_blocks_t *blocks);
 
@@ -62,9 +66,21 @@ void skiff_allgather_scattered_steps(skiff_schedule_t *schedule, const skiff_tea
 void skiff_allreduce_steps(skiff_schedule_t *schedule, const skiff_team_t *team,
                            const skiff_reduction_t *reduction, char *result, skiff_span_t operand);
 
-/* With the call's reduction. Only the first rank of the team has a result. */
-void skiff_reduce_steps(skiff_coll_t *call, const skiff_team_t *team, skiff_span_t result,
+/* Only the first rank of the team has a result. */
+void skiff_reduce_steps(skiff_schedule_t *schedule, const skiff_team_t *team,
+                        const skiff_reduction_t *reduction, skiff_span_t result,
                         skiff_span_t operand);
+
+/* Whether a reduction of that size can go by host, and still keep the order of its operands. */
+bool skiff_reduces_by_host(const skiff_hosts_t *hosts, const skiff_reduction_t *reduction,
+                           size_t size);
+
+/* Whether each host can reduce its own operands first. */
+static inline bool skiff_reduces_in_tiers(const skiff_hosts_t *hosts,
+                                          const skiff_reduction_t *reduction)
+{
+    return hosts->is_consecutive || skiff_reduction_commutes(reduction);
+}
 
 /* For large data. Only the root, an index in the team, has a result. */
 void skiff_reduce_halving_steps(skiff_schedule_t *schedule, const skiff_team_t *team,

@@ -17,6 +17,12 @@ typedef struct {
     uint64_t envelope; /* not 0 if two groups that share no parent agree in MPI_COMM_WORLD */
 } recipe_t;
 
+/* ranks has those of the group's members in the communicator that they agree on. */
+static skiff_team_t team_of(const skiff_group_t *group, const int *ranks)
+{
+    return (skiff_team_t){.ranks = ranks, .size = group->size, .own = group->rank};
+}
+
 static skiff_request_t *agreement_start(skiff_comm_t *parent, const recipe_t *recipe,
                                         skiff_comm_t *comm, bool blocking)
 {
@@ -25,8 +31,7 @@ static skiff_request_t *agreement_start(skiff_comm_t *parent, const recipe_t *re
 
     if (comm != NULL && recipe->envelope != 0) {
         group = comm->inter->both.group;
-        return skiff_context_agree(&skiff_comm_world,
-                                   (skiff_team_t){group->world_ranks, group->size, group->rank},
+        return skiff_context_agree(&skiff_comm_world, team_of(group, group->world_ranks),
                                    recipe->envelope, comm, blocking);
     }
     parent = skiff_comm_whole(parent);
@@ -38,7 +43,7 @@ static skiff_request_t *agreement_start(skiff_comm_t *parent, const recipe_t *re
         return skiff_context_agree(parent, skiff_team_of(parent), skiff_coll_next_envelope(state),
                                    comm, blocking);
     }
-    return skiff_context_agree(parent, (skiff_team_t){recipe->ranks, group->size, group->rank},
+    return skiff_context_agree(parent, team_of(group, recipe->ranks),
                                skiff_coll_user_envelope(state, recipe->tag), comm, blocking);
 }
 

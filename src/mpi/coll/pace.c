@@ -74,7 +74,6 @@ void skiff_pace_unordered(skiff_coll_t *call)
 {
     if (call->own_pacer.lead >= 2 * SKIFF_PACE_WINDOW) {
         skiff_pace_init_unordered(call);
-        skiff_schedule_wait(&call->schedule);
         skiff_barrier_steps(&call->schedule);
     }
 }

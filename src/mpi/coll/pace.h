@@ -27,7 +27,7 @@ void skiff_pace_check(skiff_coll_t *call);
 
 /*
  * A persistent call that has no place in the communicator's order is paced by itself: every two
- * windows, one of its runs ends with a barrier. The second function follows each plan.
+ * windows, one of its runs begins with a barrier. The second function precedes each plan.
  */
 void skiff_pace_init_unordered(skiff_coll_t *call);
 void skiff_pace_unordered(skiff_coll_t *call);

@@ -3,14 +3,22 @@
 #define SKIFF_MPI_TEAM_H
 
 #include "call.h"
+#include "mpi/comm/hosts.h"
 
 #include <ucs/sys/math.h>
 
 /* Some ranks of a communicator, this one among them. */
 typedef struct {
-    const int *ranks; /* NULL for all */
+    const int *ranks; /* NULL where they are the indexes themselves */
     int size;
-    int own; /* this rank's index */
+    int own;  /* this rank's index */
+    int base; /* is added to each: in an intercommunicator, one group lies behind the other */
+
+    /* Unless it is 0, this rank replaces the one that ranks has at that index. */
+    int stand_in;
+    int stand_in_index;
+
+    skiff_group_t *group; /* if the team is all of one, in its order. It then goes by host */
 } skiff_team_t;
 
 /*
@@ -41,12 +49,41 @@ static inline int skiff_wrap(int index, int size)
 
 static inline skiff_team_t skiff_team_of(const skiff_comm_t *comm)
 {
-    return (skiff_team_t){NULL, comm->size, comm->rank};
+    return (skiff_team_t){.size = comm->size, .own = comm->rank, .group = comm->group};
 }
 
 static inline int skiff_team_member(const skiff_team_t *team, int index)
 {
-    return team->ranks != NULL ? team->ranks[index] : index;
+    if (team->ranks == NULL) {
+        return team->base + index;
+    }
+    if (team->stand_in != 0 && index == team->stand_in_index) {
+        return team->base + team->stand_in;
+    }
+    return team->base + team->ranks[index];
+}
+
+SKIFF_COLD const skiff_hosts_t *skiff_team_hosts_find(skiff_schedule_t *schedule,
+                                                      skiff_group_t *group);
+
+/* Returns NULL unless the team has two tiers: see route.h. */
+static inline const skiff_hosts_t *skiff_team_hosts(skiff_schedule_t *schedule,
+                                                    const skiff_team_t *team)
+{
+    if (team->size <= 2 || team->group == NULL) {
+        return NULL;
+    }
+    if (ucs_unlikely(team->group->hosts == NULL)) {
+        return skiff_team_hosts_find(schedule, team->group);
+    }
+    return team->group->hosts->is_tiered ? team->group->hosts : NULL;
+}
+
+/* Whether it is known not to have two tiers. It spares the usual case a call. */
+static inline bool skiff_is_flat(const skiff_comm_t *comm)
+{
+    return ucs_likely(comm->size <= 2) ||
+           (comm->group->hosts != NULL && !comm->group->hosts->is_tiered);
 }
 
 /* The rank so many places on, around the team. */

@@ -93,6 +93,8 @@ static bool inter_create(skiff_comm_t *comm)
         comm_init(&inter->both, both, both);
         inter->both.handle = MPI_COMM_NULL;
         inter->both.owner = comm;
+        inter->both.sides[0] = skiff_group_hold(comm->local_group);
+        inter->both.sides[1] = skiff_group_hold(comm->group);
         inter->local = inter->ranks + (is_first ? 0 : remote->size);
         inter->remote = inter->ranks + (is_first ? local->size : 0);
         inter->local_size = local->size;
@@ -166,6 +168,10 @@ static void comm_cleanup(skiff_comm_t *comm)
     skiff_attributes_drop(&comm->attributes);
     skiff_group_release(comm->local_group);
     skiff_group_release(comm->group);
+    if (comm->sides[0] != NULL) {
+        skiff_group_release(comm->sides[0]);
+        skiff_group_release(comm->sides[1]);
+    }
     free(comm->topology);
     free(comm->name);
 }
@@ -221,6 +227,7 @@ void skiff_comms_finalize(void)
 {
     comm_cleanup(&skiff_comm_world);
     comm_cleanup(&skiff_comm_self);
+    free(skiff_comm_world.group->hosts);
 }
 
 skiff_comm_t *skiff_comm_find_any(MPI_Comm handle)

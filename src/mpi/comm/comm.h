@@ -33,6 +33,7 @@ typedef struct skiff_comm {
     skiff_group_t *group;
     skiff_group_t *local_group; /* the same, unless this is an intercommunicator */
     struct skiff_comm *owner;   /* the intercommunicator that it is a part of, while that exists */
+    skiff_group_t *sides[2];    /* in such a part: the local group and the remote one */
     skiff_topology_t *topology;
     skiff_attribute_t *attributes;
     char *name;

@@ -49,6 +49,7 @@ void skiff_group_release(skiff_group_t *group)
 {
     if (--group->users == 0) {
         free(group->eps);
+        free(group->hosts);
         free(group);
     }
 }

@@ -11,6 +11,7 @@ typedef struct {
     int rank;         /* of this process, or MPI_UNDEFINED */
     int *world_ranks; /* NULL where they are the ranks themselves */
     skiff_ep_t *eps; /* by rank, each NULL until it is used. Only a communicator's group has them */
+    struct skiff_hosts *hosts; /* NULL until a collective needs them */
 } skiff_group_t;
 
 extern skiff_group_t skiff_group_empty;

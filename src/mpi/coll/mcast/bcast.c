@@ -6,7 +6,7 @@
 static enum skiff_relay_role role_of(const skiff_coll_t *call)
 {
     const skiff_nodes_t *nodes = &call->state->mcast->nodes;
-    int source = nodes->leaders[call->root];
+    int source = skiff_nodes_leader(nodes, call->root);
 
     if (source == call->schedule.comm->rank) {
         return SKIFF_RELAY_ROOT;
@@ -18,8 +18,13 @@ static void relay_advance(const skiff_coll_t *call, skiff_relay_t *relay)
 {
     unsigned polls = SKIFF_POLL_BATCHES;
 
+    /* After an error the root sends an empty message, from which the others can tell. */
     if (relay->state == SKIFF_RELAY_IDLE) {
-        skiff_relay_begin(relay, role_of(call), call->recv.first.data, call->recv.first.size);
+        enum skiff_relay_role role = role_of(call);
+        bool is_void =
+            ucs_unlikely(call->schedule.error != MPI_SUCCESS) && role == SKIFF_RELAY_ROOT;
+
+        skiff_relay_begin(relay, role, call->recv.first.data, is_void ? 0 : call->recv.first.size);
     }
 
     /* The others wait for the root, so it sends before it polls. */
@@ -50,6 +55,9 @@ static inline bool is_relayed(skiff_schedule_t *schedule)
         relay_advance(call, relay);
         if (ucs_likely(relay->state == SKIFF_RELAY_IDLE)) {
             mcast->serving++;
+            if (ucs_unlikely(relay->size != call->recv.first.size)) {
+                skiff_schedule_fail(schedule, skiff_size_mismatch());
+            }
             return true;
         }
     }
@@ -69,30 +77,30 @@ static void from_member(skiff_coll_t *call, const skiff_nodes_t *nodes)
 {
     skiff_schedule_t *schedule = &call->schedule;
     const skiff_team_t *team = &nodes->team;
-    skiff_team_t rest = {team->ranks + 1, team->size - 1, team->own - 1};
+    skiff_team_t rest = {.ranks = team->ranks + 1, .size = team->size - 1, .own = team->own - 1};
 
     if (team->own == 0) {
         skiff_bcast_recv(schedule, call->recv.first);
-        skiff_schedule_until(schedule, is_relayed);
+        skiff_schedule_duty(schedule, is_relayed);
         return;
     }
     if (schedule->comm->rank == call->root) {
         skiff_bcast_send(schedule, team->ranks[0], call->recv.first);
     }
     skiff_tree_bcast_steps(schedule, &rest, call->recv.first,
-                           skiff_nodes_index(nodes, call->root) - 1);
+                           skiff_hosts_member_index(nodes->hosts, call->root) - 1);
 }
 
 static UCS_F_NOINLINE void in_shared_node(skiff_coll_t *call, const skiff_nodes_t *nodes)
 {
-    int leader = nodes->members[0];
+    int leader = nodes->team.ranks[0];
 
-    if (nodes->leaders[call->root] == leader && call->root != leader) {
+    if (skiff_nodes_leader(nodes, call->root) == leader && call->root != leader) {
         from_member(call, nodes);
         return;
     }
     if (nodes->team.own == 0) {
-        skiff_schedule_until(&call->schedule, is_relayed);
+        skiff_schedule_duty(&call->schedule, is_relayed);
     }
     skiff_tree_bcast_steps(&call->schedule, &nodes->team, call->recv.first, 0);
 }
@@ -104,6 +112,22 @@ __attribute__((flatten)) void skiff_mcast_bcast_steps(skiff_coll_t *call)
     if (nodes->team.size > 1) {
         in_shared_node(call, nodes);
     } else {
-        skiff_schedule_until(&call->schedule, is_relayed);
+        skiff_schedule_duty(&call->schedule, is_relayed);
     }
+}
+
+static bool join_is_over(skiff_schedule_t *schedule)
+{
+    return ((skiff_coll_t *)schedule)->state->mcast->state != SKIFF_MCAST_JOINING;
+}
+
+void skiff_mcast_take_turn(skiff_coll_t *call, skiff_stage_t stage)
+{
+    call->ticket = call->state->mcast->tickets++;
+    if (join_is_over(&call->schedule)) {
+        stage(&call->schedule);
+        return;
+    }
+    skiff_schedule_until(&call->schedule, join_is_over);
+    skiff_schedule_then(&call->schedule, stage);
 }

@@ -1,5 +1,5 @@
 /*
- * Getting a group, as a nonblocking collective: the ranks find their nodes, the leaders join, and
+ * Getting a group, as a nonblocking collective: the ranks say what they have, the leaders join, and
  * probes show that packets arrive. After each, an allreduce has all go on or give up together.
  */
 #include "common/deadline.h"
@@ -19,15 +19,15 @@
 /* What a process brings to every join. */
 enum {
     SKIFF_HAS_TRANSPORT = 1,
-    SKIFF_HAS_FAILED = 2,   /* in a way that would stop any other group too */
-    SKIFF_HAS_BEEN_TOLD = 4 /* a line has said why a communicator of its fell back */
+    SKIFF_HAS_FAILED = 2,    /* in a way that would stop any other group too */
+    SKIFF_HAS_BEEN_TOLD = 4, /* a line has said why a communicator of its fell back */
+    SKIFF_HAS_NO_SHARED_MEMORY = 8
 };
 
-/* Each rank fills in its own part, and all are ORed. */
+/* Those of all ranks are ORed. Rank 0 names the group. */
 typedef struct {
     uint64_t group;
-    uint32_t flags;
-    uint32_t keys[];
+    uint64_t flags;
 } census_t;
 
 /* All ranks take the minimum of each. */
@@ -41,7 +41,7 @@ typedef struct {
     skiff_mcast_t *mcast;
     skiff_reduction_t bitwise_or;
     skiff_reduction_t minimum;
-    census_t *census;
+    census_t census;
     ballot_t ballot;
     skiff_mc_reason_t reason; /* why this rank has failed */
     bool lasting;             /* it would fail with another group too */
@@ -59,7 +59,6 @@ static void mcast_give_up(skiff_mcast_t *mcast)
         skiff_channel_close(mcast->channel);
         mcast->channel = NULL;
     }
-    skiff_nodes_cleanup(&mcast->nodes);
 }
 
 void skiff_mcast_destroy(skiff_mcast_t *mcast)
@@ -76,7 +75,7 @@ static void fall_back(const join_t *join)
     uint32_t known = join->lasting ? SKIFF_HAS_FAILED : SKIFF_HAS_BEEN_TOLD;
 
     if (join->ballot.failed_rank == join->super.comm->rank &&
-        ((join->census->flags | history) & known) == 0) {
+        ((join->census.flags | history) & known) == 0) {
         fprintf(stderr, "skiff: rank %d: broadcast falls back from multicast to the tree: %s\n",
                 skiff_job.rank, join->reason.text);
     }
@@ -179,7 +178,7 @@ static void join_judge(skiff_schedule_t *schedule)
 
 static bool is_worth_trying(const join_t *join)
 {
-    uint32_t flags = join->census->flags;
+    uint64_t flags = join->census.flags;
     unsigned nodes = join->mcast->nodes.count;
 
     if ((flags & SKIFF_HAS_FAILED) != 0 || nodes == 1) {
@@ -193,7 +192,8 @@ static void census_judge(skiff_schedule_t *schedule)
 {
     join_t *join = (join_t *)schedule;
     skiff_mcast_t *mcast = join->mcast;
-    int error = skiff_nodes_init(&mcast->nodes, schedule->comm, join->census->keys);
+    int error = skiff_nodes_init(&mcast->nodes, schedule->comm,
+                                 (join->census.flags & SKIFF_HAS_NO_SHARED_MEMORY) == 0);
     ucs_status_t status = UCS_OK;
 
     if (error != MPI_SUCCESS) {
@@ -221,7 +221,7 @@ static void census_judge(skiff_schedule_t *schedule)
             skiff_schedule_fail(schedule, error);
             return;
         }
-        status = skiff_channel_open(join->census->group, &join->reason, &mcast->channel);
+        status = skiff_channel_open(join->census.group, &join->reason, &mcast->channel);
     }
     join->lasting =
         status != UCS_OK && status != UCS_ERR_EXCEEDS_LIMIT && status != UCS_ERR_NO_MEMORY;
@@ -231,24 +231,15 @@ static void census_judge(skiff_schedule_t *schedule)
 
 static int census_begin(join_t *join)
 {
-    const skiff_comm_t *comm = join->super.comm;
-    size_t size = sizeof(census_t) + comm->size * sizeof(uint32_t);
-    census_t *census = (census_t *)skiff_schedule_scratch(&join->super, size).data;
-    int error;
+    census_t *census = &join->census;
 
-    if (census == NULL) {
-        return MPI_ERR_NO_MEM;
-    }
-    join->census = memset(census, 0, size);
-    if (comm->rank == 0 && getrandom(&census->group, sizeof(census->group), 0) < 0) {
+    if (join->super.comm->rank == 0 && getrandom(&census->group, sizeof(census->group), 0) < 0) {
         return skiff_error(MPI_ERR_OTHER, "the kernel gives no random number to name a group");
     }
-    census->flags = history | (skiff_net.has_multicast ? SKIFF_HAS_TRANSPORT : 0);
-    error = skiff_node_key(&census->keys[comm->rank]);
-    if (error == MPI_SUCCESS) {
-        allreduce_then(join, &join->bitwise_or, census, size, census_judge);
-    }
-    return error;
+    census->flags = history | (skiff_net.has_multicast ? SKIFF_HAS_TRANSPORT : 0) |
+                    (skiff_net.shares_memory ? 0 : SKIFF_HAS_NO_SHARED_MEMORY);
+    allreduce_then(join, &join->bitwise_or, census, sizeof(*census), census_judge);
+    return MPI_SUCCESS;
 }
 
 /* Once it has started, other ranks wait for this one, so an error ends the job. */

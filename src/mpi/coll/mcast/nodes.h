@@ -1,30 +1,27 @@
-/* How a communicator's ranks lie on nodes. The lowest rank of a node is its leader. */
+/*
+ * The nodes of a multicast group are the communicator's hosts, and their leaders join it. On a
+ * single host whose ranks talk through the adapter, each rank is a node instead.
+ */
 #ifndef SKIFF_MPI_NODES_H
 #define SKIFF_MPI_NODES_H
 
 #include "mpi/coll/coll.h"
 
 typedef struct {
+    const skiff_hosts_t *hosts; /* NULL if each rank is a node */
     int count;
     int place; /* of this node, by its leader's rank */
     int next;  /* the leaders of the nodes beside it, in a ring */
     int previous;
-    int *leaders;      /* of each rank */
-    int *members;      /* of this node, in order */
-    skiff_team_t team; /* those */
+    skiff_team_t team; /* the ranks of this node */
 } skiff_nodes_t;
 
-/*
- * A node is the ranks of one host that UCX_TLS allows shared memory. They have the same key. Any
- * other rank has the key 0, and is a node by itself.
- */
-int skiff_node_key(uint32_t *key);
+/* shares_memory says whether UCX_TLS allows all ranks a transport through shared memory. */
+int skiff_nodes_init(skiff_nodes_t *nodes, const skiff_comm_t *comm, bool shares_memory);
 
-/* keys has one for each rank. After a failure, too, the caller calls the cleanup. */
-int skiff_nodes_init(skiff_nodes_t *nodes, const skiff_comm_t *comm, const uint32_t *keys);
-void skiff_nodes_cleanup(skiff_nodes_t *nodes);
-
-/* The index in the team of a rank of this node. */
-int skiff_nodes_index(const skiff_nodes_t *nodes, int rank);
+static inline int skiff_nodes_leader(const skiff_nodes_t *nodes, int rank)
+{
+    return nodes->hosts != NULL ? nodes->hosts->leaders[skiff_host_of(nodes->hosts, rank)] : rank;
+}
 
 #endif

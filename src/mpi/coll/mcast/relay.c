@@ -101,14 +101,35 @@ static void note_ended(skiff_relay_t *relay, uint32_t before)
     }
 }
 
+/* A lone chunk is pushed, as if it had been asked for. */
+static inline skiff_relay_round_t lone_chunk(size_t offset, size_t length)
+{
+    return (skiff_relay_round_t){
+        .offset = offset, .last_length = length, .count = 1, .all = 1, .asked = 1, .told = true};
+}
+
+/* Returns whether the packet is an empty message, which then replaces the one that was expected. */
+__attribute__((noinline)) static bool
+empty_accept(skiff_relay_t *relay, const skiff_relay_header_t *header, size_t length)
+{
+    if (header->value != 0 || header->chunk != 0 || length != 0 || relay->round.offset != 0 ||
+        relay->round.have != 0) {
+        return false;
+    }
+    relay->header.value = relay->size = 0;
+    relay->round = lone_chunk(0, 0);
+    return true;
+}
+
 static inline void chunk_place(skiff_relay_t *relay, bool by_multicast,
                                const skiff_relay_header_t *header, const void *data, size_t length)
 {
     skiff_relay_round_t *round = &relay->round;
     uint64_t bit = 1ULL << header->chunk % SKIFF_RELAY_CHUNKS;
 
-    if (header->value != relay->size || header->chunk >= round->count ||
-        length != chunk_length(relay, header->chunk)) {
+    if ((header->value != relay->size || header->chunk >= round->count ||
+         length != chunk_length(relay, header->chunk)) &&
+        !empty_accept(relay, header, length)) {
         relay->state = SKIFF_RELAY_MISMATCH;
         return;
     }
@@ -171,9 +192,7 @@ static inline void round_begin(skiff_relay_t *relay, size_t offset)
     skiff_relay_round_t *round = &relay->round;
     size_t left = relay->size - offset;
 
-    /* A lone chunk is pushed, as if it had been asked for. */
-    *round = (skiff_relay_round_t){
-        .offset = offset, .last_length = left, .count = 1, .all = 1, .asked = 1, .told = true};
+    *round = lone_chunk(offset, left);
     if (left > relay->chunk_size) {
         unsigned last = smaller(SKIFF_RELAY_CHUNKS - 1, (left - 1) / relay->chunk_size);
 

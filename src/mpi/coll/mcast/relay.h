@@ -110,7 +110,10 @@ void skiff_relay_init(skiff_relay_t *relay, const skiff_relay_ops_t *ops, void *
                       size_t chunk_size);
 void skiff_relay_cleanup(skiff_relay_t *relay);
 
-/* Starts on the next message. The relay is idle. */
+/*
+ * Starts on the next message. The relay is idle. An empty message from the root is no mismatch,
+ * whatever size was expected: it is passed on, and relay->size is then 0.
+ */
 void skiff_relay_begin(skiff_relay_t *relay, enum skiff_relay_role role, void *data, size_t size);
 
 /* Takes a packet in, at any time. It sends nothing. */
