@@ -186,6 +186,7 @@ test_bin_system_SOURCES = \
 	test/system/test_fortran.cc \
 	test/system/test_guest_sites.cc \
 	test/system/test_guests.cc \
+	test/system/test_hybrid.cc \
 	test/system/test_info.cc \
 	test/system/test_install.cc \
 	test/system/test_interface.cc \

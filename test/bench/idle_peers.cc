@@ -1,4 +1,4 @@
-// What idle peers cost a skiff_ud interface: heap, and time in a progress call.
+// What idle peers cost an interface of skiff_ud or skiff: heap, and time in a progress call.
 // Usage: idle-peers [COUNT]. The peers are played by one queue pair, under as many names.
 #include "common/wait.h"
 #include "heap.h"
@@ -25,9 +25,9 @@ double progress_time(Node &node)
 }
 
 // The least of many runs, in turn with an interface that has no peer.
-void print_progress_times(Node &node)
+void print_progress_times(Node &node, const char *transport)
 {
-    Node alone("skiff_ud", {});
+    Node alone(transport, {});
     double times[] = {1e9, 1e9};
 
     for (int run = 0; run < 100; run++) {
@@ -37,15 +37,16 @@ void print_progress_times(Node &node)
 }
 
 // Each has an endpoint, and has sent and received a message unless it has a port of its own.
-void measure(uint32_t count, bool own_ports)
+void measure(const char *transport, uint32_t count, bool own_ports)
 {
-    Node node("skiff_ud", {{"LINGER", "0"}});
+    Node node(transport, {{"LINGER", "0"}});
     RawUdPeer peer(node);
     std::mt19937_64 ids(count);
     std::vector<uct_ep_h> eps(count);
     size_t before = heap_in_use();
 
     node.on_message = [](const Bytes &) {};
+    peer.self.version = peer.target.version;
     for (uint32_t i = 0; i < count; i++) {
         uct_ep_params_t params = {};
 
@@ -73,9 +74,9 @@ void measure(uint32_t count, bool own_ports)
     wait_until([&] { return node.progress(), uct_iface_flush(node.iface, 0, nullptr) == UCS_OK; });
 
     double bytes = static_cast<double>(heap_in_use() - before) / count;
-    printf("%9u  %-22s %14.0f", count, own_ports ? "a port each, unused" : "one port, have talked",
+    printf("%-9s %9u  %-22s %14.0f", transport, count, own_ports ? "a port each, unused" : "one port, have talked",
            bytes);
-    print_progress_times(node);
+    print_progress_times(node, transport);
     std::for_each(eps.begin(), eps.end(), uct_ep_destroy);
 }
 
@@ -91,9 +92,11 @@ int main(int argc, char **argv)
         return 2;
     }
     try {
-        puts("Endpoints  Peers                  Bytes for each  Progress, in ns  With no peer");
-        measure(count, false);
-        measure(count, true);
+        puts("Transport Endpoints  Peers                  Bytes for each  Progress, in ns  With no peer");
+        for (const char *transport : {"skiff_ud", "skiff"}) {
+            measure(transport, count, false);
+            measure(transport, count, true);
+        }
     } catch (const std::exception &error) {
         std::cerr << "idle-peers: " << error.what() << "; without an adapter, use skiff-sim\n";
         return 1;

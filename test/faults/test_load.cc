@@ -152,10 +152,7 @@ protected:
 
         hub.on_message = [](const Bytes &) {};
         for (size_t round = 0; round < visitors; round++) {
-            const char *linger = round % 2 == 0 ? "0" : "1ms";
-            Node &visitor =
-                add_small(is_hybrid() ? Settings{{"RC_LINGER", linger}, {"UD_LINGER", linger}}
-                                      : Settings{{"LINGER", linger}});
+            Node &visitor = add_small({{"LINGER", round % 2 == 0 ? "0" : "1ms"}});
             uct_ep_h back = hub.connect(visitor);
 
             visitor.on_message = hub.on_message;

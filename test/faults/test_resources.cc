@@ -114,7 +114,7 @@ INSTANTIATE_TEST_SUITE_P(Over, Resources, testing::Values("rc", "ud", "mc", "hyb
 TEST_P(Memlock, ALimitThatIsTooLowIsGivenWithANeedThatIsNearlyEnough)
 {
     auto start = [&]() -> Node & {
-        Node &node = add({{is_hybrid() ? "UD_TX_BUFS" : "TX_BUFS", "100"}});
+        Node &node = add({{"TX_BUFS", "100"}});
 
         pass(node.connect(node), node);
         return node;

@@ -91,6 +91,7 @@ TEST_F(OneSided, APassiveEpochEndsWhileItsTargetSleepsIfTheDeviceHasAtomics)
     for (std::string profile : {"ib", "roce", "connectx"}) {
         expect_epoch("UCX_TLS=skiff_rc skiff-sim --profile " + profile, true);
     }
+    expect_epoch("UCX_TLS=skiff skiff-sim", true);
     expect_epoch("UCX_TLS=skiff_rc skiff-sim --profile iwarp", false);
     expect_epoch("UCX_TLS=skiff_ud skiff-sim", false);
 }
@@ -99,12 +100,13 @@ TEST_F(RoceGuestsOneSided, APassiveEpochEndsWhileItsTargetSleeps)
 {
     build_with_sleeping_target();
     expect_epoch("UCX_TLS=skiff_rc", true);
+    expect_epoch("UCX_TLS=skiff", true);
 }
 
 // Ranks 0, 1 and 3 share memory, and the other two reach it through the device.
 TEST_F(OneSided, AccumulatesFromLocalAndRemoteRanksStayAtomic)
 {
-    for (const char *transport : {"skiff_rc", "skiff_ud"}) {
+    for (const char *transport : {"skiff_rc", "skiff_ud", "skiff"}) {
         EXPECT_TRUE(contains(
             succeed(std::string("UCX_TLS=") + transport + R"( SKIFF_TEST_PERCENT=30 \
                 skiff-sim prterun -n 5 \

@@ -170,6 +170,10 @@ void Node::open(const std::string &transport, const Settings &settings, const Ad
     for (const auto &[name, value] : settings) {
         if (name.find("RC_") == 0 || name.find("UD_") == 0) {
             engines.set(name, value);
+        } else if (transport == "skiff" && name != "MAX_QPS" && name != "THRESH" &&
+                   name != "IDLE") {
+            engines.set("RC_" + name, value);
+            engines.set("UD_" + name, value);
         } else {
             modify(config, prefix, name, value);
         }

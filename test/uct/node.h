@@ -12,7 +12,7 @@
 #include <stdexcept>
 #include <string>
 
-// By name, without the transport's prefix. Those for the hybrid's engines start with RC_ or UD_.
+// By name, without the transport's prefix. One for only one of the hybrid's engines has RC_ or UD_.
 using Settings = std::map<std::string, std::string>;
 
 // A call that fails throws this.

@@ -93,7 +93,8 @@ bool skiff_hybrid_start_rc(skiff_hybrid_iface_t *iface)
     rc = &iface->rc->super.super.super;
     if (skiff_rc_iface_start(iface->rc) != UCS_OK) {
         skiff_rc_iface_destroy(iface->rc);
-    } else if (skiff_rc_iface_event_fd_get(rc, &fd) != UCS_OK ||
+    } else if (skiff_rc_cm_grow(iface->rc) != UCS_OK ||
+               skiff_rc_iface_event_fd_get(rc, &fd) != UCS_OK ||
                ucs_event_set_add(iface->events, fd, UCS_EVENT_SET_EVREAD, NULL) != UCS_OK) {
         uct_iface_close(rc);
     } else {
@@ -302,6 +303,7 @@ static ucs_status_t iface_open(uct_md_h md, uct_worker_h worker, const uct_iface
         uct_config_release(engines.rc);
     }
     uct_config_release(engines.ud);
+    *iface_p = status == UCS_OK ? *iface_p : NULL;
     return status;
 }
 

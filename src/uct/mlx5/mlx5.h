@@ -51,6 +51,7 @@ typedef struct {
     uint16_t tail;
     uint16_t posted; /* it wraps */
     uint32_t buffer_stride;
+    uint32_t count; /* of the buffers that have a WQE */
     char *buffers;
 } skiff_mlx5_srq_t;
 

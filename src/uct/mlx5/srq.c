@@ -46,9 +46,11 @@ int skiff_mlx5_srq_init(skiff_mlx5_srq_t *srq, struct ibv_srq *verbs, const stru
 
 void skiff_mlx5_srq_add(skiff_mlx5_srq_t *srq, const struct ibv_mr *buffers, size_t size)
 {
-    size_t first = ((char *)buffers->addr - srq->buffers) / srq->buffer_stride;
+    size_t end = ((char *)buffers->addr + buffers->length - srq->buffers) / srq->buffer_stride;
 
-    for (size_t i = first; i < first + buffers->length / srq->buffer_stride; i++) {
+    while (srq->count < end) {
+        size_t i = srq->count++;
+
         wqe_point(srq, i, size, buffers->lkey);
         if (i != 0) {
             skiff_mlx5_srq_repost(srq, (uintptr_t)(srq->buffers + i * srq->buffer_stride));

@@ -139,8 +139,12 @@ skiff_rc_conn_t *skiff_rc_cm_create(skiff_rc_iface_t *iface, const skiff_rc_peer
                                     bool listed)
 {
     skiff_rc_cm_t *cm = &iface->cm;
-    skiff_rc_conn_t *conn = skiff_rc_conn_create(iface, peer);
+    skiff_rc_conn_t *conn;
 
+    if (skiff_rc_iface_grow(iface) != UCS_OK) {
+        return NULL;
+    }
+    conn = skiff_rc_conn_create(iface, peer);
     if (conn != NULL && listed) {
         int result;
         khiter_t slot =
@@ -336,6 +340,16 @@ static void cm_call(skiff_rc_conn_t *conn)
             "its UCX_SKIFF_RC_CONNECT is %s and this process's %s: set the same everywhere",
             by_ud ? "ud" : "rdmacm", by_ud ? "rdmacm" : "ud");
     }
+}
+
+ucs_status_t skiff_rc_cm_grow(skiff_rc_iface_t *iface)
+{
+    ucs_status_t status;
+
+    cm_enter(&iface->cm);
+    status = skiff_rc_iface_grow(iface);
+    cm_leave(&iface->cm);
+    return status;
 }
 
 ucs_status_t skiff_rc_cm_connect(skiff_rc_iface_t *iface, const skiff_rc_peer_t *peer,

@@ -65,6 +65,9 @@ ucs_status_t skiff_rc_cm_start(skiff_rc_iface_t *iface);
 void skiff_rc_cm_stop(skiff_rc_cm_t *cm);
 void skiff_rc_cm_cleanup(skiff_rc_iface_t *iface);
 
+/* skiff_rc_iface_grow(), for a caller that does not hold the lock. */
+ucs_status_t skiff_rc_cm_grow(skiff_rc_iface_t *iface);
+
 /* Finds the connection to a peer, or starts one. */
 ucs_status_t skiff_rc_cm_connect(skiff_rc_iface_t *iface, const skiff_rc_peer_t *peer,
                                  skiff_rc_conn_t **conn_p);

@@ -8,7 +8,10 @@
 /* It is only read, and never clear. */
 static skiff_rc_conn_t no_conn = {.tx.conditions = SKIFF_RC_NOT_READY};
 
-/* It touches nothing of the interface's: UCP may call it from its background thread. */
+/*
+ * It touches nothing that progress does: UCP may call it from its background thread. The interface
+ * takes its memory now, before the buffers of the first messages are registered.
+ */
 ucs_status_t skiff_rc_ep_create(const uct_ep_params_t *params, uct_ep_h *ep_p)
 {
     const skiff_rc_iface_addr_t *address = (const skiff_rc_iface_addr_t *)params->iface_addr;
@@ -16,7 +19,7 @@ ucs_status_t skiff_rc_ep_create(const uct_ep_params_t *params, uct_ep_h *ep_p)
     ucs_status_t status = skiff_iface_check_peer(skiff_iface(params->iface), params, &port);
     skiff_rc_ep_t *ep;
 
-    if (status != UCS_OK) {
+    if (status != UCS_OK || (status = skiff_rc_cm_grow(skiff_rc_iface(params->iface))) != UCS_OK) {
         return status;
     }
     ep = calloc(1, sizeof(*ep));

@@ -273,6 +273,23 @@ static size_t locked_memory(const skiff_rc_config_t *config)
     return size;
 }
 
+ucs_status_t skiff_rc_iface_grow(skiff_rc_iface_t *iface)
+{
+    ucs_status_t status = UCS_OK;
+
+    if (iface->tx.buffers.mr != NULL) {
+        return UCS_OK;
+    }
+    skiff_memlock_expect(locked_memory(&iface->config));
+    if (iface->config.connect == SKIFF_RC_CONNECT_UD) {
+        status = skiff_udqp_grow(&iface->cm.datagram.udqp, iface->super.port.md);
+    }
+    if (status == UCS_OK) {
+        status = skiff_rc_srq_fill(iface);
+    }
+    return status == UCS_OK ? skiff_rc_tx_register(iface) : status;
+}
+
 static ucs_status_t iface_open_resources(skiff_rc_iface_t *iface)
 {
     const skiff_rc_config_t *config = &iface->config;

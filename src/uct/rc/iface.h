@@ -38,6 +38,7 @@ typedef struct {
     unsigned count; /* in the parts so far */
     unsigned most;
     struct ibv_mr *parts[SKIFF_RC_SRQ_PARTS];
+    struct ibv_mr *trial; /* the first few again, which a direct SRQ has posted with this key */
 } skiff_rc_srq_t;
 
 /* What the send queues of all connections share. */
@@ -135,6 +136,14 @@ ucs_status_t skiff_rc_iface_create(uct_md_h md, uct_worker_h worker,
                                    const skiff_rc_config_t *config, skiff_rc_iface_t **iface_p);
 ucs_status_t skiff_rc_iface_start(skiff_rc_iface_t *iface);
 void skiff_rc_iface_destroy(skiff_rc_iface_t *iface);
+
+/*
+ * An interface locks most of its memory only for its first connection. Either thread calls this,
+ * under the connection manager's lock: until there is a connection, progress uses none of the
+ * memory.
+ */
+ucs_status_t skiff_rc_iface_grow(skiff_rc_iface_t *iface);
+
 ucs_status_t skiff_rc_iface_estimate(uct_iface_h iface, uct_perf_attr_t *attr);
 
 static inline skiff_rc_iface_t *skiff_rc_iface(uct_iface_h iface)
@@ -149,6 +158,9 @@ void skiff_rc_queues_close(skiff_rc_iface_t *iface);
 /* srq.c. After a failure, too, the caller closes it. */
 ucs_status_t skiff_rc_srq_open(skiff_rc_iface_t *iface);
 void skiff_rc_srq_close(skiff_rc_iface_t *iface);
+
+/* Posts the first part's buffers, unless that has been done or there is no SRQ. */
+ucs_status_t skiff_rc_srq_fill(skiff_rc_iface_t *iface);
 
 /* Adds a part's buffers, if the SRQ has room and they can be registered. */
 void skiff_rc_srq_grow(skiff_rc_iface_t *iface);

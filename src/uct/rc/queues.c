@@ -86,7 +86,7 @@ static bool go_direct(skiff_rc_iface_t *iface)
     struct ibv_mr *scratch;
     struct ibv_qp *qp;
     bool works;
-    int error = skiff_mlx5_srq_init(&iface->mlx5.srq, iface->receives.srq, iface->srq.parts[0],
+    int error = skiff_mlx5_srq_init(&iface->mlx5.srq, iface->receives.srq, iface->srq.trial,
                                     iface->config.most_receives,
                                     skiff_rc_config_receive_size(&iface->config));
 

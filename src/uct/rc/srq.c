@@ -1,12 +1,14 @@
 /*
  * The SRQ and its buffers. They lie in one range of addresses, which is registered part by part as
- * the queue grows.
+ * the queue grows. It has none until the first connection, but for those of mlx5's self-test.
  */
 #include "iface.h"
 #include "uct/verbs/error.h"
 #include "uct/verbs/memlock.h"
 
 #include <sys/mman.h>
+
+#define SKIFF_RC_TRIAL_RECEIVES 2 /* a direct SRQ never posts its tail */
 
 static size_t buffer_size(const skiff_rc_iface_t *iface)
 {
@@ -48,6 +50,15 @@ static ucs_status_t part_post(skiff_rc_iface_t *iface, const struct ibv_mr *part
                                buffer_stride(iface));
 }
 
+static ucs_status_t buffers_refused(const skiff_rc_iface_t *iface, size_t size)
+{
+    const skiff_md_t *md = iface->super.port.md;
+
+    return skiff_registration_failed(UCS_LOG_LEVEL_ERROR, errno, &md->attr,
+                                     "register %zu KiB for receive buffers on %s", size >> 10,
+                                     md->name);
+}
+
 ucs_status_t skiff_rc_srq_open(skiff_rc_iface_t *iface)
 {
     const skiff_port_t *port = &iface->super.port;
@@ -65,17 +76,29 @@ ucs_status_t skiff_rc_srq_open(skiff_rc_iface_t *iface)
     }
     buffers = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE,
                    -1, 0);
-    if (buffers != MAP_FAILED) {
-        madvise(buffers, size, MADV_DONTFORK);
-        *srq = (skiff_rc_srq_t){.buffers = buffers, .most = iface->config.most_receives};
+    if (buffers == MAP_FAILED) {
+        return buffers_refused(iface, size);
     }
-    if (buffers == MAP_FAILED || part_add(iface) == NULL) {
-        return skiff_registration_failed(UCS_LOG_LEVEL_ERROR, errno, &port->md->attr,
-                                         "register %zu KiB for receive buffers on %s",
-                                         part_size(iface) >> 10, port->md->name);
+    madvise(buffers, size, MADV_DONTFORK);
+    *srq = (skiff_rc_srq_t){.buffers = buffers, .most = iface->config.most_receives};
+    if (!iface->direct) {
+        return UCS_OK;
     }
-    if (iface->direct) {
-        return UCS_OK; /* its buffers are posted when it is taken over */
+    size = SKIFF_RC_TRIAL_RECEIVES * buffer_stride(iface);
+    srq->trial = skiff_memlock_register(SKIFF_REGION_TRANSPORT, port->md->pd, buffers, size,
+                                        IBV_ACCESS_LOCAL_WRITE);
+    return srq->trial != NULL ? UCS_OK : buffers_refused(iface, size);
+}
+
+ucs_status_t skiff_rc_srq_fill(skiff_rc_iface_t *iface)
+{
+    skiff_rc_srq_t *srq = &iface->srq;
+
+    if (iface->receives.srq == NULL || srq->count != 0) {
+        return UCS_OK;
+    }
+    if (part_add(iface) == NULL) {
+        return buffers_refused(iface, part_size(iface));
     }
     skiff_recv_pool_prepare(&iface->receives, srq->count, buffer_size(iface), srq->parts[0]->lkey);
     return part_post(iface, srq->parts[0]);
@@ -114,6 +137,7 @@ void skiff_rc_srq_close(skiff_rc_iface_t *iface)
     for (unsigned i = 0; i < SKIFF_RC_SRQ_PARTS && srq->parts[i] != NULL; i++) {
         skiff_memlock_deregister(SKIFF_REGION_TRANSPORT, srq->parts[i]);
     }
+    skiff_pages_deregister(srq->trial);
     if (srq->buffers != NULL) {
         munmap(srq->buffers, iface->config.most_receives * buffer_stride(iface));
     }

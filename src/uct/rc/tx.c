@@ -8,7 +8,6 @@
 ucs_status_t skiff_rc_tx_init(skiff_rc_iface_t *iface)
 {
     skiff_md_t *md = iface->super.port.md;
-    ucs_status_t status;
 
     iface->tx.reserve_slots = (int)iface->config.budget / 2;
     iface->tx.spare_slots = (int)iface->config.budget - iface->tx.reserve_slots;
@@ -16,16 +15,19 @@ ucs_status_t skiff_rc_tx_init(skiff_rc_iface_t *iface)
     iface->tx.past_completion = iface->tx.queue_slots - 2UL * iface->tx.request_slots + 1;
     iface->tx.scarce_buffers = iface->config.tx_buffers / 2 - 1;
 
-    status = skiff_region_create(md, SKIFF_RC_PROBE_SIZE,
-                                 IBV_ACCESS_REMOTE_READ | skiff_md_sink_access(md),
-                                 UCS_LOG_LEVEL_ERROR, "flushes", &iface->tx.probe);
-    if (status != UCS_OK) {
-        return status;
-    }
-    status = skiff_send_pool_init(&iface->tx.buffers, md, iface->config.tx_buffers,
-                                  sizeof(skiff_rc_buffer_t) + iface->config.segment_size +
-                                      SKIFF_RING_UNIT,
-                                  skiff_md_sink_access(md));
+    return skiff_region_create(md, SKIFF_RC_PROBE_SIZE,
+                               IBV_ACCESS_REMOTE_READ | skiff_md_sink_access(md),
+                               UCS_LOG_LEVEL_ERROR, "flushes", &iface->tx.probe);
+}
+
+ucs_status_t skiff_rc_tx_register(skiff_rc_iface_t *iface)
+{
+    skiff_md_t *md = iface->super.port.md;
+    ucs_status_t status = skiff_send_pool_init(&iface->tx.buffers, md, iface->config.tx_buffers,
+                                               sizeof(skiff_rc_buffer_t) +
+                                                   iface->config.segment_size + SKIFF_RING_UNIT,
+                                               skiff_md_sink_access(md));
+
     if (status == UCS_OK) {
         iface->tx.sge.lkey = iface->tx.buffers.mr->lkey;
         iface->tx.wr = (struct ibv_send_wr){.sg_list = &iface->tx.sge, .num_sge = 1};

@@ -39,6 +39,7 @@ typedef struct skiff_rc_op {
 } skiff_rc_op_t;
 
 ucs_status_t skiff_rc_tx_init(skiff_rc_iface_t *iface);
+ucs_status_t skiff_rc_tx_register(skiff_rc_iface_t *iface); /* the send buffers */
 void skiff_rc_tx_cleanup(skiff_rc_iface_t *iface);
 
 /* The connection has come up. */

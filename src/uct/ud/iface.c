@@ -150,6 +150,13 @@ static ucs_status_t iface_name_itself(skiff_ud_iface_t *iface)
     return status;
 }
 
+static void expect_locked_memory(const skiff_ud_iface_t *iface)
+{
+    skiff_memlock_expect(iface->config.rx_queue_len * SKIFF_UDQP_ANY_MTU +
+                         (size_t)iface->config.tx_buffers *
+                             skiff_address_mtu(&iface->super.port.address));
+}
+
 ucs_status_t skiff_ud_iface_grow(skiff_ud_iface_t *iface)
 {
     const skiff_port_t *port = &iface->super.port;
@@ -158,8 +165,7 @@ ucs_status_t skiff_ud_iface_grow(skiff_ud_iface_t *iface)
     if (iface->tx.buffers.mr != NULL) {
         return UCS_OK;
     }
-    skiff_memlock_expect(iface->config.rx_queue_len * SKIFF_UDQP_ANY_MTU +
-                         (size_t)iface->config.tx_buffers * skiff_address_mtu(&port->address));
+    expect_locked_memory(iface);
     status = skiff_udqp_grow(&iface->udqp, port->md);
     return status == UCS_OK ? skiff_ud_tx_register(iface) : status;
 }
@@ -180,6 +186,7 @@ static ucs_status_t iface_open_resources(skiff_ud_iface_t *iface)
     if (iface->stage == NULL) {
         return UCS_ERR_NO_MEMORY;
     }
+    expect_locked_memory(iface);
     skiff_ud_tx_init(iface);
     if ((status = skiff_udqp_init(&iface->udqp, &iface->super.port, &params)) != UCS_OK ||
         (status = iface_name_itself(iface)) != UCS_OK) {

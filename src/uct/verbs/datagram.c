@@ -10,7 +10,8 @@ ucs_status_t skiff_datagram_init(skiff_datagram_t *datagram, const skiff_port_t 
     const skiff_udqp_params_t params = {.qkey = SKIFF_DATAGRAM_QKEY,
                                         .sends = ucs_min(longest, SKIFF_DATAGRAM_SENDS),
                                         .receives = ucs_min(longest, SKIFF_DATAGRAM_RECEIVES),
-                                        .mtu = SKIFF_UDQP_ANY_MTU};
+                                        .mtu = SKIFF_UDQP_ANY_MTU,
+                                        .starts_small = true};
     ucs_status_t status = skiff_udqp_init(&datagram->udqp, port, &params);
 
     datagram->port = port;

@@ -12,11 +12,8 @@ protected:
     // It opens quickly, and promotes a peer soon.
     Node &add(Settings settings = {})
     {
-        settings.insert({{"THRESH", "4"},
-                         {"IDLE", "20ms"},
-                         {"UD_RX_QUEUE_LEN", "auto"},
-                         {"RC_RX_QUEUE_LEN", "64"},
-                         {"RC_TX_BUFS", "32"}});
+        settings.insert(
+            {{"THRESH", "4"}, {"IDLE", "20ms"}, {"RC_RX_QUEUE_LEN", "64"}, {"RC_TX_BUFS", "32"}});
         return UctTest::add(settings);
     }
 

@@ -258,7 +258,7 @@ TEST_F(UdFault, APartThatDoesNotFitItsMessageEndsOnlyThatPeer)
         payload.resize(sizeof(part) + 10);
         sender.send_control(SKIFF_UD_HELLO);
         sender.send_data(0, payload, SKIFF_UD_PART);
-        progress_until([&] { return contains(log += logged(), "could not be put together"); });
+        progress_until([&] { return contains(log += logged(), "it is malformed"); });
     }
     EXPECT_TRUE(node.received.empty());
     pass(add().connect(node), node);
