@@ -200,6 +200,7 @@ test_bin_system_SOURCES = \
 	test/system/test_releases.cc \
 	test/system/test_sim.cc \
 	test/system/test_slurm.cc \
+	test/system/test_startup.cc \
 	test/system/test_time.cc
 test_bin_system_CPPFLAGS = $(test_cppflags)
 test_bin_system_LDADD = $(GTEST_LIBS)

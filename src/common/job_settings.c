@@ -2,6 +2,8 @@
 
 #include "setting_types.h"
 
+#include <ucs/sys/preprocessor.h>
+
 #define FIELD(name) offsetof(skiff_job_config_t, name)
 
 static const char *on_tcp_names[] = {
@@ -20,6 +22,12 @@ static ucs_config_field_t table[] = {
      " error  - the job ends.\n"
      " ignore - nothing.",
      FIELD(on_tcp), SKIFF_CONFIG_ENUM(on_tcp_names)},
+
+    {"COLLECT_MAX_RANKS", UCS_PP_MAKE_STRING(SKIFF_COLLECT_MAX_RANKS),
+     "The largest job in which MPI_Init brings all ranks' addresses to each host. In\n"
+     "a larger one, the first message to a rank fetches its address. All ranks must\n"
+     "have the same value.",
+     FIELD(collect_max_ranks), SKIFF_CONFIG_COUNT},
 
     {0}};
 

@@ -1,8 +1,10 @@
-/* What an MPI job says of itself. Like the broadcast's, the table is in the plugin too. */
+/* How an MPI job starts and reports. Like the broadcast's, the table is in the plugin too. */
 #ifndef SKIFF_JOB_SETTINGS_H
 #define SKIFF_JOB_SETTINGS_H
 
 #include <ucs/config/parser.h>
+
+#define SKIFF_COLLECT_MAX_RANKS 4096 /* the default */
 
 typedef struct {
     int report;
@@ -11,6 +13,7 @@ typedef struct {
         SKIFF_TCP_ERROR,
         SKIFF_TCP_IGNORE
     } on_tcp;
+    unsigned collect_max_ranks;
 } skiff_job_config_t;
 
 extern ucs_config_global_list_entry_t skiff_job_config_entry;

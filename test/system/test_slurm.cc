@@ -92,6 +92,24 @@ TEST_F(Slurm, SrunRunsAProgramOfMvapichsThroughSkiffPreload)
     EXPECT_TRUE(contains(output, "skiff: report of 2 ranks"));
 }
 
+// Three ranks have their successor on another host. The report takes two levels.
+TEST_F(Slurm, AddressesComeOnDemandAndThoseForSharedMemoryStayOnTheirHost)
+{
+    build(R"(int total;
+             MPI_Sendrecv(&rank, 1, MPI_INT, (rank + 1) % size, 0, &total, 1, MPI_INT, MPI_ANY_SOURCE, 0,
+                          MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+             printf(" step=%d\n", (rank + size - total) % size);)");
+
+    std::string output = succeed(on_cluster(R"(for most in 18 17; do
+        UCX_SKIFF_COLLECT_MAX_RANKS=$most UCX_SKIFF_REPORT=y UCX_TLS=skiff_rc,sysv,self \
+            srun --mpi=pmix -N 3 -n 18 --overcommit ./job >output 2>report
+        cat output
+        grep -o 'sysv on memory ([0-9]*' report | sed 's/.*(/ local=/'
+    done)"));
+    EXPECT_EQ(values(output, "step"), std::vector<long>(36, 1));
+    EXPECT_EQ(values(output, "local"), std::vector<long>(2, 18 - 3));
+}
+
 TEST_F(Slurm, SrunWithoutPmixGetsTheRemedy)
 {
     build("");

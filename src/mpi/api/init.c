@@ -12,14 +12,10 @@
 #include "mpi/launch/launcher.h"
 #include "mpi/launch/same_settings.h"
 #include "mpi/net/blocking.h"
-#include "mpi/net/meeting.h"
 #include "mpi/net/plugin.h"
 #include "mpi/rma/create.h"
 
 #include <string.h>
-
-#define SKIFF_FIRST_TCP_KEY "skiff.tcp.first"
-#define SKIFF_LAST_TCP_KEY  "skiff.tcp.last"
 
 skiff_process_t skiff_process;
 
@@ -53,38 +49,43 @@ static void lane_observe(int rank, unsigned lane, const char *transport, const c
     }
 }
 
-/* A fence at which rank 0 also hears of the ranks that use TCP by mistake. */
-static int fence_with_warnings(const char *key, bool share)
-{
-    int error = skiff_tcp_share(key);
-
-    if (error != MPI_SUCCESS) {
-        return error;
-    }
-    error = skiff_launcher_fence(share, skiff_net_progress);
-    if (error == MPI_SUCCESS) {
-        skiff_tcp_collect(key);
-    }
-    return error;
-}
-
 static int addresses_exchange(void)
 {
     int error = skiff_endpoints_init(lane_observe);
 
+    if (error == MPI_SUCCESS) {
+        error = skiff_tcp_check_transports();
+    }
+    return error == MPI_SUCCESS ? skiff_launcher_exchange(skiff_net_progress) : error;
+}
+
+/* A collective on MPI_COMM_SELF sends nothing, so its envelopes are free. */
+static void ranks_meet(void)
+{
+    skiff_tcp_meet(skiff_comm_self.context | SKIFF_COLLECTIVE_BIT);
+}
+
+static int world_open(void)
+{
+    bool must_meet;
+    int error = skiff_tcp_needs_meeting(&must_meet);
+
     if (error != MPI_SUCCESS) {
         return error;
     }
-    skiff_tcp_check_transports();
-    return fence_with_warnings(SKIFF_FIRST_TCP_KEY, true);
+    skiff_comms_init();
+    if (must_meet) {
+        ranks_meet();
+    }
+    return MPI_SUCCESS;
 }
 
 int skiff_init(int required, int *provided)
 {
     static int (*const steps[])(void) = {
-        job_join,           skiff_settings_read,   skiff_settings_publish,
-        skiff_net_open,     skiff_blocking_init,   skiff_requests_init,
-        addresses_exchange, skiff_settings_compare};
+        job_join,           skiff_settings_read,    skiff_settings_publish,
+        skiff_net_open,     skiff_blocking_init,    skiff_requests_init,
+        addresses_exchange, skiff_settings_compare, world_open};
 
     if (skiff_process.initialized) {
         return skiff_error(MPI_ERR_OTHER, "MPI can be initialized only once");
@@ -100,7 +101,6 @@ int skiff_init(int required, int *provided)
             return error;
         }
     }
-    skiff_comms_init();
     skiff_threaded = skiff_process.thread_level == MPI_THREAD_MULTIPLE;
     skiff_process.unlocked_comms = skiff_threaded ? 0 : SKIFF_MAX_COMMS;
     skiff_process.initialized = true;
@@ -116,18 +116,17 @@ static int network_leave(void)
 {
     int error;
 
-    /* A collective on MPI_COMM_SELF sends nothing, so its envelopes are free. */
-    skiff_meet_all_ranks(skiff_comm_self.context | SKIFF_COLLECTIVE_BIT);
+    ranks_meet();
     skiff_schedules_stop();
     skiff_endpoints_flush();
-    error = fence_with_warnings(SKIFF_LAST_TCP_KEY, skiff_job_config.on_tcp == SKIFF_TCP_WARN);
+    error = skiff_launcher_fence(skiff_net_progress);
     if (error != MPI_SUCCESS) {
         return error;
     }
     skiff_windows_finalize();
     skiff_rma_disconnect();
     skiff_endpoints_close();
-    error = skiff_launcher_fence(false, skiff_net_progress);
+    error = skiff_launcher_fence(skiff_net_progress);
     skiff_checkpoints_discard();
     skiff_rma_close();
     skiff_net_close();

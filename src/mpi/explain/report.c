@@ -6,6 +6,7 @@
 #include "mpi/base/counters.h"
 #include "mpi/base/settings.h"
 #include "mpi/launch/launcher.h"
+#include "mpi/launch/reduce.h"
 #include "mpi/net/multicast.h"
 #include "mpi/net/plugin.h"
 #include "mpi/net/worker.h"
@@ -37,18 +38,18 @@ typedef struct {
 
 static tally_t tally;
 
-static struct lane *lane_of(const char *name)
+static struct lane *lane_of(tally_t *sum, const char *name)
 {
-    struct lane *lane = tally.lanes;
+    struct lane *lane = sum->lanes;
 
-    while (lane < tally.lanes + tally.lane_count && strcmp(lane->name, name) != 0) {
+    while (lane < sum->lanes + sum->lane_count && strcmp(lane->name, name) != 0) {
         lane++;
     }
-    if (lane == tally.lanes + SKIFF_REPORT_LANES) {
+    if (lane == sum->lanes + SKIFF_REPORT_LANES) {
         lane--;
         name = "others";
-    } else if (lane == tally.lanes + tally.lane_count) {
-        tally.lane_count++;
+    } else if (lane == sum->lanes + sum->lane_count) {
+        sum->lane_count++;
     }
     snprintf(lane->name, sizeof(lane->name), "%s", name);
     return lane;
@@ -59,23 +60,18 @@ void skiff_report_lane(const char *transport, const char *device)
     struct lane named;
 
     snprintf(named.name, sizeof(named.name), "%s on %s", transport, device);
-    lane_of(named.name)->ranks = 1;
+    lane_of(&tally, named.name)->ranks = 1;
 }
 
-static int tally_add(int rank)
+static void tally_add(void *total, const void *part)
 {
-    tally_t *other = NULL;
-    size_t size = 0;
-    int error = skiff_launcher_lookup(rank, SKIFF_REPORT_KEY, (void **)&other, &size);
+    const tally_t *other = part;
+    tally_t *sum = total;
 
-    if (error == MPI_SUCCESS && size == sizeof(*other)) {
-        skiff_counters_add(&tally.counts, &other->counts, sizeof(tally.counts));
-        for (unsigned i = 0; i < other->lane_count; i++) {
-            lane_of(other->lanes[i].name)->ranks += other->lanes[i].ranks;
-        }
+    skiff_counters_add(&sum->counts, &other->counts, sizeof(sum->counts));
+    for (unsigned i = 0; i < other->lane_count; i++) {
+        lane_of(sum, other->lanes[i].name)->ranks += other->lanes[i].ranks;
     }
-    free(other);
-    return error;
 }
 
 typedef struct {
@@ -235,17 +231,8 @@ int skiff_report(void)
     if (skiff_mpi_counters.mcast_bcasts != 0 && tally.counts.mc.mc_joins != 0) {
         skiff_report_lane("skiff_mc", skiff_multicast_port());
     }
-    error = skiff_launcher_publish(SKIFF_REPORT_KEY, &tally, sizeof(tally));
-    if (error == MPI_SUCCESS) {
-        error = skiff_launcher_fence(true, NULL);
-    }
-    if (skiff_job.rank != 0) {
-        return error;
-    }
-    for (int rank = 1; rank < skiff_job.size && error == MPI_SUCCESS; rank++) {
-        error = tally_add(rank);
-    }
-    if (error == MPI_SUCCESS) {
+    error = skiff_launcher_reduce(SKIFF_REPORT_KEY, &tally, sizeof(tally), tally_add);
+    if (error == MPI_SUCCESS && skiff_job.rank == 0) {
         print();
     }
     return error;

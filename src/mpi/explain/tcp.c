@@ -3,6 +3,7 @@
 #include "common/catalog.h"
 #include "mpi/base/settings.h"
 #include "mpi/launch/launcher.h"
+#include "mpi/net/meeting.h"
 #include "mpi/net/plugin.h"
 #include "mpi/net/worker.h"
 
@@ -12,8 +13,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-static char complaint[MPI_MAX_ERROR_STRING]; /* this rank's */
+static skiff_note_t complaint; /* until it has been passed on */
 static bool told;
+static bool wants_meeting; /* on rank 0 */
 
 /* A container may hide the kernel's devices from libibverbs, as does a missing provider. */
 static bool kernel_has_device(void)
@@ -89,23 +91,52 @@ static void complain(const char *destination)
     if (!expects_rdma()) {
         return;
     }
-    ucs_string_buffer_init_fixed(&text, complaint, sizeof(complaint));
+    ucs_string_buffer_init_fixed(&text, complaint.text, sizeof(complaint.text));
     ucs_string_buffer_appendf(&text,
                               "rank %d on %s reaches %s over TCP, not RDMA: ", skiff_job.rank,
                               skiff_launcher_host(skiff_job.rank).name, destination);
     append_cause(&text);
     if (skiff_job_config.on_tcp == SKIFF_TCP_ERROR) {
-        skiff_launcher_abort(MPI_ERR_OTHER, "%s. UCX_SKIFF_ON_TCP=error refuses that", complaint);
+        skiff_launcher_abort(MPI_ERR_OTHER, "%s. UCX_SKIFF_ON_TCP=error refuses that",
+                             complaint.text);
     } else if (skiff_job.rank == 0) {
-        warn(complaint);
+        warn(complaint.text);
     }
 }
 
-void skiff_tcp_check_transports(void)
+/* Rank 0 decides on the meeting. A job that leaves TCP out, or has had its warning, is spared it.
+ */
+int skiff_tcp_check_transports(void)
 {
-    if (skiff_net.has_tcp && !skiff_net.has_rdma && skiff_job.size > skiff_job.local_size) {
+    if (!skiff_job_spans_hosts()) {
+        return MPI_SUCCESS;
+    }
+    if (skiff_net.has_tcp && !skiff_net.has_rdma) {
         complain("the other hosts");
     }
+    if (skiff_job.rank != 0) {
+        return MPI_SUCCESS;
+    }
+    wants_meeting = skiff_net.has_tcp && skiff_job_config.on_tcp == SKIFF_TCP_WARN && !told;
+    return skiff_launcher_publish(SKIFF_TCP_MEETING_KEY, &wants_meeting, sizeof(wants_meeting));
+}
+
+int skiff_tcp_needs_meeting(bool *needed)
+{
+    bool *decision;
+    size_t size;
+    int error;
+
+    *needed = wants_meeting;
+    if (!skiff_job_spans_hosts() || skiff_job.rank == 0) {
+        return MPI_SUCCESS;
+    }
+    error = skiff_launcher_lookup(0, SKIFF_TCP_MEETING_KEY, (void **)&decision, &size);
+    if (error == MPI_SUCCESS) {
+        *needed = *decision;
+        free(decision);
+    }
+    return error;
 }
 
 void skiff_tcp_used(int peer)
@@ -117,25 +148,10 @@ void skiff_tcp_used(int peer)
     complain(destination.text);
 }
 
-/* An empty one too: to look up a key that may be missing would wait, or miss other hosts' ranks. */
-int skiff_tcp_share(const char *key)
+void skiff_tcp_meet(uint64_t first_tag)
 {
-    return skiff_launcher_publish(key, complaint, strlen(complaint) + 1);
-}
-
-void skiff_tcp_collect(const char *key)
-{
-    /* It takes a look-up for each rank, which a job that leaves TCP out is spared. */
-    if (skiff_job.rank != 0 || !skiff_net.has_tcp || skiff_job_config.on_tcp != SKIFF_TCP_WARN) {
-        return;
-    }
-    for (int rank = 1; rank < skiff_job.size && !told; rank++) {
-        char *text = NULL;
-        size_t size = 0;
-
-        if (skiff_launcher_lookup(rank, key, (void **)&text, &size) == MPI_SUCCESS && size > 1) {
-            warn(text);
-        }
-        free(text);
+    skiff_meet_all_ranks(first_tag, &complaint);
+    if (complaint.text[0] != '\0' && !told) {
+        warn(complaint.text);
     }
 }

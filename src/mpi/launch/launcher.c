@@ -1,5 +1,8 @@
 #include "launcher.h"
 
+#include "common/catalog.h"
+#include "common/job_settings.h"
+#include "common/setting_types.h"
 #include "mpi/base/codes.h"
 #include "roll_call.h"
 
@@ -12,6 +15,8 @@
 #include <unistd.h>
 
 #define SKIFF_FENCE_NAP_USEC 200
+#define SKIFF_ABORT_NAP_USEC 200000
+#define SKIFF_ABORT_WAIT_SEC 2
 #define SKIFF_FENCE_OPEN     1 /* not a PMIx status: those are 0 or negative */
 
 skiff_job_t skiff_job = {.rank = 0, .size = 1, .local_size = 1};
@@ -101,14 +106,23 @@ void skiff_launcher_finalize(void)
     }
 }
 
-int skiff_launcher_publish(const char *key, const void *data, size_t length)
+int skiff_launcher_publish_to(skiff_audience_t audience, const char *key, const void *data,
+                              size_t length)
 {
+    static const pmix_scope_t scopes[] = {[SKIFF_ALL_HOSTS] = PMIX_GLOBAL,
+                                          [SKIFF_THIS_HOST] = PMIX_LOCAL,
+                                          [SKIFF_OTHER_HOSTS] = PMIX_REMOTE};
     pmix_value_t value = {.type = PMIX_BYTE_OBJECT, .data.bo = {(char *)data, length}};
 
     if (!launched) {
         return MPI_SUCCESS;
     }
-    return check_pmix(PMIx_Put(PMIX_GLOBAL, key, &value), "publish this rank's data");
+    return check_pmix(PMIx_Put(scopes[audience], key, &value), "publish this rank's data");
+}
+
+int skiff_launcher_publish(const char *key, const void *data, size_t length)
+{
+    return skiff_launcher_publish_to(SKIFF_ALL_HOSTS, key, data, length);
 }
 
 int skiff_launcher_lookup(int rank, const char *key, void **data, size_t *length)
@@ -116,6 +130,9 @@ int skiff_launcher_lookup(int rank, const char *key, void **data, size_t *length
     pmix_value_t *value;
     int error = check_pmix(get(rank, key, &value), "look up a rank's data");
 
+    while (error == MPI_SUCCESS && value->type == PMIX_BOOL) {
+        pause(); /* that rank has failed in MPI_Init, and is about to end the job */
+    }
     if (error == MPI_SUCCESS) {
         *data = value->data.bo.bytes;
         *length = value->data.bo.size;
@@ -159,7 +176,7 @@ static pmix_status_t fence_open(bool share, atomic_int *result)
     return PMIx_Fence_nb(NULL, 0, &collect, 1, fence_done, result);
 }
 
-int skiff_launcher_fence(bool share, unsigned (*work)(void))
+static int fence(bool share, unsigned (*work)(void))
 {
     atomic_int result = SKIFF_FENCE_OPEN;
     pmix_status_t status = launched ? fence_open(share, &result) : PMIX_OPERATION_SUCCEEDED;
@@ -172,8 +189,63 @@ int skiff_launcher_fence(bool share, unsigned (*work)(void))
             }
         }
     }
+    if (status == PMIX_ERR_INVALID_ARG) {
+        return skiff_error(MPI_ERR_OTHER, "the ranks have asked PMIx for different fences: set the "
+                                          "same UCX_SKIFF_COLLECT_MAX_RANKS everywhere");
+    }
     return check_pmix(status == PMIX_OPERATION_SUCCEEDED ? PMIX_SUCCESS : status,
                       "wait for the other ranks");
+}
+
+int skiff_launcher_fence(unsigned (*work)(void))
+{
+    return fence(false, work);
+}
+
+/* A rank that has failed before it could read its settings must still ask for the same fence. */
+int skiff_launcher_exchange(unsigned (*work)(void))
+{
+    size_t most;
+
+    if (!skiff_parse_size(skiff_setting_given("UCX_SKIFF_COLLECT_MAX_RANKS").text, &most)) {
+        most = SKIFF_COLLECT_MAX_RANKS;
+    }
+    return fence((size_t)skiff_job.size <= most, work);
+}
+
+/*
+ * If several ranks end while a fence is open, PMIx's server completes that fence more than once,
+ * and the launcher crashes. So a rank that fails in MPI_Init first joins the others' fence. No
+ * later one opens until all ranks have met in MPI_Finalize.
+ * It leaves a mark under each key, or a look-up would stay open in the launcher.
+ */
+static void exchange_as_failed(void)
+{
+    static const char *const keys[] = {SKIFF_ADDRESS_KEY, SKIFF_SETTINGS_KEY,
+                                       SKIFF_TCP_MEETING_KEY};
+    pmix_value_t failed = {.type = PMIX_BOOL, .data.flag = true};
+
+    for (size_t i = 0; i < ucs_static_array_size(keys); i++) {
+        PMIx_Put(PMIX_GLOBAL, keys[i], &failed);
+    }
+    skiff_launcher_exchange(NULL);
+}
+
+/*
+ * prterun may hang if it ends a rank that waits for a look-up on another host, so those get a
+ * moment to finish. It may also hang if this rank exits while the daemons are ending the job.
+ */
+static void job_abort(int status, const char *line)
+{
+    if (!has_fenced) {
+        exchange_as_failed();
+    }
+    if (skiff_job_spans_hosts()) {
+        usleep(SKIFF_ABORT_NAP_USEC);
+    }
+    if (PMIx_Abort(status, line, NULL, 0) == PMIX_SUCCESS && skiff_job_spans_hosts()) {
+        sleep(SKIFF_ABORT_WAIT_SEC);
+    }
 }
 
 void skiff_launcher_abort(int status, const char *format, ...)
@@ -190,15 +262,7 @@ void skiff_launcher_abort(int status, const char *format, ...)
     /* A status such as 256 must not pass for success. */
     status = status != 0 && status % 256 == 0 ? EXIT_FAILURE : status;
     if (launched) {
-        /*
-         * If several ranks end while a fence is open, PMIx's server completes that fence more than
-         * once, and the launcher crashes. So a rank that fails in MPI_Init first joins the others'
-         * fence. No later one opens until all ranks have met in MPI_Finalize.
-         */
-        if (!has_fenced) {
-            skiff_launcher_fence(true, NULL);
-        }
-        PMIx_Abort(status, line, NULL, 0);
+        job_abort(status, line);
     }
     _exit(status);
 }

@@ -16,7 +16,7 @@
 /* On one host, Slurm sees the fence only when all ranks have entered it. */
 bool skiff_roll_call_is_needed(void)
 {
-    return getenv("SLURM_PMIX_MAPPING_SERV") != NULL && skiff_job.size > skiff_job.local_size;
+    return getenv("SLURM_PMIX_MAPPING_SERV") != NULL && skiff_job_spans_hosts();
 }
 
 /* Slurm reports the time-out of a look-up as PMIX_ERROR. */

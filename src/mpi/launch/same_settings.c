@@ -8,13 +8,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SKIFF_SETTINGS_KEY "skiff.settings"
-
 /* Those that skiff_rc needs to agree on are compared as it connects, where auto is known. */
 static void visit_common(skiff_catalog_visitor_t visit, void *arg)
 {
     static const char *const starts[] = {"UCX_SKIFF_BCAST", "UCX_SKIFF_REPORT", "UCX_SKIFF_ON_TCP",
-                                         "UCX_SKIFF_MC_GROUPS"};
+                                         "UCX_SKIFF_MC_GROUPS", "UCX_SKIFF_COLLECT_MAX_RANKS"};
 
     for (size_t i = 0; i < ucs_static_array_size(starts); i++) {
         skiff_catalog_visit(starts[i], visit, arg);

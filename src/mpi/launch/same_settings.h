@@ -2,7 +2,7 @@
 #ifndef SKIFF_MPI_SAME_SETTINGS_H
 #define SKIFF_MPI_SAME_SETTINGS_H
 
-/* These come before and after a fence that shares what the ranks have published. */
+/* These come before and after skiff_launcher_exchange(). */
 int skiff_settings_publish(void);
 int skiff_settings_compare(void);
 

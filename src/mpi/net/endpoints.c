@@ -5,19 +5,37 @@
 #include <ucs/debug/log_def.h>
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
-#define SKIFF_MAX_LANES 16
+#define SKIFF_MAX_LANES      16
+#define SKIFF_MAX_NEIGHBOURS 32 /* in a binomial tree: one for each bit of a rank */
+
+typedef struct {
+    int rank;
+    skiff_ep_t ep;
+} unobserved_t;
 
 skiff_ep_t *skiff_endpoints;
 
 static skiff_lane_observer_t lane_observer;
 static bool closing;
 
+/* Those that were made for a meeting. They stay out of the table until the program needs them. */
+static unobserved_t unobserved[SKIFF_MAX_NEIGHBOURS];
+static unsigned unobserved_count;
+
+static size_t table_size(void)
+{
+    return skiff_job.size * sizeof(skiff_ep_t);
+}
+
+/* Only the pages of the ranks in use take memory. calloc() might clear them all. */
 int skiff_endpoints_init(skiff_lane_observer_t observer)
 {
     lane_observer = observer;
-    skiff_endpoints = calloc(skiff_job.size, sizeof(skiff_ep_t));
-    return skiff_endpoints != NULL ? MPI_SUCCESS : skiff_out_of_memory();
+    skiff_endpoints =
+        mmap(NULL, table_size(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return skiff_endpoints != MAP_FAILED ? MPI_SUCCESS : skiff_out_of_memory();
 }
 
 void skiff_endpoint_abort(int rank, ucs_status_t status)
@@ -82,6 +100,16 @@ static int endpoint_create(int rank)
     return error;
 }
 
+static skiff_ep_t unobserved_find(int rank)
+{
+    for (unsigned i = 0; i < unobserved_count; i++) {
+        if (unobserved[i].rank == rank) {
+            return unobserved[i].ep;
+        }
+    }
+    return NULL;
+}
+
 int skiff_endpoint_connect(int rank)
 {
     int error;
@@ -89,7 +117,8 @@ int skiff_endpoint_connect(int rank)
     if (skiff_endpoints[rank] != NULL) {
         return MPI_SUCCESS;
     }
-    error = endpoint_create(rank);
+    skiff_endpoints[rank] = unobserved_find(rank);
+    error = skiff_endpoints[rank] == NULL ? endpoint_create(rank) : MPI_SUCCESS;
     if (error == MPI_SUCCESS) {
         skiff_endpoint_visit_lanes(rank, lane_observer);
     }
@@ -105,14 +134,21 @@ static ucs_log_func_rc_t log_nothing(const char *file UCS_V_UNUSED, unsigned lin
     return UCS_LOG_FUNC_RC_STOP;
 }
 
-bool skiff_endpoint_try(int rank)
+skiff_ep_t skiff_endpoint_try(int rank)
 {
-    if (skiff_endpoints[rank] == NULL) {
-        ucs_log_push_handler(log_nothing);
-        endpoint_create(rank);
-        ucs_log_pop_handler();
+    skiff_ep_t ep = skiff_endpoints[rank] != NULL ? skiff_endpoints[rank] : unobserved_find(rank);
+
+    if (ep != NULL) {
+        return ep;
     }
-    return skiff_endpoints[rank] != NULL;
+    ucs_log_push_handler(log_nothing);
+    if (endpoint_create(rank) == MPI_SUCCESS) {
+        ep = skiff_endpoints[rank];
+        unobserved[unobserved_count++] = (unobserved_t){rank, ep};
+        skiff_endpoints[rank] = NULL;
+    }
+    ucs_log_pop_handler();
+    return ep;
 }
 
 static void request_finish(ucs_status_ptr_t request)
@@ -135,7 +171,7 @@ void skiff_endpoints_flush(void)
 }
 
 /* All close at once. Meanwhile the table holds the request of each. */
-void skiff_endpoints_close_table(skiff_ep_t *table)
+static void table_close(skiff_ep_t *table)
 {
     static const ucp_request_param_t with_flush = {0};
     void **requests = (void **)table;
@@ -150,12 +186,21 @@ void skiff_endpoints_close_table(skiff_ep_t *table)
     for (int rank = 0; rank < skiff_job.size; rank++) {
         request_finish(requests[rank]);
     }
+}
+
+void skiff_endpoints_close_table(skiff_ep_t *table)
+{
+    table_close(table);
     free(table);
 }
 
 void skiff_endpoints_close(void)
 {
     closing = true;
-    skiff_endpoints_close_table(skiff_endpoints);
+    for (unsigned i = 0; i < unobserved_count; i++) {
+        skiff_endpoints[unobserved[i].rank] = unobserved[i].ep;
+    }
+    table_close(skiff_endpoints);
+    munmap(skiff_endpoints, table_size());
     skiff_endpoints = NULL;
 }

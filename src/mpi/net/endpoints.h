@@ -18,8 +18,11 @@ int skiff_endpoints_init(skiff_lane_observer_t observer);
 /* Does nothing if the endpoint exists. */
 int skiff_endpoint_connect(int rank);
 
-/* The same, but it prints nothing and tells no observer. Returns whether the endpoint exists. */
-bool skiff_endpoint_try(int rank);
+/*
+ * An endpoint to a neighbour in the meeting's tree, or NULL if UCX cannot reach it. This prints
+ * nothing, and the observer hears of the endpoint only once it is connected as above.
+ */
+skiff_ep_t skiff_endpoint_try(int rank);
 
 /* The endpoint exists. */
 void skiff_endpoint_visit_lanes(int rank, skiff_lane_observer_t observer);

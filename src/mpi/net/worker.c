@@ -14,8 +14,7 @@
  * With a core for each rank a wait spins, but not for ever: a cpuset, or another job, may have
  * taken cores that we cannot see. By then the wait is long, and a system call adds little to it.
  */
-#define SKIFF_SPIN_LIMIT  4096
-#define SKIFF_ADDRESS_KEY "skiff.ucp.address"
+#define SKIFF_SPIN_LIMIT 4096
 
 #define SKIFF_MULTICAST_RESOURCE " skiff_mc/"
 
@@ -156,6 +155,22 @@ int skiff_net_open_worker(ucp_context_h ucp, ucp_worker_h *worker_p, ucp_worker_
     return check_ucx(status, "open its transports");
 }
 
+/* Other hosts have no use for the transports through shared memory. */
+static int network_address_publish(void)
+{
+    ucp_worker_attr_t attr = {.field_mask = UCP_WORKER_ATTR_FIELD_ADDRESS |
+                                            UCP_WORKER_ATTR_FIELD_ADDRESS_FLAGS,
+                              .address_flags = UCP_WORKER_ADDRESS_FLAG_NET_ONLY};
+    int error = check_ucx(ucp_worker_query(skiff_net.worker, &attr), "pack its address");
+
+    if (error == MPI_SUCCESS) {
+        error = skiff_launcher_publish_to(SKIFF_OTHER_HOSTS, SKIFF_ADDRESS_KEY, attr.address,
+                                          attr.address_length);
+        ucp_worker_release_address(skiff_net.worker, attr.address);
+    }
+    return error;
+}
+
 static int worker_create(void)
 {
     ucp_worker_attr_t attr;
@@ -165,7 +180,12 @@ static int worker_create(void)
         return error;
     }
     skiff_net.address = attr.address;
-    return skiff_launcher_publish(SKIFF_ADDRESS_KEY, attr.address, attr.address_length);
+    error = skiff_launcher_publish_to(SKIFF_THIS_HOST, SKIFF_ADDRESS_KEY, attr.address,
+                                      attr.address_length);
+    if (error != MPI_SUCCESS || !skiff_job_spans_hosts()) {
+        return error;
+    }
+    return network_address_publish();
 }
 
 int skiff_net_open(void)

@@ -34,7 +34,7 @@ typedef struct {
 
 extern SKIFF_HIDDEN skiff_net_t skiff_net;
 
-/* Publishes this rank's address too. Other ranks can connect after the launcher's next fence. */
+/* Publishes this rank's address too. Other ranks can connect after the launcher's exchange. */
 int skiff_net_open(void);
 void skiff_net_close(void);
 
