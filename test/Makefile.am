@@ -1,6 +1,6 @@
 # Google Test programs. 'make check' runs those that need no launcher; contrib/check runs all.
 
-EXTRA_DIST += test/bench/bcast_calls.c test/bench/heap.h test/bench/message_cost.c \
+EXTRA_DIST += test/bench/bcast_calls.c test/bench/collective_calls.c test/bench/heap.h test/bench/message_cost.c \
 	test/bench/requests.c test/bench/startup_cost.c test/.clang-tidy test/fortran test/system/ucp_atomics.c \
 	test/run test/suites.sh
 
@@ -180,6 +180,7 @@ test_bin_system_SOURCES = \
 	test/system/shell.h \
 	test/system/test_adapters.cc \
 	test/system/test_bcast.cc \
+	test/system/test_by_host.cc \
 	test/system/test_connectx.cc \
 	test/system/test_explain.cc \
 	test/system/test_fabrics.cc \
