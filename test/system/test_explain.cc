@@ -62,6 +62,8 @@ protected:
 constexpr long MESSAGES = 202 + 4;
 constexpr long QUEUE_PAIRS = 2 + 4;
 
+const std::string eager_hybrid =
+    "UCX_TLS=skiff UCX_SKIFF_HYBRID_THRESH=8 UCX_SKIFF_HYBRID_IDLE=60 ";
 const std::string with_tcp = "UCX_TLS=skiff_rc,tcp UCX_NET_DEVICES=lo,sim0:1 ";
 
 } // namespace
@@ -103,6 +105,57 @@ TEST_F(Explain, TheReportShowsEachPath)
     EXPECT_GE(number(text, "UD,"), 202);
     EXPECT_GT(number(text, "UD packets"), 0);
     EXPECT_EQ(number(text, "calls by multicast"), 3);
+}
+
+TEST_F(Explain, TheReportShowsTheHybridsPeersByPath)
+{
+    std::string text = report(eager_hybrid);
+
+    // Ranks 1 and 2 are busy. Rank 0 meets each of them only in MPI_Finalize.
+    EXPECT_TRUE(contains(text, "skiff on sim0:1 (2 ranks)"));
+    EXPECT_TRUE(contains(text, "peers:         4 on UD, 0 on RC, 2 on RC with a ring\n"));
+    EXPECT_TRUE(contains(text, "2 promotions, 0 demotions, 1 queue pairs at most on a rank\n"));
+    EXPECT_FALSE(contains(text, "own transports"));
+
+    EXPECT_TRUE(
+        contains(report(eager_hybrid + "UCX_SKIFF_RC_FAST_PATH=n"), "4 on UD, 2 on RC, 0 on"));
+    EXPECT_FALSE(contains(report("UCX_TLS=skiff_rc"), "peers:"));
+}
+
+// Rank 0 has one queue pair, and turns from rank 1 to rank 2.
+TEST_F(Explain, TheReportCountsDemotions)
+{
+    build(R"(for (int peer = 1; peer < size; peer++) {
+                 int other = rank == 0 ? peer : 0, token = 0;
+                 for (int i = 0; i < 200 && (rank == 0 || rank == peer); i++) {
+                     MPI_Sendrecv_replace(&token, 1, MPI_INT, other, 0, other, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+                     usleep(1000);
+                 }
+             })",
+          "#include <unistd.h>\n");
+
+    std::string text = report("UCX_TLS=skiff UCX_SKIFF_HYBRID_MAX_QPS=1 UCX_SKIFF_HYBRID_THRESH=4 "
+                              "UCX_SKIFF_HYBRID_IDLE=20ms");
+    EXPECT_GE(number(text, "demotions"), 2);
+    EXPECT_GT(number(text, "promotions"), number(text, "demotions"));
+}
+
+TEST_F(Explain, TheHybridsNameAllowsMulticastWhereThePortHasIt)
+{
+    const std::string bcast = "BCAST=y UCX_SKIFF_BCAST=mcast ";
+    std::string text = report(bcast + "UCX_TLS=skiff UCX_NET_DEVICES=sim1:1",
+                              "--profile roce --device 1024 --device 1024");
+
+    EXPECT_TRUE(contains(text, "skiff_mc on sim1:1 (3 ranks)"));
+    EXPECT_EQ(number(text, "calls by multicast"), 3);
+    EXPECT_EQ(number(report(bcast + "UCX_TLS=^skiff_mc,sm,ib,tcp"), "calls by tree"), 3);
+    for (std::string profile : {"iwarp", "efa"}) {
+        text = report(
+            "BCAST=y UCX_SKIFF_BCAST_MCAST_MIN_NODES=2 UCX_SKIFF_BCAST_MCAST_AFTER=0 UCX_TLS=skiff",
+            "--profile " + profile);
+        EXPECT_EQ(number(text, "calls by tree"), 3);
+        EXPECT_FALSE(contains(text, "falls back"));
+    }
 }
 
 // UCX looks for its own ucx.conf beside libucs, so a copy of that library can have another.
@@ -147,7 +200,9 @@ TEST_F(Explain, AJobOverTcpGetsOneWarningWithTheCause)
     const std::map<std::string, std::string> causes = {
         {"UCX_TLS=tcp UCX_NET_DEVICES=lo skiff-sim prterun -n 4",
          "rank [23] on \\S+ reaches rank [23] .* no RDMA transport: UCX_TLS=tcp "
-         "UCX_NET_DEVICES=lo"},
+         "UCX_NET_DEVICES=lo. Use UCX_TLS=skiff,sm,self"},
+        {"UCX_TLS=skiff,tcp UCX_NET_DEVICES=lo,sim0:1 skiff-sim --device down prterun -n 2",
+         "no port is up"},
         {with_tcp + "skiff-sim --device down prterun -n 2", "rank 0 .* no port is up"},
         {with_tcp + "prterun -n 3", "no verbs device|cannot use|allow no RDMA"},
         {with_tcp +
@@ -164,6 +219,7 @@ TEST_F(Explain, AJobOverTcpGetsOneWarningWithTheCause)
                                       std::regex("over TCP.*ON_TCP=error refuses")));
     }
     EXPECT_EQ(succeed("UCX_SKIFF_ON_TCP=ignore " + causes.rbegin()->first + " ./job"), "");
+    EXPECT_EQ(succeed("UCX_SKIFF_ON_TCP=error UCX_TLS=skiff,tcp skiff-sim prterun -n 2 ./job"), "");
     EXPECT_EQ(succeed("UCX_SKIFF_ON_TCP=error " + with_tcp + "skiff-sim prterun -n 2 ./job"), "");
 }
 
@@ -202,6 +258,14 @@ TEST_F(Explain, AMisspeltNameGetsTheNearestRealOneOnce)
     }
 }
 
+TEST_F(Explain, ASettingOfTheHybridsIsFoundAlsoWithoutItsWord)
+{
+    for (std::string name : {"HYBRID_MAXQPS", "MAX_QPS"}) {
+        EXPECT_TRUE(contains(run("UCX_TLS=self UCX_SKIFF_" + name + "=4 ./job").output,
+                             "did you mean UCX_SKIFF_HYBRID_MAX_QPS?"));
+    }
+}
+
 TEST_F(Explain, RanksThatDisagreeGetAnError)
 {
     auto job = [](const std::string &setting) {
@@ -228,17 +292,53 @@ TEST_F(Explain, MvapichsVariablesSetSkiffs)
                "--profile roce --device 1024 --device 1024");
 
     for (std::string part :
-         {"skiff_rc on sim1:1 (2 ranks)", "6 connected through RDMA-CM", "UCX_RNDV_THRESH=131072",
+         {"skiff on sim1:1 (2 ranks)", "6 connected through RDMA-CM", "UCX_RNDV_THRESH=131072",
           "BCAST=tree", "MCAST_MAX_SIZE=524288", "MCAST_MIN_NODES=2", "GID_INDEX=3",
           "LINK=ethernet", "RING_MAX_MSG=8192", "RING_SIZE=131072"}) {
         EXPECT_TRUE(contains(text, part));
     }
     EXPECT_EQ(number(text, "as too long"), 0);
-    EXPECT_EQ(
-        number(report("MV2_USE_SHARED_MEM=0 MV2_USE_RDMA_FAST_PATH=0"), "as it is turned off"),
-        MESSAGES);
+    EXPECT_EQ(number(report("MV2_USE_SHARED_MEM=0 MV2_USE_UD_HYBRID=0 MV2_USE_RDMA_FAST_PATH=0"),
+                     "as it is turned off"),
+              MESSAGES);
     EXPECT_GE(number(report("MV2_USE_SHARED_MEM=0 MV2_USE_ONLY_UD=1"), "UD,"), 202);
     EXPECT_TRUE(contains(report("MV2_USE_ONLY_UD=1"), " on memory"));
+}
+
+TEST_F(Explain, MvapichsVariablesChooseAmongTheHybridAndItsEngines)
+{
+    const std::map<std::string, std::string> settings = {
+        {"MV2_USE_UD_HYBRID=1", "y UCX_TLS=skiff,sm,self"},
+        {"MV2_USE_UD_HYBRID=0", "y UCX_TLS=skiff_rc,skiff_mc,sm,self"},
+        {"MV2_USE_SHARED_MEM=0", "y UCX_TLS=skiff,self"},
+        {"MV2_HYBRID_MAX_RC_CONN=16", "MAX_QPS=16 UCX_SKIFF_REPORT=y UCX_TLS=skiff,sm,self"},
+        {"MV2_HYBRID_MAX_RC_CONN=16 MV2_USE_UD_HYBRID=0", "y UCX_TLS=skiff_rc,skiff_mc,sm,self"},
+        {"MV2_HYBRID_MAX_RC_CONN=16 MV2_USE_ONLY_UD=1",
+         "MAX_QPS=0 UCX_SKIFF_REPORT=y UCX_TLS=skiff_ud,skiff_mc,sm,self"}};
+
+    for (const auto &[variables, expected] : settings) {
+        std::string text = succeed("UCX_SKIFF_REPORT=y " + variables + " skiff-sim ./job");
+
+        EXPECT_TRUE(contains(text, expected + "\n"));
+        EXPECT_FALSE(contains(text, "ignored"));
+    }
+}
+
+TEST_F(Explain, MvapichsCapHoldsForAHybridThatUcxTlsNames)
+{
+    for (std::string variable : {"MV2_HYBRID_MAX_RC_CONN=0", "MV2_USE_ONLY_UD=1"}) {
+        std::string text = report(eager_hybrid + variable);
+
+        EXPECT_TRUE(contains(text, "6 on UD, 0 on RC, 0 on"));
+        EXPECT_FALSE(contains(text, "ignored"));
+    }
+    EXPECT_EQ(number(report(eager_hybrid + "MV2_HYBRID_MAX_RC_CONN=1"), "promotions"), 2);
+    for (std::string winner :
+         {"UCX_TLS=skiff_rc", "UCX_TLS=^skiff", "UCX_SKIFF_HYBRID_MAX_QPS=9"}) {
+        EXPECT_EQ(succeed("MV2_HYBRID_MAX_RC_CONN=1 " + winner + " skiff-sim ./job"),
+                  "skiff: MV2_HYBRID_MAX_RC_CONN is ignored, since " +
+                      winner.substr(0, winner.find('=')) + " is set\n");
+    }
 }
 
 TEST_F(Explain, AUcxSettingWinsOverMvapichsAndOthersGetOneLine)
@@ -266,6 +366,8 @@ TEST_F(Explain, AnUnknownVariableOfMvapichsGetsANameOnlyIfItLooksMisspelt)
         {"MV2_CPU_MAPPING", "the launcher binds ranks"},
         {"MV2_USE_CUDA", "Skiff does not support GPU buffers"},
         {"MV2_MCAST_BCAST_MIN_MSG", "Skiff has no least size"},
+        {"MV2_HYBRID_MAX_RC_CONNS", "did you mean MV2_HYBRID_MAX_RC_CONN?"},
+        {"MV2_HYBRID_ENABLE_THRESHOLD", "Skiff's hybrid serves jobs of any size"},
         {"MV2_USE_SRQ", "Skiff has no such setting"},
         {"MV2_USE_XRC", "Skiff has no such setting"},
         {"MV2_HOMOGENEOUS_CLUSTER", "Skiff has no such setting"}};
@@ -283,7 +385,8 @@ TEST_F(Explain, AnErrorNamesTheVariableThatWasTyped)
     for (std::string variable :
          {"MV2_RDMA_FAST_PATH_BUF_SIZE=0", "MV2_NUM_RDMA_BUFFER=0", "MV2_NUM_RDMA_BUFFER=-4",
           "MV2_USE_MCAST=maybe", "MV2_IBA_EAGER_THRESHOLD=12kbit", "MV2_DEFAULT_GID_INDEX=77",
-          "MV2_IBA_HCA=sim", "MV2_USE_ROCE=1", "MV2_USE_RDMAOE=1"}) {
+          "MV2_USE_UD_HYBRID=maybe", "MV2_HYBRID_MAX_RC_CONN=-1", "MV2_IBA_HCA=sim",
+          "MV2_USE_ROCE=1", "MV2_USE_RDMAOE=1"}) {
         EXPECT_TRUE(contains(refusal("MV2_USE_SHARED_MEM=0 " + variable + " skiff-sim ./job"),
                              variable.substr(0, variable.find('='))));
     }

@@ -45,10 +45,12 @@ protected:
 
     std::string with_port(const std::string &change)
     {
-        return with(R"(static int (*query)(struct ibv_context *, uint8_t, struct ibv_port_attr *, size_t);
+        return with(
+            R"(static int (*query)(struct ibv_context *, uint8_t, struct ibv_port_attr *, size_t);
             static int changed(struct ibv_context *context, uint8_t n, struct ibv_port_attr *port, size_t size) {
                 int error = query(context, n, port, size);
-                )" + change + R"(; return error; }
+                )" +
+            change + R"(; return error; }
             struct ibv_context *ibv_open_device(struct ibv_device *device) {
                 struct ibv_context *context = ((typeof(&ibv_open_device))dlsym(RTLD_NEXT, __func__))(device);
                 query = verbs_get_ctx(context)->query_port;
@@ -84,6 +86,21 @@ TEST_F(Info, SaysWhetherAPortHasNativeAtomics)
     EXPECT_EQ(ask("skiff-sim skiff-info", filter), "true");
     EXPECT_EQ(ask("skiff-sim --profile iwarp skiff-info", filter), "false");
     EXPECT_TRUE(contains(succeed("skiff-sim skiff-info"), "Atomics   native"));
+}
+
+TEST_F(Info, TheHybridWorksOnEachKindOfDeviceAndAllowsMulticast)
+{
+    const std::string filter = ".ports[].transports | .skiff.works, .[].allowed";
+
+    // The transports come in this order: skiff_rc, skiff_ud, skiff, skiff_mc.
+    EXPECT_EQ(ask("UCX_TLS=skiff,sm,self skiff-sim skiff-info", filter),
+              "true false false true true");
+    EXPECT_EQ(ask("UCX_TLS=^skiff_mc skiff-sim skiff-info", filter), "true true true true false");
+    for (std::string profile : {"iwarp", "efa"}) {
+        EXPECT_EQ(
+            problems("UCX_TLS=skiff,sm,self skiff-sim --profile " + profile + " skiff-info", 0),
+            "true");
+    }
 }
 
 TEST_F(Info, FollowsTheSettings)
@@ -135,13 +152,13 @@ TEST_F(Info, ATransportThatOpensAndDeliversNothingDoesNotWork)
                   "UCX_SKIFF_MC_JOIN=direct "
                   "skiff-sim --loss 100 skiff-info",
                   ".ports[].transports[].works", 1),
-              "false false false");
+              "false false false false");
 }
 
 TEST_F(Info, SettingsThatWouldStopAJobOrLeaveSkiffOutFail)
 {
     for (auto [setting, cause] :
-         {std::pair("UCX_TLS=sm,self", "allow neither skiff_rc nor skiff_ud -> Set UCX_TLS="),
+         {std::pair("UCX_TLS=sm,self", "skiff_ud -> Set UCX_TLS=skiff,sm,self,"),
           std::pair("UCX_NET_DEVICES=sim7:1", "'sim7:1' is not available"),
           std::pair("UCX_SKIFF_UD_WINDOW=0", "UCX_SKIFF_UD_WINDOW must be from 1 to 256"),
           std::pair("UCX_SKIFF_BCAST_RADIX=many", "RADIX: 'many'"),
@@ -235,7 +252,8 @@ TEST_F(Info, LimitReadsALivePort)
     EXPECT_EQ(ask(sim + "--device sim1 --mtu 4096", filter), "sim1:1 InfiniBand 4x EDR 12421");
     EXPECT_EQ(ask(with_port("port->active_speed = 128; port->active_speed_ex = 256") + sim, filter),
               "sim0:2 InfiniBand 4x XDR 98746");
-    EXPECT_EQ(ask(with_port("port->active_speed = 4") + "skiff-sim --profile roce skiff-info limit",
+    EXPECT_EQ(ask(with_port("port->active_speed = port->active_speed_ex = 4") +
+                      "skiff-sim --profile roce skiff-info limit",
                   filter),
               "sim0:1 40 GbE, RoCE v2 over IPv4 4629");
 
@@ -244,8 +262,8 @@ TEST_F(Info, LimitReadsALivePort)
     EXPECT_TRUE(contains(outcome.output, "sim0:1 is down"));
 
     // What the kernel answers for an interface that has no speed, as the loopback has none.
-    outcome =
-        run(with_port("port->active_speed = 1") + "skiff-sim --profile roce skiff-info limit");
+    outcome = run(with_port("port->active_speed = port->active_speed_ex = 1") +
+                  "skiff-sim --profile roce skiff-info limit");
     EXPECT_EQ(outcome.status, 1);
     EXPECT_TRUE(contains(outcome.output, "name one with --link"));
 }

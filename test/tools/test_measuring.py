@@ -28,14 +28,16 @@ class Measuring(samples.CommandTest):
         table, progress = self.bench("compare", *TINY, *options, under=SIM)
 
         routes = {run["stack"]: run["route"] for run in self.saved()["runs"]}
-        self.assertEqual(list(routes), ["skiff", "skiff-no-ring", "rc_verbs", "mvapich"])
+        self.assertEqual(list(routes), ["skiff", "skiff-no-ring", "skiff-hybrid", "rc_verbs", "mvapich"])
+        self.assertEqual(routes["skiff-hybrid"]["lanes"], ["skiff/sim0:1"])
+        self.assertGreater(routes["skiff-hybrid"]["counters"]["promotions"], 0)
         self.assertGreater(routes["skiff"]["counters"]["ring_sent"], 0)
         self.assertEqual(routes["skiff-no-ring"]["counters"]["ring_sent"], 0)
         self.assertEqual(routes["mvapich"]["lanes"], ["rc_verbs/sim0:1"])
         self.assertIn("/mvapich/lib/", routes["mvapich"]["libraries"][1])
         self.assertEqual(self.saved()["summary"][0]["best_peer"], "mvapich")
         self.assertIn("SIMULATED", table)
-        self.assertIn("[4/4]", progress)
+        self.assertIn("[5/5]", progress)
         self.assertEqual(self.bench("report", "out.json")[0], table)
 
     def test_compare_times_collectives_and_a_vector_type(self) -> None:
@@ -50,7 +52,7 @@ class Measuring(samples.CommandTest):
 
     def test_compare_times_one_sided_calls_with_no_stack_for_the_ring(self) -> None:
         names = ["osu_put_latency", "osu_get_bw", "osu_fop_latency"]
-        stacks = "skiff,skiff-no-ring"
+        stacks = "skiff,skiff-no-ring,skiff-hybrid"
         options = ("--rounds", "1", "--benchmarks", ",".join(names), "--stacks", stacks)
         self.bench("compare", *TINY, *options, "--sizes", "64", under=SIM)
         rows = [(row["benchmark"], row["size"], *row["figures"]) for row in self.saved()["summary"]]

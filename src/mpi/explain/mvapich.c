@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define HYBRID_CAP           "UCX_SKIFF_HYBRID_MAX_QPS"
 #define RING_MESSAGE         "UCX_SKIFF_RC_RING_MAX_MSG"
 #define RING_UNASKED_MESSAGE 4096 /* these two give the default RING_SIZE */
 #define RING_UNASKED_SLOTS   8
@@ -123,13 +124,20 @@ static int from_slots(const rule_t *rule, skiff_text_t *value)
     return error;
 }
 
+static const char *network_transports(void)
+{
+    if (state_of("MV2_USE_ONLY_UD") == 1) {
+        return "skiff_ud,skiff_mc";
+    }
+    return state_of("MV2_USE_UD_HYBRID") == 0 ? "skiff_rc,skiff_mc" : "skiff";
+}
+
 static int from_transports(const rule_t *rule, skiff_text_t *value)
 {
     int error = from_switch(rule, value);
 
     if (value->text[0] != '\0') {
-        snprintf(value->text, sizeof(value->text), "skiff_%s,skiff_mc,%sself",
-                 state_of("MV2_USE_ONLY_UD") == 1 ? "ud" : "rc",
+        snprintf(value->text, sizeof(value->text), "%s,%sself", network_transports(),
                  state_of("MV2_USE_SHARED_MEM") == 0 ? "" : "sm,");
     }
     return error;
@@ -147,7 +155,7 @@ static int from_adapters(const rule_t *rule, skiff_text_t *value)
     }
     names = *value;
     for (char *rest = names.text; rest != NULL;) {
-        found |= skiff_plugin_has_port(strsep(&rest, ","));
+        found |= skiff_plugin_has_port(strsep(&rest, ","), NULL);
     }
     return found ? MPI_SUCCESS
                  : skiff_error(MPI_ERR_OTHER,
@@ -181,6 +189,10 @@ static const rule_t rules[] = {
     {"MV2_USE_RDMAOE", "UCX_TLS", SWITCH(from_transports, "", "on")},
     {"MV2_DEFAULT_GID_INDEX", "UCX_SKIFF_GID_INDEX", RANGE(from_number, 0, 255, "")},
     {"MV2_USE_ONLY_UD", "UCX_TLS", SWITCH(from_transports, "", "on")},
+    {"MV2_USE_ONLY_UD", HYBRID_CAP, SWITCH(from_switch, "", "0")},
+    {"MV2_USE_UD_HYBRID", "UCX_TLS", SWITCH(from_transports, "on", "on")},
+    {"MV2_HYBRID_MAX_RC_CONN", HYBRID_CAP, RANGE(from_number, 0, INT_MAX, "")},
+    {"MV2_HYBRID_MAX_RC_CONN", "UCX_TLS", SWITCH(from_transports, "on", "on")},
     {"MV2_USE_SHARED_MEM", "UCX_TLS", SWITCH(from_transports, "on", "")},
     {"MV2_IBA_HCA", "UCX_NET_DEVICES", .translate = from_adapters},
 };
@@ -193,6 +205,8 @@ static enum {
     OVERRULED
 } outcomes[RULES];
 
+static const char *winners[RULES]; /* the UCX setting that overrules each, or NULL */
+
 /* Or the job would fail at its first message, with a line that names only UCX_TLS. */
 static int check_port(void)
 {
@@ -200,7 +214,7 @@ static int check_port(void)
         const char *variable = rules[i].variable;
 
         if (outcomes[i] == APPLIED && rules[i].translate == from_transports &&
-            !skiff_plugin_has_port(NULL)) {
+            !skiff_plugin_has_port(NULL, NULL)) {
             return skiff_error(MPI_ERR_OTHER,
                                "%s=%s needs a verbs port that is up, and of the kind asked for: "
                                "see skiff-info, or unset it",
@@ -210,34 +224,65 @@ static int check_port(void)
     return MPI_SUCCESS;
 }
 
+static bool is_cap(const rule_t *rule)
+{
+    return strcmp(rule->variable, "MV2_HYBRID_MAX_RC_CONN") == 0;
+}
+
 static bool is_in_play(const rule_t *rule)
 {
     bool about_rings = strstr(rule->setting, "_RING_") != NULL;
 
     return typed(rule->variable).text[0] != '\0' &&
-           !(about_rings && state_of("MV2_USE_RDMA_FAST_PATH") == 0);
+           !(about_rings && state_of("MV2_USE_RDMA_FAST_PATH") == 0) &&
+           !(is_cap(rule) && strcmp(network_transports(), "skiff") != 0);
 }
 
-/* The ring's size follows the longest message only if that is the variable's to set. */
-static bool is_overruled(const rule_t *rule)
+static bool is_given(const char *setting)
 {
-    return skiff_setting_given(rule->setting).text[0] != '\0' ||
-           (strcmp(rule->variable, "MV2_RDMA_FAST_PATH_BUF_SIZE") == 0 &&
-            skiff_setting_given(RING_MESSAGE).text[0] != '\0');
+    return skiff_setting_given(setting).text[0] != '\0';
+}
+
+/* Whether the user's own UCX_TLS leaves the hybrid out. */
+static bool excludes_hybrid(void)
+{
+    skiff_text_t list = skiff_setting_given("UCX_TLS");
+    bool negated = list.text[0] == '^';
+    bool named = false;
+
+    for (char *rest = list.text + negated; rest != NULL;) {
+        const char *name = strsep(&rest, ",");
+
+        named |= strcmp(name, "skiff") == 0 || strcmp(name, "all") == 0;
+    }
+    return is_given("UCX_TLS") && named == negated;
+}
+
+/* A variable's side effects, such as the ring's size, count only if its main one does. */
+static const char *winner_over(const rule_t *rule)
+{
+    if (strcmp(rule->variable, "MV2_RDMA_FAST_PATH_BUF_SIZE") == 0 && is_given(RING_MESSAGE)) {
+        return RING_MESSAGE;
+    }
+    if (is_cap(rule) && is_given(HYBRID_CAP)) {
+        return HYBRID_CAP;
+    }
+    if (strcmp(rule->setting, HYBRID_CAP) == 0 && excludes_hybrid()) {
+        return "UCX_TLS";
+    }
+    return is_given(rule->setting) ? rule->setting : NULL;
 }
 
 int skiff_mvapich_apply(void)
 {
-    bool overruled[RULES];
-
     for (size_t i = 0; i < RULES; i++) {
-        overruled[i] = is_in_play(&rules[i]) && is_overruled(&rules[i]);
+        winners[i] = is_in_play(&rules[i]) ? winner_over(&rules[i]) : NULL;
     }
     for (size_t i = 0; i < RULES; i++) {
         skiff_text_t value = {""};
         int error = is_in_play(&rules[i]) ? rules[i].translate(&rules[i], &value) : MPI_SUCCESS;
 
-        if (overruled[i]) {
+        if (winners[i] != NULL) {
             outcomes[i] = error != MPI_SUCCESS || value.text[0] != '\0' ? OVERRULED : IDLE;
         } else if (error != MPI_SUCCESS) {
             return error;
@@ -265,6 +310,8 @@ static const char *advice_for(const char *variable)
         {"MV2_THREADS_PER_PROCESS", binding},
         {"MV2_SHOW_CPU_BINDING", "use mpiexec's --display bind, or srun's --cpu-bind=verbose"},
         {"MV2_MCAST_BCAST_MIN_MSG", "Skiff has no least size for multicast"},
+        {"MV2_HYBRID_ENABLE_THRESHOLD",
+         "Skiff's hybrid serves jobs of any size. MV2_USE_UD_HYBRID=0 turns it off"},
         {"MV2_USE_CUDA", "Skiff does not support GPU buffers"}};
 
     for (size_t i = 0; i < ucs_static_array_size(advice); i++) {
@@ -308,7 +355,7 @@ static void tell_if_ignored(const char *variable)
             return;
         }
         known = true;
-        winner = winner == NULL && outcomes[i] == OVERRULED ? rules[i].setting : winner;
+        winner = winner == NULL && outcomes[i] == OVERRULED ? winners[i] : winner;
     }
     if (!known) {
         tell_unknown(variable);

@@ -12,6 +12,7 @@
 #include "mpi/net/worker.h"
 
 #include <ucs/datastruct/string_set.h>
+#include <ucs/sys/math.h>
 
 #include <dlfcn.h>
 #include <inttypes.h>
@@ -24,6 +25,7 @@
 
 typedef struct {
     struct counts {
+        skiff_counters_t hybrid; /* its engines count under the next two */
         skiff_counters_t rc;
         skiff_counters_t ud;
         skiff_counters_t mc;
@@ -67,8 +69,10 @@ static void tally_add(void *total, const void *part)
 {
     const tally_t *other = part;
     tally_t *sum = total;
+    uint64_t most_qps = ucs_max(sum->counts.hybrid.most_qps, other->counts.hybrid.most_qps);
 
     skiff_counters_add(&sum->counts, &other->counts, sizeof(sum->counts));
+    sum->counts.hybrid.most_qps = most_qps;
     for (unsigned i = 0; i < other->lane_count; i++) {
         lane_of(sum, other->lanes[i].name)->ranks += other->lanes[i].ranks;
     }
@@ -107,7 +111,7 @@ static void append_messages(ucs_string_buffer_t *text, const struct counts *coun
     bool has_others = false;
 
     for (unsigned i = 0; i < tally.lane_count; i++) {
-        has_others |= strncmp(tally.lanes[i].name, "skiff_", strlen("skiff_")) != 0;
+        has_others |= strncmp(tally.lanes[i].name, "skiff", strlen("skiff")) != 0;
     }
     if (rc->ring_sent + rc->send_sent + rdma + counts->ud.send_sent + counts->mc.send_sent != 0) {
         LINE(title, true, {rc->ring_sent, "ring"}, {rc->send_sent, "send/receive"}, {rdma, "RDMA"},
@@ -123,10 +127,26 @@ static void append_messages(ucs_string_buffer_t *text, const struct counts *coun
     }
 }
 
+/* On a port that has only RC or only UD, the hybrid has no choice to tell of. */
+static void append_paths(ucs_string_buffer_t *text, const skiff_counters_t *hybrid)
+{
+    if (hybrid->ud_peers + hybrid->rc_peers + hybrid->ring_peers == 0) {
+        return;
+    }
+    LINE("peers:", true, {hybrid->ud_peers, "on UD"}, {hybrid->rc_peers, "on RC"},
+         {hybrid->ring_peers, "on RC with a ring"});
+    LINE("path changes:", true, {hybrid->promotions, "promotions"},
+         {hybrid->demotions, "demotions"}, {hybrid->most_qps, "queue pairs at most on a rank"});
+    if (hybrid->ud_rma != 0) {
+        LINE("RDMA over UD:", true, {hybrid->ud_rma, "puts, gets and atomics"});
+    }
+}
+
 static void append_counts(ucs_string_buffer_t *text, const struct counts *counts)
 {
     const skiff_counters_t *rc = &counts->rc;
 
+    append_paths(text, &counts->hybrid);
     LINE("queue pairs:", false, {rc->connections - rc->rdmacm_connections, "connected over UD"},
          {rc->rdmacm_connections, "connected through RDMA-CM"});
     LINE("posting:", false, {rc->direct_connections, "queue pairs directly (mlx5)"},
@@ -225,9 +245,9 @@ int skiff_report(void)
     if (!skiff_job_config.report) {
         return MPI_SUCCESS;
     }
-    tally.counts =
-        (struct counts){skiff_plugin_counters("skiff_rc"), skiff_plugin_counters("skiff_ud"),
-                        skiff_plugin_counters("skiff_mc"), skiff_mpi_counters};
+    tally.counts = (struct counts){
+        skiff_plugin_counters("skiff"), skiff_plugin_counters("skiff_rc"),
+        skiff_plugin_counters("skiff_ud"), skiff_plugin_counters("skiff_mc"), skiff_mpi_counters};
     if (skiff_mpi_counters.mcast_bcasts != 0 && tally.counts.mc.mc_joins != 0) {
         skiff_report_lane("skiff_mc", skiff_multicast_port());
     }

@@ -65,10 +65,21 @@ void skiff_environment_visit(const char *start, void (*visit)(const char *name))
     }
 }
 
-static void offer_setting(const char *name, const ucs_config_field_t *field, void *nearest)
+/* A name that lacks only the transport's word, as UCX_SKIFF_MAX_QPS does, is one slip away. */
+static void offer_setting(const char *name, const ucs_config_field_t *field, void *arg)
 {
+    const char *rest = strchr(name + strlen(SKIFF_SETTING_PREFIX), '_');
+    skiff_nearest_t *nearest = arg;
+    skiff_text_t shortened;
+
     (void)field;
     skiff_nearest_offer(nearest, name);
+    snprintf(shortened.text, sizeof(shortened.text), SKIFF_SETTING_PREFIX "%s",
+             rest != NULL ? rest + 1 : "");
+    if (nearest->distance > 1 && strcasecmp(shortened.text, nearest->typed) == 0) {
+        nearest->distance = 1;
+        snprintf(nearest->name.text, sizeof(nearest->name.text), "%s", name);
+    }
 }
 
 static void check_name(const char *name, const char *place)

@@ -49,7 +49,7 @@ static void append_cause(ucs_string_buffer_t *text)
         cause = kernel_has_device() ? "libibverbs cannot use the kernel's device. Install its "
                                       "provider, and in a container pass /dev/infiniband in"
                                     : "the host has no verbs device. See skiff-info";
-    } else if (!skiff_plugin_has_port(NULL)) {
+    } else if (!skiff_plugin_has_port(NULL, NULL)) {
         cause = "no port is up and usable. skiff-info says why";
     }
     if (cause != NULL) {
@@ -58,6 +58,8 @@ static void append_cause(ucs_string_buffer_t *text)
         ucs_string_buffer_appendf(text, "these settings allow no RDMA transport:");
         append_limit(text, "UCX_TLS");
         append_limit(text, "UCX_NET_DEVICES");
+        ucs_string_buffer_appendf(text,
+                                  ". Use UCX_TLS=skiff,sm,self, on a port that skiff-info lists");
     }
 }
 

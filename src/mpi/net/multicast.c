@@ -101,8 +101,8 @@ static ucs_status_t handlers_set(void)
 static void lane_consider(int rank UCS_V_UNUSED, unsigned lane UCS_V_UNUSED,
                           const char *transport UCS_V_UNUSED, const char *device)
 {
-    if (port_name[0] == '\0' && !skiff_net_find_multicast_port(device, port_name)) {
-        port_name[0] = '\0';
+    if (port_name[0] == '\0') {
+        skiff_net_find_multicast_port(device, port_name);
     }
 }
 
@@ -132,10 +132,10 @@ static ucs_status_t port_open(skiff_mc_reason_t *reason)
 
     if (device[0] == '\0') {
         snprintf(reason->text, sizeof(reason->text),
-                 "it has no skiff_mc: add that to UCX_TLS, and see 'ucx_info -d' for its ports");
+                 "it has no skiff_mc: set UCX_TLS=skiff,sm,self, and see skiff-info for its ports");
         return UCS_ERR_NO_DEVICE;
     }
-    port.md = skiff_plugin_open(device);
+    port.md = skiff_plugin_open(device, "skiff_mc");
     status = port.md != NULL ? iface_open(device) : UCS_ERR_NO_DEVICE;
     if (status == UCS_OK) {
         status = handlers_set();

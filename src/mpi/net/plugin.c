@@ -87,7 +87,7 @@ unsigned skiff_devices_count(const char *component)
     return devices_count(component_find(component));
 }
 
-static bool md_has_port(uct_md_h md, const char *port)
+static bool md_has_port(uct_md_h md, const char *port, const char *transport)
 {
     uct_tl_resource_desc_t *resources;
     bool found = false;
@@ -97,6 +97,9 @@ static bool md_has_port(uct_md_h md, const char *port)
         for (unsigned i = 0; i < count; i++) {
             const char *name = resources[i].dev_name;
 
+            if (transport != NULL && strcmp(resources[i].tl_name, transport) != 0) {
+                continue;
+            }
             found |= port == NULL || strcmp(name, port) == 0 ||
                      (strlen(port) == strcspn(name, ":") && strncmp(name, port, strlen(port)) == 0);
         }
@@ -105,7 +108,7 @@ static bool md_has_port(uct_md_h md, const char *port)
     return found;
 }
 
-uct_md_h skiff_plugin_open(const char *port)
+uct_md_h skiff_plugin_open(const char *port, const char *transport)
 {
     uct_component_h component = plugin_component();
     uct_component_attr_t attr = {.field_mask = UCT_COMPONENT_ATTR_FIELD_MD_RESOURCES};
@@ -120,7 +123,7 @@ uct_md_h skiff_plugin_open(const char *port)
     if (attr.md_resources != NULL && uct_component_query(component, &attr) == UCS_OK) {
         for (unsigned i = 0; i < count && found == NULL; i++) {
             if (uct_md_open(component, attr.md_resources[i].md_name, config, &found) == UCS_OK &&
-                !md_has_port(found, port)) {
+                !md_has_port(found, port, transport)) {
                 uct_md_close(found);
                 found = NULL;
             }
@@ -131,9 +134,9 @@ uct_md_h skiff_plugin_open(const char *port)
     return found;
 }
 
-bool skiff_plugin_has_port(const char *port)
+bool skiff_plugin_has_port(const char *port, const char *transport)
 {
-    uct_md_h md = skiff_plugin_open(port);
+    uct_md_h md = skiff_plugin_open(port, transport);
 
     if (md != NULL) {
         uct_md_close(md);

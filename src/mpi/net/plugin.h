@@ -14,9 +14,12 @@ bool skiff_plugin_is_loaded(void);
 /* The devices that one of UCX's components lists, such as "skiff" or "ib". */
 unsigned skiff_devices_count(const char *component);
 
-/* The port is one that is up: "mlx5_0:1", any of "mlx5_0", or with NULL any at all. */
-uct_md_h skiff_plugin_open(const char *port);
-bool skiff_plugin_has_port(const char *port);
+/*
+ * The port is one that is up: "mlx5_0:1", any of "mlx5_0", or with NULL any at all. It must offer
+ * that transport, unless that is NULL.
+ */
+uct_md_h skiff_plugin_open(const char *port, const char *transport);
+bool skiff_plugin_has_port(const char *port, const char *transport);
 
 /* Of the interfaces that have been closed. All 0 without the plugin. */
 skiff_counters_t skiff_plugin_counters(const char *transport);

@@ -16,8 +16,6 @@
  */
 #define SKIFF_SPIN_LIMIT 4096
 
-#define SKIFF_MULTICAST_RESOURCE " skiff_mc/"
-
 skiff_net_t skiff_net = {.progress = ucp_worker_progress,
                          .hooks = UCS_LIST_INITIALIZER(&skiff_net.hooks, &skiff_net.hooks)};
 
@@ -103,8 +101,8 @@ static int context_create(void)
 /* UCP alone knows what UCX_TLS and UCX_NET_DEVICES come to, and it says so only in print. */
 static int resources_read(void)
 {
-    static const char *const rdma[] = {" skiff_rc/", " skiff_ud/", " rc_",  " dc_",
-                                       " ud_",       " srd/",      " ugni_"};
+    static const char *const rdma[] = {" skiff/", " skiff_rc/", " skiff_ud/", " rc_",
+                                       " dc_",    " ud_",       " srd/",      " ugni_"};
     char *text = NULL;
     size_t length;
     FILE *stream = open_memstream(&text, &length);
@@ -123,20 +121,32 @@ static int resources_read(void)
         skiff_net.has_rdma |= strstr(text, rdma[i]) != NULL;
     }
     skiff_net.has_tcp = strstr(text, " tcp/") != NULL;
-    skiff_net.has_multicast = strstr(text, SKIFF_MULTICAST_RESOURCE) != NULL;
     resources = text;
+    skiff_net.has_multicast = skiff_net_find_multicast_port(NULL, (char[UCT_DEVICE_NAME_MAX]){""});
     return MPI_SUCCESS;
+}
+
+/* The hybrid brings skiff_mc along where its port has that, unless UCX_TLS is a list to leave out.
+ */
+static bool allows_multicast(const char *transport, const char *port)
+{
+    return strcmp(transport, "skiff_mc") == 0 ||
+           (strcmp(transport, "skiff") == 0 && skiff_setting_given("UCX_TLS").text[0] != '^' &&
+            skiff_plugin_has_port(port, "skiff_mc"));
 }
 
 bool skiff_net_find_multicast_port(const char *wanted, char port[UCT_DEVICE_NAME_MAX])
 {
-    for (const char *entry = strstr(resources, SKIFF_MULTICAST_RESOURCE); entry != NULL;
-         entry = strstr(entry + 1, SKIFF_MULTICAST_RESOURCE)) {
-        if (sscanf(entry, SKIFF_MULTICAST_RESOURCE "%31s", port) == 1 &&
-            (wanted == NULL || strcmp(port, wanted) == 0)) {
+    char transport[UCT_TL_NAME_MAX];
+
+    for (const char *entry = strstr(resources, " skiff"); entry != NULL;
+         entry = strstr(entry + 1, " skiff")) {
+        if (sscanf(entry, " %9[a-z_]/%31s", transport, port) == 2 &&
+            (wanted == NULL || strcmp(port, wanted) == 0) && allows_multicast(transport, port)) {
             return true;
         }
     }
+    port[0] = '\0';
     return false;
 }
 

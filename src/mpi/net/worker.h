@@ -42,7 +42,10 @@ void skiff_net_close(void);
 int skiff_net_open_context(uint64_t features, ucp_context_h *context_p);
 int skiff_net_open_worker(ucp_context_h ucp, ucp_worker_h *worker_p, ucp_worker_attr_t *attr);
 
-/* Finds that port, or with NULL the first, among those on which the settings allow skiff_mc. */
+/*
+ * Finds that port, or with NULL the first, among those on which the settings allow skiff_mc. If
+ * there is none, port is emptied.
+ */
 bool skiff_net_find_multicast_port(const char *wanted, char port[UCT_DEVICE_NAME_MAX]);
 
 /* Looks up the address that a rank has published. The caller frees it. */

@@ -18,6 +18,7 @@ COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#0
 MARKERS = "osD^vPX"
 # A stack looks the same in every chart.
 STACKS = ["skiff", "openmpi", "mpich", "mvapich", "rc_verbs", "skiff-no-ring", "skiff-mcast"]
+STACKS += ["skiff-hybrid"]
 AXES = {
     "us": "Time (µs), lower is better",
     "MB/s": "Bandwidth (MB/s), higher is better",

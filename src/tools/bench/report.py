@@ -99,7 +99,7 @@ def _paths(results: Results) -> list[str]:
         facts = [*run.route.lanes, *(f"UCX {v}" for v in run.route.ucx), *run.route.libraries]
         seen.setdefault(run.stack, {}).update(dict.fromkeys(facts))
         counters.setdefault(run.stack, Counter()).update(run.route.counters)
-    shown = ("ring_sent", "send_sent", "gets", "puts", "mcast_bcasts")
+    shown = ("ring_sent", "send_sent", "gets", "puts", "promotions", "mcast_bcasts")
     lines = [
         f"  {stack}: {', '.join(path)}"
         + "".join(f" {name}={counters[stack][name]}" for name in shown if counters[stack][name])

@@ -98,6 +98,9 @@ def on_skiffs_mpi(base: Stack, setup: Setup) -> list[Stack]:
     two_sided = [name for name, benchmark in BENCHMARKS.items() if not benchmark.is_one_sided]
     ring_off = base.variant("skiff-no-ring", {"UCX_SKIFF_RC_FAST_PATH": "n"}, *two_sided)
     stacks = [replace(ring_on, used=("ring_sent",)), replace(ring_off, unused=("ring_sent",))]
+    if "skiff" in setup.transports:
+        hybrid = base.variant("skiff-hybrid", {"UCX_TLS": "skiff"}, *two_sided)
+        stacks.append(replace(hybrid, transport="skiff"))
     if "skiff_mc" in setup.transports:
         stacks.append(multicast(base, "skiff-mcast"))
     return stacks + [

@@ -12,7 +12,7 @@ def read_route(log: str) -> Route:
     endpoints = "\n".join(re.findall(r" cfg#\d+ (.*)", log))
     lanes = re.findall(r"\b(?:tag|am|rma|amo)(?:_am)?\(([^)]*)\)", endpoints)
     counters: Counter[str] = Counter()
-    for line in re.findall(r"\bskiff_(?:rc/\S+|mpi): (.*)", log):
+    for line in re.findall(r"\bskiff(?:/\S+|_rc/\S+|_mpi): (.*)", log):
         counters.update({name: int(count) for name, count in re.findall(r"(\w+)=(\d+)", line)})
     return Route(
         libraries=re.findall(r"skiff-bench: MPI_Init is in (.*)", log),

@@ -183,6 +183,7 @@ static void report_port(const info_port_t *port, void *verdict)
     info_json_open("transports", '{');
     report_transport(port, "skiff_rc", verdict);
     report_transport(port, "skiff_ud", verdict);
+    report_transport(port, "skiff", verdict); /* after its engines, whose faults it shares */
     report_transport(port, "skiff_mc", &(verdict_t){0}); /* a job does without it */
     info_json_close('}');
     info_json_close('}');
@@ -205,8 +206,9 @@ int info_check(void)
     info_json_close(']');
 
     if (starts && verdict.working != 0 && verdict.allowed == 0) {
-        info_problem("settings", "UCX_TLS and UCX_NET_DEVICES allow neither skiff_rc nor skiff_ud",
-                     "Set UCX_TLS=skiff_rc,skiff_mc,sm,self, and unset UCX_NET_DEVICES or name one "
+        info_problem("settings",
+                     "UCX_TLS and UCX_NET_DEVICES allow none of skiff, skiff_rc and skiff_ud",
+                     "Set UCX_TLS=skiff,sm,self, and unset UCX_NET_DEVICES or name one "
                      "of the ports there.");
     }
     usable = starts && verdict.allowed != 0 && verdict.broken == 0;

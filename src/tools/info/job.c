@@ -1,6 +1,8 @@
 /* What a rank would meet with this environment. It opens all that it may use, and all at once. */
 #include "info.h"
 
+#include "common/catalog.h"
+
 #include <ucp/api/ucp.h>
 
 #include <stdio.h>
@@ -78,8 +80,16 @@ bool info_job_start(void)
     return valid && status == UCS_OK;
 }
 
-bool info_job_allows(const char *transport, const char *port)
+static bool is_listed(const char *transport, const char *port)
 {
     return resources != NULL &&
            strstr(resources, info_format(" %s/%s\n", transport, port).text) != NULL;
+}
+
+/* To the MPI library, naming the hybrid in UCX_TLS allows skiff_mc too. */
+bool info_job_allows(const char *transport, const char *port)
+{
+    return is_listed(transport, port) ||
+           (strcmp(transport, "skiff_mc") == 0 && is_listed("skiff", port) &&
+            skiff_setting_given("UCX_TLS").text[0] != '^');
 }

@@ -79,7 +79,8 @@ static ucs_status_t probe_open(probe_t *probe, uct_iface_h *iface_p)
         return status;
     }
     if (probe_is(probe, "skiff_rc")) { /* a ring at once, however long a job would wait for one */
-        uct_config_modify(config, SKIFF_UCX_MODIFIES_BY_PREFIX ? "SKIFF_RC_RING_THRESH" : "RING_THRESH", "1");
+        uct_config_modify(
+            config, SKIFF_UCX_MODIFIES_BY_PREFIX ? "SKIFF_RC_RING_THRESH" : "RING_THRESH", "1");
     }
     status = uct_iface_open(md, probe->worker, &params, config, &iface);
     uct_config_release(config);
@@ -234,7 +235,7 @@ info_probe_t info_probe(const info_port_t *port, const char *transport)
 
     info_log_start(UCS_LOG_LEVEL_DIAG);
     if (!probe_is_offered(&probe)) { /* by the device's nature, or for a problem that is noted */
-        result.reason = info_log_find(transport);
+        result.reason = info_log_find(info_format("%s ", transport).text);
         result.reason = *result.reason.text != '\0' ? result.reason : port->obstacle;
         return result;
     }
@@ -248,8 +249,8 @@ info_probe_t info_probe(const info_port_t *port, const char *transport)
         describe_connection(&probe, &result);
     }
     remedy = probe_is(&probe, "skiff_mc")
-                 ? info_format("Correct that, or remove skiff_mc from UCX_TLS: broadcasts then go "
-                               "down a tree.")
+                 ? info_format(
+                       "Correct that, or set UCX_SKIFF_BCAST=tree: broadcasts then go down a tree.")
                  : info_format("Correct that, or remove %s from UCX_TLS, or %s from "
                                "UCX_NET_DEVICES.",
                                transport, port->super.name);
