@@ -65,7 +65,7 @@ TEST_F(HybridJob, ASmallAllToAllKeepsWithinTheCap)
 
 TEST_F(HybridJob, ALargeAllToAllAmongMorePeersThanTheCapDoesNotThrash)
 {
-    std::string output = all_to_all("UCX_SKIFF_HYBRID_MAX_QPS=2", 8, 1 << 16, 30);
+    std::string output = all_to_all("UCX_MEM_EVENTS=y UCX_SKIFF_HYBRID_MAX_QPS=2", 8, 1 << 16, 30);
 
     EXPECT_GT(sum(output, "ud_rma"), 0);
     EXPECT_GT(sum(output, "gets"), 0);
@@ -91,6 +91,7 @@ TEST_F(HybridJob, TheSameNameIsAllRcWithoutUdAndAllUdWithoutRc)
 
 TEST_F(OsuHybrid, ValidatesWithItsPeerOnUdAndAcrossAPromotion)
 {
-    EXPECT_EQ(sum(validate("UCX_SKIFF_HYBRID_MAX_QPS=0", "-n 2 osu_bibw -i 1 -W 2"), "promotions"), 0);
+    EXPECT_EQ(sum(validate("UCX_SKIFF_HYBRID_MAX_QPS=0", "-n 2 osu_bibw -i 1 -W 2"), "promotions"),
+              0);
     EXPECT_EQ(sum(validate("", "-n 2 osu_latency -i 2"), "promotions"), 2);
 }

@@ -1,18 +1,27 @@
 /* Active messages. The interface has RC's limits, so over UD a long one goes in parts. */
 #include "ep.h"
 
-/* It also checks the length, so that both engines refuse the same. */
+/* Whether the message may go by UD with no look at its link. */
+static UCS_F_ALWAYS_INLINE bool counts_down_on_ud(skiff_hybrid_ep_t *ep, size_t length)
+{
+    ssize_t left = ep->countdown - (ssize_t)(length / SKIFF_HYBRID_UNIT + 1);
+
+    if (ep->route != SKIFF_HYBRID_BY_UD || left <= 0) {
+        return false;
+    }
+    ep->countdown = (int16_t)left;
+    return true;
+}
+
+/* *rc starts as NULL. It also checks the length, so that both engines refuse the same. */
 static ucs_status_t am_route(skiff_hybrid_ep_t *ep, size_t length, uct_ep_h *rc)
 {
     size_t limit = skiff_hybrid_ep_iface(ep)->attr.cap.am.max_bcopy;
 
-    return length <= limit ? skiff_hybrid_ep_route(ep, length, rc)
-                           : skiff_refuse("an active message's length", length, limit);
-}
-
-static UCS_F_ALWAYS_INLINE bool counts_down_on_ud(skiff_hybrid_ep_t *ep)
-{
-    return ep->route == SKIFF_HYBRID_BY_UD && ep->countdown > 1 && ep->countdown--;
+    if (length > limit) {
+        return skiff_refuse("an active message's length", length, limit);
+    }
+    return counts_down_on_ud(ep, length) ? UCS_OK : skiff_hybrid_ep_route(ep, length, rc);
 }
 
 static UCS_F_NOINLINE ucs_status_t short_routed(uct_ep_h uct_ep, uint8_t id, uint64_t header,
@@ -22,11 +31,8 @@ static UCS_F_NOINLINE ucs_status_t short_routed(uct_ep_h uct_ep, uint8_t id, uin
                              {.buffer = (void *)payload, .length = length, .count = 1}};
     skiff_hybrid_ep_t *ep = skiff_hybrid_ep(uct_ep);
     uct_ep_h rc = NULL;
-    ucs_status_t status = UCS_OK;
+    ucs_status_t status = am_route(ep, sizeof(header) + length, &rc);
 
-    if (length >= SKIFF_HYBRID_UNIT || !counts_down_on_ud(ep)) {
-        status = am_route(ep, sizeof(header) + length, &rc);
-    }
     if (status != UCS_OK) {
         return status;
     }
@@ -37,10 +43,11 @@ static UCS_F_NOINLINE ucs_status_t short_routed(uct_ep_h uct_ep, uint8_t id, uin
 static ucs_status_t am_short(uct_ep_h ep, uint8_t id, uint64_t header, const void *payload,
                              unsigned length)
 {
-    if (skiff_hybrid_ep_is_on_rc(ep)) {
+    if (ucs_likely(skiff_hybrid_ep_is_on_rc(ep))) {
         return uct_ep_am_short(skiff_hybrid_ep(ep)->rc, id, header, payload, length);
     }
-    if (length <= SKIFF_UD_MAX_SHORT - sizeof(header) && counts_down_on_ud(skiff_hybrid_ep(ep))) {
+    if (length <= SKIFF_UD_MAX_SHORT - sizeof(header) &&
+        counts_down_on_ud(skiff_hybrid_ep(ep), 0)) {
         return skiff_ud_ep_am_short(ep, id, header, payload, length);
     }
     return short_routed(ep, id, header, payload, length);
@@ -49,10 +56,8 @@ static ucs_status_t am_short(uct_ep_h ep, uint8_t id, uint64_t header, const voi
 static UCS_F_NOINLINE ucs_status_t iov_routed(skiff_hybrid_ep_t *ep, uint8_t id,
                                               const uct_iov_t *iov, size_t iovcnt)
 {
-    size_t length = skiff_iov_total(iov, iovcnt);
     uct_ep_h rc = NULL;
-    ucs_status_t status =
-        length <= SKIFF_UD_MAX_SHORT && counts_down_on_ud(ep) ? UCS_OK : am_route(ep, length, &rc);
+    ucs_status_t status = am_route(ep, skiff_iov_total(iov, iovcnt), &rc);
 
     if (status != UCS_OK) {
         return status;
@@ -72,7 +77,7 @@ static UCS_F_NOINLINE ssize_t bcopy_routed(skiff_hybrid_ep_t *ep, uint8_t id,
                                            uct_pack_callback_t pack, void *arg, unsigned flags)
 {
     uct_ep_h rc = NULL;
-    ucs_status_t status = counts_down_on_ud(ep) ? UCS_OK : am_route(ep, 0, &rc);
+    ucs_status_t status = am_route(ep, 0, &rc);
 
     if (status != UCS_OK) {
         return status;

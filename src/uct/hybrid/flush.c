@@ -141,6 +141,7 @@ static ucs_status_t ep_check(uct_ep_h ep, unsigned flags, uct_completion_t *comp
         return UCS_ERR_CANCELED;
     }
     skiff_hybrid_ep(ep)->route = SKIFF_HYBRID_LOOK_UP; /* the check may have to wait its turn */
+    skiff_hybrid_hurry(skiff_hybrid_iface(ep->iface));
     return skiff_ud_ep_check(ep, flags, comp);
 }
 

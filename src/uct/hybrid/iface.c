@@ -163,11 +163,13 @@ static void iface_close(uct_iface_h uct_iface)
             counters.promotions, counters.demotions, counters.most_qps, counters.ud_rma);
     }
     iface->closing = true;
+    skiff_hybrid_hurry(iface); /* so that the closing RC engine lends us no turn */
     if (iface->rc_started) {
         uct_iface_close(&iface->rc->super.super.super);
     } else if (iface->rc != NULL) {
         skiff_rc_iface_destroy(iface->rc);
     }
+    iface->rc = NULL;
     skiff_hybrid_links_cleanup(iface);
     skiff_ud_iface_stop(&iface->ud);
     skiff_hybrid_server_cleanup(&iface->server);
@@ -207,7 +209,8 @@ static void iface_init(skiff_hybrid_iface_t *iface, skiff_rc_iface_t *rc,
     iface->rc = rc;
     iface->config = *config;
     iface->first = (skiff_hybrid_engine_t){skiff_ud_iface_progress, self};
-    iface->countdown = iface->reload = 1;
+    skiff_hybrid_hurry(iface);
+    iface->reload = 1; /* it may be armed before its first progress call */
     iface->cap.patience = 1;
     iface->cap.most = rc->config.own_receives != 0 ? ucs_min(config->max_qps, rc->config.max_peers)
                                                    : config->max_qps;

@@ -23,6 +23,7 @@ typedef struct {
 
 typedef struct {
     skiff_ud_iface_t ud;
+    skiff_hybrid_engine_t entry; /* what progress calls: see progress.c */
     skiff_hybrid_engine_t first; /* the last to have had work */
     skiff_hybrid_engine_t second;
     unsigned countdown; /* calls in which the first has work, until progress does all else */
@@ -84,6 +85,9 @@ bool skiff_hybrid_start_rc(skiff_hybrid_iface_t *iface);
 unsigned skiff_hybrid_progress(uct_iface_h iface);
 ucs_status_t skiff_hybrid_event_arm(uct_iface_h iface, unsigned events);
 
+/* The next progress call does all its work, and the interface cannot be armed before that. */
+void skiff_hybrid_hurry(skiff_hybrid_iface_t *iface);
+
 static inline skiff_hybrid_iface_t *skiff_hybrid_iface(uct_iface_h iface)
 {
     return ucs_container_of(skiff_ud_iface(iface), skiff_hybrid_iface_t, ud);
@@ -97,13 +101,6 @@ static inline skiff_hybrid_iface_t *skiff_hybrid_iface_of(skiff_ud_iface_t *ud)
 static inline skiff_hybrid_ep_t *skiff_hybrid_ep(uct_ep_h ep)
 {
     return ucs_container_of(skiff_ud_ep(ep), skiff_hybrid_ep_t, ud);
-}
-
-/* The next progress call does all its work, and the interface cannot be armed before that. */
-static inline void skiff_hybrid_hurry(skiff_hybrid_iface_t *iface)
-{
-    iface->countdown = 1;
-    iface->reload = 0;
 }
 
 #endif

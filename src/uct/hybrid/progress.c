@@ -1,9 +1,31 @@
-/* Progress and sleep, over both engines. */
+/*
+ * Progress and sleep, over both engines. A message from the engine that brought the last one costs
+ * no poll of the other. While that is RC and nothing waits, progress goes straight to that engine,
+ * which lends us the calls in which it finds nothing.
+ */
 #include "ep.h"
 #include "uct/rc/event.h"
-#include "uct/ud/timer.h"
+#include "uct/ud/rx.h"
 
 #define SKIFF_HYBRID_INTERVAL 128 /* calls for which one busy engine may keep the other waiting */
+
+static unsigned progress_first(uct_iface_h uct_iface);
+static unsigned progress_lent(skiff_rc_iface_t *rc, unsigned count);
+
+static void enter_through_hybrid(skiff_hybrid_iface_t *iface)
+{
+    iface->entry = (skiff_hybrid_engine_t){progress_first, &iface->ud.super.super.super};
+    if (iface->rc != NULL) {
+        iface->rc->lend_turn = NULL;
+    }
+}
+
+void skiff_hybrid_hurry(skiff_hybrid_iface_t *iface)
+{
+    enter_through_hybrid(iface);
+    iface->countdown = 1;
+    iface->reload = 0;
+}
 
 static unsigned poll_second(skiff_hybrid_iface_t *iface, unsigned count)
 {
@@ -36,16 +58,31 @@ static UCS_F_NOINLINE unsigned progress_all(skiff_hybrid_iface_t *iface, unsigne
         iface->countdown = 1;
     }
     iface->reload = iface->reload != 0 ? iface->countdown : 0;
+    if (iface->reload == SKIFF_HYBRID_INTERVAL && ucs_list_is_empty(&iface->active) &&
+        iface->first.progress != skiff_ud_iface_progress) {
+        iface->entry = iface->first;
+        iface->rc->lend_turn = progress_lent;
+    }
     return count;
 }
 
-/* A message from the engine that brought the last one costs no poll of the other. */
-unsigned skiff_hybrid_progress(uct_iface_h uct_iface)
+static unsigned progress_lent(skiff_rc_iface_t *rc, unsigned count)
+{
+    enter_through_hybrid(rc->owner);
+    return progress_all(rc->owner, count);
+}
+
+static unsigned progress_first(uct_iface_h uct_iface)
 {
     skiff_hybrid_iface_t *iface = skiff_hybrid_iface(uct_iface);
     unsigned count = iface->first.progress(iface->first.iface);
 
     return count != 0 && --iface->countdown != 0 ? count : progress_all(iface, count);
+}
+
+unsigned skiff_hybrid_progress(uct_iface_h iface)
+{
+    return skiff_hybrid_iface(iface)->entry.progress(skiff_hybrid_iface(iface)->entry.iface);
 }
 
 /* Such a request waits for something other than us, so no event would say when to retry it. */

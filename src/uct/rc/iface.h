@@ -123,6 +123,9 @@ struct skiff_rc_iface {
     /* Set if it works for the hybrid, which then starts every connection at both ends. */
     void (*peer_enters)(skiff_rc_conn_t *conn);
     void *owner;
+
+    /* If it is set, progress ends in this when it has found nothing, and now and then when busy. */
+    unsigned (*lend_turn)(skiff_rc_iface_t *iface, unsigned count);
 };
 
 extern uct_tl_t skiff_rc_tl;

@@ -339,6 +339,8 @@ unsigned skiff_rc_rx_poll_cq(skiff_rc_iface_t *iface, unsigned count)
     }
     if (ucs_unlikely(--iface->timers.countdown == 0)) {
         run_timers(iface);
+    } else if (count != 0) {
+        return count;
     }
-    return count;
+    return iface->lend_turn != NULL ? iface->lend_turn(iface, count) : count;
 }

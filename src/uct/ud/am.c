@@ -151,10 +151,27 @@ ucs_status_t skiff_ud_ep_am_short_iov(uct_ep_h uct_ep, uint8_t id, const uct_iov
     return am_finish(iface, ep->peer, packet, id, length);
 }
 
+/* Copies the next bytes of a list of buffers. *taken is how many of the first have been. */
+static void iov_take(char *to, size_t size, const uct_iov_t **iov, size_t *taken)
+{
+    while (size != 0) {
+        size_t left = skiff_iov_length(*iov) - *taken;
+        size_t length = ucs_min(left, size);
+
+        if (length != 0) {
+            to = mempcpy(to, UCS_PTR_BYTE_OFFSET((*iov)->buffer, *taken), length);
+        }
+        size -= length;
+        *taken = length == left ? 0 : *taken + length;
+        *iov += length == left;
+    }
+}
+
 static ucs_status_t am_send_parts(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer, uint8_t id,
-                                  const char *data, size_t length)
+                                  const uct_iov_t *iov, size_t length)
 {
     size_t room = skiff_ud_payload_to(iface, &peer->route->address) - sizeof(skiff_ud_part_t);
+    size_t taken = 0;
 
     for (size_t offset = 0; offset < length && !iface->broken; offset += room) {
         skiff_ud_packet_t *packet = skiff_send_pool_get(&iface->tx.buffers);
@@ -162,7 +179,7 @@ static ucs_status_t am_send_parts(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer
         size_t size = ucs_min(room, length - offset);
 
         *part = (skiff_ud_part_t){offset, length};
-        memcpy(part + 1, data + offset, size);
+        iov_take((char *)(part + 1), size, &iov, &taken);
         am_number(iface, peer, packet, SKIFF_UD_PART | id, sizeof(*part) + size);
         if (skiff_ud_tx_has_slot(iface)) { /* or else it is found to be lost, and resent */
             am_post(iface, peer, packet);
@@ -224,7 +241,8 @@ static UCS_F_NOINLINE ssize_t am_bcopy_narrow(skiff_ud_iface_t *iface, skiff_ud_
         return length;
     }
     if ((size_t)length > skiff_ud_payload_to(iface, &ep->peer->route->address)) {
-        status = am_send_parts(iface, ep->peer, id, data, length);
+        status = am_send_parts(iface, ep->peer, id,
+                               &(uct_iov_t){.buffer = data, .length = length, .count = 1}, length);
         return status == UCS_OK ? length : status;
     }
     packet = skiff_send_pool_get(&iface->tx.buffers);
@@ -276,13 +294,11 @@ ucs_status_t skiff_ud_ep_am_gather(skiff_ud_ep_t *ep, uint8_t id, const uct_iov_
         skiff_iov_copy(am_payload(packet), iov, iovcnt);
         return am_finish(iface, ep->peer, packet, id, length);
     }
-    status = skiff_ud_ep_readiness(ep, false);
-    if (status != UCS_OK) {
+    if (!skiff_ud_tx_has_room_for_parts(iface, ep->peer)) {
         skiff_ud_unlock(iface);
-        return status;
+        return UCS_ERR_NO_RESOURCE;
     }
-    skiff_iov_copy(iface->stage, iov, iovcnt);
-    return am_send_parts(iface, ep->peer, id, iface->stage, length);
+    return am_send_parts(iface, ep->peer, id, iov, length);
 }
 
 ssize_t skiff_ud_ep_pack(skiff_ud_ep_t *ep, uct_pack_callback_t pack, void *buffer, void *arg)

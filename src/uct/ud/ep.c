@@ -140,15 +140,6 @@ int skiff_ud_ep_is_connected(uct_ep_h ep, const skiff_ucx_peer_params_t *params)
     return connected;
 }
 
-/* All parts of a message go at once, even beyond the window, but not beyond what the peer keeps. */
-static bool peer_has_room_for_parts(const skiff_ud_iface_t *iface, const skiff_ud_peer_t *peer)
-{
-    unsigned parts = skiff_ud_max_parts(iface, &peer->route->address);
-
-    return iface->tx.buffers.available >= parts &&
-           peer->window.in_flight + parts <= SKIFF_UD_MAX_WINDOW;
-}
-
 ucs_status_t skiff_ud_ep_readiness(skiff_ud_ep_t *ep, bool behind_pending)
 {
     skiff_ud_iface_t *iface = skiff_ud_iface(ep->super.iface);
@@ -162,7 +153,8 @@ ucs_status_t skiff_ud_ep_readiness(skiff_ud_ep_t *ep, bool behind_pending)
     if (ep->status != UCS_OK) {
         return ep->status;
     }
-    return skiff_ud_tx_can_send(iface, ep->peer) && peer_has_room_for_parts(iface, ep->peer) &&
+    return skiff_ud_tx_can_send(iface, ep->peer) &&
+                   skiff_ud_tx_has_room_for_parts(iface, ep->peer) &&
                    !(behind_pending && skiff_ud_ep_is_blocked(ep))
                ? UCS_OK
                : UCS_ERR_NO_RESOURCE;

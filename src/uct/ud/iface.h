@@ -74,6 +74,7 @@ struct skiff_ud_iface {
     skiff_ud_ep_t *dead;                     /* reported or cancelled */
     ucs_list_link_t waiting;                 /* the backlogs of endpoints; the owner's */
     khash_t(skiff_ud_assemblies) assemblies; /* by sender; the owner's */
+    struct skiff_ud_assembly *kept_assembly; /* one more, outside that table */
     skiff_udqp_t udqp;
     skiff_ud_config_t config; /* but for what UCX parses: that points into freed memory */
 };

@@ -59,6 +59,16 @@ static inline bool skiff_ud_tx_can_send(const skiff_ud_iface_t *iface, const ski
             (iface->tx.buffers.available != 0 && peer->window.in_flight == 0));
 }
 
+/* All parts of a message go at once, even beyond the window, but not beyond what the peer keeps. */
+static inline bool skiff_ud_tx_has_room_for_parts(const skiff_ud_iface_t *iface,
+                                                  const skiff_ud_peer_t *peer)
+{
+    unsigned parts = skiff_ud_max_parts(iface, &peer->route->address);
+
+    return iface->tx.buffers.available >= parts &&
+           peer->window.in_flight + parts <= SKIFF_UD_MAX_WINDOW;
+}
+
 static inline void skiff_ud_tx_prepare(skiff_ud_iface_t *iface, const skiff_ud_peer_t *peer,
                                        const void *data, unsigned length)
 {
