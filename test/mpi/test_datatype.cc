@@ -79,6 +79,23 @@ TEST_F(Datatype, TheMarkersOfOneMemberBoundAWholeStructureInSkiff)
     release(members[0]);
 }
 
+TEST_F(Datatype, OnlyAStructIsPaddedToItsAlignment)
+{
+    const int lengths[] = {1, 1};
+    const MPI_Aint places[] = {0, 9};
+    const MPI_Datatype members[] = {MPI_INT, MPI_INT};
+    MPI_Datatype padded = ASK(MPI_Type_create_struct, 2, lengths, places, members);
+    MPI_Datatype odd = ASK(MPI_Type_create_hvector, 2, 1, 9, MPI_INT);
+    MPI_Datatype nested = ASK(MPI_Type_create_hvector, 2, 1, 17, padded);
+
+    for (auto [type, extent] : {std::pair(padded, 16), {odd, 13}, {nested, 33}}) {
+        MPI_Aint lower;
+
+        EXPECT_EQ(ASK(MPI_Type_get_extent, type, &lower), extent);
+        EXPECT_OK(MPI_Type_free(&type));
+    }
+}
+
 TEST_F(Datatype, AnEmptyOneHasNoExtentAndCountsZeroItems)
 {
     MPI_Datatype type = ASK(MPI_Type_contiguous, 0, MPI_INT);

@@ -91,7 +91,7 @@ protected:
         }
         shape.type.blocks = shape.blocks.data();
         shape.type.block_count = MPI_Count(shape.blocks.size());
-        EXPECT_EQ(skiff_type_measure(&shape.type), MPI_SUCCESS);
+        EXPECT_EQ(skiff_type_measure(&shape.type, false), MPI_SUCCESS);
         if (random.percent(30)) {
             EXPECT_EQ(skiff_type_resize(&shape.type, pick(-9, 9), pick(-200, 2000)), MPI_SUCCESS);
         }

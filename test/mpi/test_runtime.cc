@@ -346,3 +346,12 @@ TEST_F(Closure, AnErrorHandlersStateIsDestroyedWithItsLastUser)
     EXPECT_OK(MPI_Comm_free(&comm));
     EXPECT_EQ(trace, "td");
 }
+
+TEST(Hardware, HasNoResourceToNameInSkiff)
+{
+    MPI_Info info;
+
+    ASSERT_EQ(MPI_Get_hw_resource_info(&info), MPI_SUCCESS);
+    EXPECT_EQ(ASK(MPI_Info_get_nkeys, info), 0);
+    EXPECT_OK(MPI_Info_free(&info));
+}

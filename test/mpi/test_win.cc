@@ -233,6 +233,19 @@ TEST_F(Windows, ThatAreSharedAreContiguousAndCanBeLoadedFrom)
 }
 
 // The same address comes back with another key, and the directory outgrows its first size.
+TEST_F(Windows, AnswerAQueryOfNoRankForTheFirstThatHasMemory)
+{
+    std::vector<char> own(10 + rank);
+    MPI_Win win = ASK(MPI_Win_create, own.data(), own.size(), 1, MPI_INFO_NULL, MPI_COMM_WORLD);
+    MPI_Aint bytes = -1;
+    void *base = nullptr;
+    int unit = 0;
+
+    EXPECT_OK(MPI_Win_shared_query(win, MPI_PROC_NULL, &bytes, &unit, &base));
+    EXPECT_TRUE(bytes == 0 || bytes == 10) << bytes; // 0 if it cannot be loaded from
+    EXPECT_OK(MPI_Win_free(&win));
+}
+
 TEST_F(Windows, ThatAreDynamicFollowWhatIsAttachedAndDetached)
 {
     const int regions = 120;

@@ -9,7 +9,7 @@
 #include <stdio.h>
 
 #define SKIFF_ABSENT_TEXT                                                                          \
-    "Skiff does not have this function: its docs/mpi.md lists those that it has"
+    "Skiff does not have this function: its docs/mpi-functions.md lists those that it has"
 
 /* An error that belongs to no communicator goes to MPI_COMM_SELF; before MPI 4, to the world. */
 static const skiff_comm_t *error_owner(MPI_Comm handle)

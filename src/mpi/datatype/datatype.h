@@ -171,7 +171,7 @@ void skiff_types_finalize(void);
 int skiff_type_flatten(skiff_type_t *type);
 
 /* Works out its size, bounds and elements from its blocks. */
-int skiff_type_measure(skiff_type_t *type);
+int skiff_type_measure(skiff_type_t *type, bool is_struct);
 int skiff_type_resize(skiff_type_t *type, MPI_Aint lower_bound, MPI_Aint extent);
 
 /* Between packed bytes and basic elements. MPI_UNDEFINED if the bytes end within an element. */

@@ -60,7 +60,7 @@ static int selected_init(selected_t *selected, int combiner, MPI_Datatype named)
     selected->block = (skiff_block_t){skiff_type_find(named), 0, 0, 1, 1};
     *type = (skiff_type_t){.name = "", .blocks = &selected->block, .block_count = 1};
     if ((error = skiff_recipe_create(&args, &type->recipe)) != MPI_SUCCESS ||
-        (error = skiff_type_measure(type)) != MPI_SUCCESS ||
+        (error = skiff_type_measure(type, false)) != MPI_SUCCESS ||
         (error = skiff_type_commit(type)) != MPI_SUCCESS) {
         return error;
     }

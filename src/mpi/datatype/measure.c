@@ -72,12 +72,13 @@ static bool data_add(skiff_type_t *type, const skiff_block_t *block, range_t *ra
 }
 
 /*
- * Bounds that were set in any older type are the only ones that count. Without such, the extent is
- * rounded up as a C struct's is.
+ * Bounds that were set in any older type are the only ones that count. Without such, a struct's
+ * extent is rounded up as in C. As in MPICH, that of no other type is.
  */
-int skiff_type_measure(skiff_type_t *type)
+int skiff_type_measure(skiff_type_t *type, bool is_struct)
 {
     range_t data = {0};
+    range_t items = {0};
     range_t marks = {0};
 
     type->solid = true;
@@ -90,7 +91,7 @@ int skiff_type_measure(skiff_type_t *type)
         }
         type->depth = ucs_max(type->depth, block->type->depth + 1);
         if (block->length != 0 && block->repeats != 0 &&
-            ((block->type->size != 0 && !data_add(type, block, &data)) ||
+            ((block->type->size != 0 && (!data_add(type, block, &data) || !range_extend(&items, block, block->type->bounds))) ||
              (block->type->resized && !range_extend(&marks, block, block->type->bounds)))) {
             return too_large();
         }
@@ -99,11 +100,13 @@ int skiff_type_measure(skiff_type_t *type)
         return skiff_error(MPI_ERR_TYPE, "datatypes can be nested %d deep", SKIFF_MAX_DEPTH);
     }
     type->true_bounds = bounds_of(&data);
-    data.high += (type->alignment - type->true_bounds.extent % type->alignment) % type->alignment;
+    if (is_struct) {
+        items.high += (type->alignment - bounds_of(&items).extent % type->alignment) % type->alignment;
+    }
     type->resized = marks.any;
-    type->bounds = bounds_of(marks.any ? &marks : &data);
+    type->bounds = bounds_of(marks.any ? &marks : &items);
     type->dense = type->solid && type->bounds.extent == type->size;
-    return fits(data.high - data.low) ? MPI_SUCCESS : too_large();
+    return fits(items.high - items.low) ? MPI_SUCCESS : too_large();
 }
 
 int skiff_type_resize(skiff_type_t *type, MPI_Aint lower_bound, MPI_Aint extent)

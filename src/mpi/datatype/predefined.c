@@ -143,10 +143,10 @@ __attribute__((constructor)) static void predefined_init(void)
 int skiff_type_match_size(int typeclass, int size, MPI_Datatype *handle)
 {
     static const MPI_Datatype sized[][6] = {
-        [MPI_TYPECLASS_REAL] = {MPI_REAL4, MPI_REAL8, MPI_REAL16},
+        [MPI_TYPECLASS_REAL] = {MPI_REAL2, MPI_REAL4, MPI_REAL8, MPI_REAL16},
         [MPI_TYPECLASS_INTEGER] = {MPI_INTEGER1, MPI_INTEGER2, MPI_INTEGER4, MPI_INTEGER8,
                                    MPI_INTEGER16},
-        [MPI_TYPECLASS_COMPLEX] = {MPI_COMPLEX8, MPI_COMPLEX16, MPI_COMPLEX32}};
+        [MPI_TYPECLASS_COMPLEX] = {MPI_COMPLEX4, MPI_COMPLEX8, MPI_COMPLEX16, MPI_COMPLEX32}};
 
     for (int i = 0; (unsigned)typeclass < ucs_static_array_size(sized) && sized[typeclass][i] != 0;
          i++) {

@@ -277,7 +277,7 @@ int skiff_win_create(skiff_comm_t *parent, const skiff_win_args_t *args, MPI_Win
     }
     *win = (skiff_win_t){.ranks = parent->size,
                          .errhandler = MPI_ERRORS_ARE_FATAL,
-                         .comm = skiff_comm_find(comm),
+                         .comm = skiff_comm_find_any(comm),
                          .base = args->flavor == MPI_WIN_FLAVOR_CREATE ? args->base : NULL,
                          .size = args->size,
                          .disp_unit =

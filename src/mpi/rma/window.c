@@ -14,10 +14,7 @@ int skiff_win_query(const skiff_win_t *win, int rank, MPI_Aint *size, MPI_Aint *
         return skiff_null_argument("baseptr");
     }
     if (rank == MPI_PROC_NULL) { /* the first that has memory */
-        for (rank = 0; rank < win->ranks - 1; rank++) {
-            if (win->targets[rank].size != 0 && win->targets[rank].mapped != NULL) {
-                break;
-            }
+        for (rank = 0; rank < win->ranks - 1 && win->targets[rank].size == 0; rank++) {
         }
     }
     if (!skiff_win_has_rank(win, rank)) {

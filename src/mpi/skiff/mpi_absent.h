@@ -172,7 +172,6 @@ SKIFF_MPI_ABSENT(File_write_shared, (MPI_File fh, const void *buf, int count, MP
                                      MPI_Status *status));
 SKIFF_MPI_ABSENT(File_write_shared_c, (MPI_File fh, const void *buf, MPI_Count count,
                                        MPI_Datatype datatype, MPI_Status *status));
-SKIFF_MPI_ABSENT(Get_hw_resource_info, (MPI_Info * hw_info));
 SKIFF_MPI_ABSENT(Group_from_session_pset,
                  (MPI_Session session, const char *pset_name, MPI_Group *newgroup));
 SKIFF_MPI_ABSENT(Intercomm_create_from_groups,

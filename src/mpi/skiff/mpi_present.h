@@ -38,6 +38,7 @@ SKIFF_MPI_DECLARE(int, Errhandler_free, (MPI_Errhandler * errhandler));
 
 /* Info objects */
 SKIFF_MPI_DECLARE(int, Info_create, (MPI_Info * info));
+SKIFF_MPI_DECLARE(int, Get_hw_resource_info, (MPI_Info * hw_info));
 SKIFF_MPI_DECLARE(int, Info_create_env, (int argc, char *argv[], MPI_Info *info));
 SKIFF_MPI_DECLARE(int, Info_dup, (MPI_Info info, MPI_Info *newinfo));
 SKIFF_MPI_DECLARE(int, Info_free, (MPI_Info * info));

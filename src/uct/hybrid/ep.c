@@ -67,7 +67,6 @@ static ucs_status_t ep_check(skiff_hybrid_ep_t *ep, uint64_t *id, skiff_hybrid_l
         return status;
     }
     if (is_on_rc(link) && skiff_hybrid_link_conn(link, ep->path)->state == SKIFF_RC_CONN_FAILED) {
-        skiff_hybrid_link_wake(link);
         return UCS_ERR_NO_RESOURCE;
     }
     return skiff_switch_holds_sends(&link->sw) || link->fenced ? UCS_ERR_NO_RESOURCE : UCS_OK;

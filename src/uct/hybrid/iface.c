@@ -70,15 +70,25 @@ static void rc_peer_enters(skiff_rc_conn_t *conn)
     }
 }
 
-/* The link reports the failure, once the connection's operations have ended. */
+/* The next send must not find it: if nothing is lost, the peer only goes back to UD. */
+static void rc_conn_fails(skiff_rc_conn_t *conn)
+{
+    skiff_hybrid_iface_t *iface = conn->iface->owner;
+    skiff_hybrid_link_t *link =
+        iface->closing ? NULL : skiff_hybrid_link_find(iface, conn->ud_peer);
+
+    if (link != NULL) {
+        skiff_hybrid_link_divert(link);
+        skiff_hybrid_link_wake(link);
+    }
+}
+
+/* The link reports a loss, once the connection's operations have ended. */
 static ucs_status_t rc_ep_failed(void *arg, uct_ep_h ep, ucs_status_t status)
 {
-    skiff_hybrid_iface_t *iface = skiff_rc_iface(ep->iface)->owner;
-
     (void)arg;
+    (void)ep;
     (void)status;
-    iface->has_failures = true;
-    skiff_hybrid_hurry(iface);
     return UCS_OK;
 }
 
@@ -223,6 +233,7 @@ static void iface_init(skiff_hybrid_iface_t *iface, skiff_rc_iface_t *rc,
 
     rc->super.handlers = iface->ud.super.handlers;
     rc->peer_enters = rc_peer_enters;
+    rc->conn_fails = rc_conn_fails;
     rc->owner = iface;
     uct_iface_query(&rc->super.super.super, &iface->attr);
     iface->attr.latency.m = 0;

@@ -33,7 +33,8 @@ typedef struct {
     bool rc_started;      /* that takes until the first promotion */
     bool closing;
     bool has_warned;
-    atomic_bool has_failures; /* of a peer or a connection, since the links were last looked at */
+    bool catching_up;         /* all delivery by UD waits for messages by RC */
+    atomic_bool has_failures; /* of a peer, since the links were last looked at */
     unsigned fences;          /* it wraps */
 
     khash_t(skiff_hybrid_links) by_id;

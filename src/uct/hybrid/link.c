@@ -171,6 +171,7 @@ void skiff_hybrid_links_progress(skiff_hybrid_iface_t *iface)
     ucs_list_splice_tail(&round, &iface->active);
     ucs_list_head_init(&iface->active);
     while (!ucs_list_is_empty(&round)) {
+        // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot see that extracting moves the head
         link = ucs_list_extract_head(&round, skiff_hybrid_link_t, among_active);
         ucs_list_head_init(&link->among_active);
         link_check_peer(link);

@@ -25,7 +25,8 @@ struct skiff_hybrid_link {
     skiff_rc_ep_t *eps[SKIFF_MAX_PATHS]; /* they keep the connections, and flush them */
     skiff_hybrid_notice_t offer;         /* the peer's */
     const skiff_hybrid_notice_t *left;   /* the same, while it is being taken */
-    skiff_deadline_t catch_up;           /* for the messages that it counts */
+    unsigned lacking;                    /* of the messages that it counts */
+    skiff_deadline_t catch_up;           /* for the next of those */
     uint32_t last_by_ud;                 /* the sequence number that UD has to pass first */
     bool entered;
 

@@ -164,7 +164,12 @@ static ucs_status_t transfer_step(skiff_deferred_t *deferred)
     if (transfer->fences != skiff_hybrid_iface(deferred->ep->iface)->fences) {
         uct_ep_fence(deferred->ep, 0);
     }
-    return UCS_OK;
+
+    /* As on RC, a put completes when the peer has it: UCP may then say so on another port. */
+    return transfer->get || deferred->comp == NULL
+               ? UCS_OK
+               : skiff_deferred_started(
+                     deferred, skiff_ud_ep_await_acks(skiff_ud_ep(deferred->ep), deferred->comp));
 }
 
 ucs_status_t skiff_hybrid_transfer(skiff_hybrid_ep_t *ep, bool get, const uct_iov_t *iov,

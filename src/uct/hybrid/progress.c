@@ -39,10 +39,26 @@ static unsigned poll_second(skiff_hybrid_iface_t *iface, unsigned count)
     return count + more;
 }
 
+/* A progress call takes one record from a ring, and UD would have to wait for as many calls. */
+static unsigned drain_rc(skiff_hybrid_iface_t *iface)
+{
+    size_t most = iface->rc->config.ring_size / SKIFF_RING_UNIT + SKIFF_RC_MAX_WINDOW;
+    unsigned count = 0;
+
+    iface->catching_up = false;
+    while (count < most && uct_iface_progress(&iface->rc->super.super.super) != 0) {
+        count++;
+    }
+    return count;
+}
+
 static UCS_F_NOINLINE unsigned progress_all(skiff_hybrid_iface_t *iface, unsigned count)
 {
     iface->countdown = iface->reload = SKIFF_HYBRID_INTERVAL;
     count = poll_second(iface, count);
+    if (ucs_unlikely(iface->catching_up)) {
+        count += drain_rc(iface);
+    }
     if (ucs_unlikely(atomic_load_explicit(&iface->server.has_replies, memory_order_relaxed))) {
         skiff_ud_lock(&iface->ud);
         skiff_hybrid_server_reply(&iface->server, &iface->ud);

@@ -17,6 +17,7 @@ static bool term_is_idle(skiff_switch_t *sw)
     return skiff_hybrid_link_is_idle(link_of(sw));
 }
 
+/* It goes even if the window is full, which a stream would keep it for ever. */
 static bool term_send(skiff_switch_t *sw, enum skiff_switch_message message)
 {
     skiff_hybrid_link_t *link = link_of(sw);
@@ -35,7 +36,7 @@ static bool term_send(skiff_switch_t *sw, enum skiff_switch_message message)
     }
     skiff_ud_lock(ud);
     peer = skiff_ud_peer_find(&ud->peers, link->id);
-    has_room = peer != NULL && skiff_ud_service_has_room(ud, peer);
+    has_room = peer != NULL && skiff_ud_service_has_buffer(ud, peer);
     if (has_room) {
         skiff_ud_service_send(ud, peer, 0, (struct iovec){&notice, sizeof(notice)},
                               (struct iovec){0});
@@ -73,7 +74,9 @@ static void term_connect(skiff_switch_t *sw)
         if (ep == NULL) {
             return;
         }
-        if (skiff_rc_ep_attach(ep) != UCS_OK) {
+
+        /* An offer that names the engine of another peer must not get that peer's connection. */
+        if (skiff_rc_ep_attach(ep) != UCS_OK || ep->conn->ud_peer != 0) {
             skiff_rc_ep_destroy(&ep->super);
             return;
         }
@@ -201,21 +204,22 @@ static bool term_has_caught_up(skiff_switch_t *sw)
 {
     skiff_hybrid_link_t *link = link_of(sw);
     skiff_ud_iface_t *ud = &link->iface->ud;
-    bool lacking = false;
+    unsigned lacking = 0;
     bool hopeless = false;
 
     for (unsigned path = 0; path < link->paths; path++) {
         const skiff_rc_conn_t *conn = skiff_hybrid_link_conn(link, path);
+        uint16_t count = link->left->sent[path] - skiff_rc_conn_delivered(conn);
 
-        if (skiff_rc_conn_delivered(conn) != link->left->sent[path]) {
-            lacking = true;
-            hopeless |= conn->state == SKIFF_RC_CONN_FAILED && conn->qp == NULL;
-        }
+        lacking += count;
+        hopeless |= count != 0 && conn->state == SKIFF_RC_CONN_FAILED && conn->qp == NULL;
     }
-    if (!lacking) {
+    if (lacking == 0) {
         return true;
     }
-    if (link->catch_up.timeout == 0) {
+    link->iface->catching_up = true;
+    if (lacking != link->lacking) {
+        link->lacking = lacking;
         link->catch_up = skiff_deadline(skiff_now(), skiff_nanoseconds(ud->config.timeout));
     }
     if (!hopeless && !skiff_deadline_has_passed(&link->catch_up, skiff_now())) {
@@ -262,12 +266,11 @@ static void term_close(skiff_switch_t *sw)
         link->iface->counters.demotions += link->entered;
     }
     skiff_hybrid_cap_release(link);
-    for (unsigned path = 0; path < link->paths; path++) {
-        conn_drop(skiff_hybrid_link_conn(link, path));
+    while (link->paths != 0) {
+        conn_drop(link->eps[--link->paths]->conn);
     }
-    link->paths = 0;
     link->entered = false;
-    link->catch_up.timeout = 0;
+    link->lacking = 0;
 }
 
 const skiff_switch_ops_t skiff_hybrid_switch_ops = {.reserve = term_reserve,

@@ -132,6 +132,22 @@ void skiff_rc_conn_fail(skiff_rc_conn_t *conn, ucs_status_t status, const char *
     ucs_list_add_tail(&conn->iface->failed, &conn->iface_link);
     skiff_rc_conn_schedule(conn);
     conn->iface->retry_due = true;
+    if (conn->iface->conn_fails != NULL) {
+        conn->iface->conn_fails(conn);
+    }
+}
+
+/* The hybrid has an endpoint of its own on each connection. */
+static bool conn_has_users(const skiff_rc_conn_t *conn)
+{
+    const skiff_rc_ep_t *ep;
+
+    ucs_list_for_each (ep, &conn->eps, conn_link) {
+        if (conn->iface->owner == NULL || ep->owner != NULL) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static void conn_log_loss(skiff_rc_conn_t *conn)
@@ -139,7 +155,7 @@ static void conn_log_loss(skiff_rc_conn_t *conn)
     const skiff_port_t *port = &conn->iface->super.port;
 
     /* If the peer has closed and so have our endpoints, nobody has waited for what was sent. */
-    bool awaited = !conn->peer_closed || !ucs_list_is_empty(&conn->eps);
+    bool awaited = !conn->peer_closed || conn_has_users(conn);
 
     if (conn->lost && !conn->logged) {
         conn->logged = true;

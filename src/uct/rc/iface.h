@@ -122,6 +122,7 @@ struct skiff_rc_iface {
 
     /* Set if it works for the hybrid, which then starts every connection at both ends. */
     void (*peer_enters)(skiff_rc_conn_t *conn);
+    void (*conn_fails)(skiff_rc_conn_t *conn); /* whether or not anything is lost */
     void *owner;
 
     /* If it is set, progress ends in this when it has found nothing, and now and then when busy. */

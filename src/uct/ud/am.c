@@ -306,7 +306,7 @@ ssize_t skiff_ud_ep_pack(skiff_ud_ep_t *ep, uct_pack_callback_t pack, void *buff
     return am_pack(skiff_ud_iface(ep->super.iface), ep, pack, buffer, arg);
 }
 
-bool skiff_ud_service_has_room(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer)
+bool skiff_ud_service_has_buffer(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer)
 {
     if (iface->tx.packing) {
         return false;
@@ -314,7 +314,13 @@ bool skiff_ud_service_has_room(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer)
     if (!peer->open) {
         skiff_ud_tx_open(iface, peer);
     }
-    return skiff_ud_tx_can_send(iface, peer);
+    return peer->open && iface->tx.buffers.available != 0 &&
+           peer->window.in_flight < SKIFF_UD_MAX_WINDOW;
+}
+
+bool skiff_ud_service_has_room(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer)
+{
+    return skiff_ud_service_has_buffer(iface, peer) && skiff_ud_tx_can_send(iface, peer);
 }
 
 ucs_status_t skiff_ud_service_send(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer, uint8_t id,

@@ -64,9 +64,12 @@ ucs_status_t skiff_ud_ep_check(uct_ep_h ep, unsigned flags, uct_completion_t *co
 ucs_status_t skiff_ud_ep_am_gather(skiff_ud_ep_t *ep, uint8_t id, const uct_iov_t *iov,
                                    size_t iovcnt);
 
-/* The caller of these three holds the lock. The first lets go of it during the callback. */
+/* The caller of these four holds the lock. The first lets go of it during the callback. */
 ssize_t skiff_ud_ep_pack(skiff_ud_ep_t *ep, uct_pack_callback_t pack, void *buffer, void *arg);
 bool skiff_ud_service_has_room(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer);
+
+/* Whether a packet can go even so, beyond the window. */
+bool skiff_ud_service_has_buffer(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer);
 
 /* The payload is head and then data. The caller has seen that there is room. */
 ucs_status_t skiff_ud_service_send(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer, uint8_t id,

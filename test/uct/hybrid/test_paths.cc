@@ -221,3 +221,61 @@ TEST_F(Hybrid, RefusesAPeerOfOneEngineWithTheRemedy)
     EXPECT_THROW(a.connect(b), UctError);
     EXPECT_TRUE(contains(logged(), "UCX_SKIFF_RC_CONNECT=rdmacm everywhere"));
 }
+
+TEST_F(Hybrid, APeerThatLeavesRcIsNotFailedByAReceiverThatIsSlowToReadItsRing)
+{
+    Node &hub = add({{"MAX_QPS", "1"}, {"UD_TIMEOUT", "1s"}, {"IDLE", "1ms"}});
+    Node &first = add({{"THRESH", "10000"}});
+    Node &second = add();
+    uct_ep_h ep = first.connect(hub);
+    uct_ep_h other = hub.connect(second);
+
+    promote(hub.connect(first), hub, first);
+    wait_until([&] { return pass(ep, hub), first.counters().ring_sent > 2; });
+
+    size_t count = flood(ep, 16);
+    while (hub.received.size() < count) {
+        for (int i = 0; i < 200; i++) {
+            try_short(other, Bytes(8));
+        }
+        happens_within(50ms, [&] { return first.progress(), second.progress(), false; });
+        hub.progress();
+    }
+    expect_numbered(hub, count, 16);
+    pass(ep, hub);
+}
+
+TEST_F(Hybrid, OnSimAConnectionThatFailsWithNothingLostOnlyDemotesItsPeer)
+{
+    const Settings impatient = {{"RC_TIMEOUT", "10ms"}, {"RC_RING_IDLE", "100ms"}};
+    Node &a = add(impatient);
+    Node &b = add(impatient);
+    uct_ep_h there = a.connect(b);
+    uct_ep_h back = b.connect(a);
+
+    promote(there, a, b);
+    pass(back, a);
+    wait_until([&] { return pass(there, b), a.counters().ring_sent > 2; });
+    ASSERT_EQ(flush(there), UCS_OK);
+    ASSERT_EQ(flush(back), UCS_OK);
+    set_link(false); // while b asks for its ring
+    happens_within(1s, [&] { return progress(), false; });
+    set_link(true);
+    progress_until([&] { return a.counters().demotions + b.counters().demotions == 2; });
+    pass(there, b);
+    pass(back, a);
+}
+
+TEST_F(Hybrid, AMessageThatAClosingPeerMissesIsNoErrorOnceItsEndpointHasGone)
+{
+    Node &a = add();
+    Node &b = add();
+    uct_ep_h ep = a.connect(b);
+
+    promote(ep, a, b);
+    remove(b);
+    try_short(ep, Bytes(8));
+    a.disconnect(ep);
+    happens_within(50ms, [&] { return progress(), false; });
+    EXPECT_EQ(logged(), "");
+}

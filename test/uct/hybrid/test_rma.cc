@@ -1,7 +1,7 @@
 // Puts, gets and atomics to peers on UD, and across changes of path.
 #include "fixture.h"
 
-#include <cstring>
+#include <algorithm>
 
 namespace
 {
@@ -168,6 +168,21 @@ TEST_F(HybridRma, LargeTransfersGetTheirPeerPromotedAndGoOnByRc)
         ASSERT_TRUE(local.contents(0, length) == pattern(length, round));
     }
     EXPECT_GT(a->counters().ud_rma, 0U);
+}
+
+TEST_F(HybridRma, AStreamOfPutsThatKeepsItsWindowFullIsPromotedToo)
+{
+    std::deque<Completion> puts;
+
+    open({{"UD_WINDOW", "4"}});
+    progress_until([&] {
+        ucs_status_t status = transfer(false, 8000, &puts.emplace_back());
+
+        puts.back().count = status == UCS_INPROGRESS;
+        return a->counters().puts != 0;
+    });
+    ASSERT_EQ(flush(ep), UCS_OK);
+    EXPECT_TRUE(std::all_of(puts.begin(), puts.end(), [](auto &put) { return put.done(); }));
 }
 
 TEST_F(HybridRma, ABadKeyFailsBothEndsWithItsCauseAndWritesNothing)
