@@ -82,8 +82,8 @@ TEST_F(Datatype, TheMarkersOfOneMemberBoundAWholeStructureInSkiff)
 TEST_F(Datatype, OnlyAStructIsPaddedToItsAlignment)
 {
     const int lengths[] = {1, 1};
-    const MPI_Aint places[] = {0, 9};
-    const MPI_Datatype members[] = {MPI_INT, MPI_INT};
+    const MPI_Aint places[] = {0, 12};
+    const MPI_Datatype members[] = {MPI_INT, MPI_CHAR};
     MPI_Datatype padded = ASK(MPI_Type_create_struct, 2, lengths, places, members);
     MPI_Datatype odd = ASK(MPI_Type_create_hvector, 2, 1, 9, MPI_INT);
     MPI_Datatype nested = ASK(MPI_Type_create_hvector, 2, 1, 17, padded);
@@ -174,6 +174,7 @@ TEST_F(Datatype, AClassAndASizeFindAPredefinedOne)
                               {MPI_TYPECLASS_INTEGER, 2},
                               {MPI_TYPECLASS_INTEGER, 4},
                               {MPI_TYPECLASS_INTEGER, 8},
+                              {MPI_TYPECLASS_REAL, 2},
                               {MPI_TYPECLASS_REAL, 4},
                               {MPI_TYPECLASS_REAL, 8},
                               {MPI_TYPECLASS_COMPLEX, 8},

@@ -180,7 +180,7 @@ TEST_F(Loops, OfAFaceOfACubeAreOne)
     face.type.blocks = &blocks[1];
     for (Shape *shape : {&row, &face}) {
         shape->type.block_count = 1;
-        ASSERT_EQ(skiff_type_measure(&shape->type), MPI_SUCCESS);
+        ASSERT_EQ(skiff_type_measure(&shape->type, false), MPI_SUCCESS);
     }
     ASSERT_EQ(skiff_type_flatten(&face.type), MPI_SUCCESS);
     EXPECT_EQ(std::tuple(face.type.item.count, face.type.item.stride, face.type.item.body),

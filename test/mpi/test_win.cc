@@ -235,7 +235,7 @@ TEST_F(Windows, ThatAreSharedAreContiguousAndCanBeLoadedFrom)
 // The same address comes back with another key, and the directory outgrows its first size.
 TEST_F(Windows, AnswerAQueryOfNoRankForTheFirstThatHasMemory)
 {
-    std::vector<char> own(10 + rank);
+    std::vector<char> own(10 + ASK(MPI_Comm_rank, MPI_COMM_WORLD));
     MPI_Win win = ASK(MPI_Win_create, own.data(), own.size(), 1, MPI_INFO_NULL, MPI_COMM_WORLD);
     MPI_Aint bytes = -1;
     void *base = nullptr;
