@@ -114,7 +114,7 @@ TEST_F(Explain, TheReportShowsTheHybridsPeersByPath)
     // Ranks 1 and 2 are busy. Rank 0 meets each of them only in MPI_Finalize.
     EXPECT_TRUE(contains(text, "skiff on sim0:1 (2 ranks)"));
     EXPECT_TRUE(contains(text, "peers:         4 on UD, 0 on RC, 2 on RC with a ring\n"));
-    EXPECT_TRUE(contains(text, "2 promotions, 0 demotions, 1 queue pairs at most on a rank\n"));
+    EXPECT_TRUE(contains(text, "2 promotions, 0 demotions, 1 queue pair at most on a rank\n"));
     EXPECT_FALSE(contains(text, "own transports"));
 
     EXPECT_TRUE(

@@ -136,7 +136,9 @@ static void append_paths(ucs_string_buffer_t *text, const skiff_counters_t *hybr
     LINE("peers:", true, {hybrid->ud_peers, "on UD"}, {hybrid->rc_peers, "on RC"},
          {hybrid->ring_peers, "on RC with a ring"});
     LINE("path changes:", true, {hybrid->promotions, "promotions"},
-         {hybrid->demotions, "demotions"}, {hybrid->most_qps, "queue pairs at most on a rank"});
+         {hybrid->demotions, "demotions"},
+         {hybrid->most_qps, hybrid->most_qps == 1 ? "queue pair at most on a rank"
+                                                  : "queue pairs at most on a rank"});
     if (hybrid->ud_rma != 0) {
         LINE("RDMA over UD:", true, {hybrid->ud_rma, "puts, gets and atomics"});
     }

@@ -216,8 +216,8 @@ int skiff_launcher_exchange(unsigned (*work)(void))
 /*
  * If several ranks end while a fence is open, PMIx's server completes that fence more than once,
  * and the launcher crashes. So a rank that fails in MPI_Init first joins the others' fence. No
- * later one opens until all ranks have met in MPI_Finalize.
- * It leaves a mark under each key, or a look-up would stay open in the launcher.
+ * later one opens until all ranks have met in MPI_Finalize. The rank leaves a mark under each key,
+ * or another's look-up would stay open in the launcher.
  */
 static void exchange_as_failed(void)
 {
