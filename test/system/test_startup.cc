@@ -89,8 +89,8 @@ TEST_F(Startup, InitWarnsOnceOfAHostThatHasOnlyTcp)
     const std::string odd_host = job("a,b,c,d", "[ $PMIX_RANK != 3 ] || UCX_NET_DEVICES=eth0");
 
     build(R"(if (rank == 0) fputs("started\n", stderr);)");
-    for (const std::string &mode : {std::string(), on_demand}) {
-        std::string output = succeed(mode + start + odd_host);
+    for (const std::string &settings : {start, on_demand + start}) {
+        std::string output = succeed(settings + odd_host);
 
         EXPECT_EQ(output.find("skiff: warning: rank 3 on d reaches the other hosts over TCP"), 0U);
         EXPECT_EQ(output.substr(output.find('\n')), "\nstarted\n");

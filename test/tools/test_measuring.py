@@ -28,7 +28,9 @@ class Measuring(samples.CommandTest):
         table, progress = self.bench("compare", *TINY, *options, under=SIM)
 
         routes = {run["stack"]: run["route"] for run in self.saved()["runs"]}
-        self.assertEqual(list(routes), ["skiff", "skiff-no-ring", "skiff-hybrid", "rc_verbs", "mvapich"])
+        self.assertEqual(
+            list(routes), ["skiff", "skiff-no-ring", "skiff-hybrid", "rc_verbs", "mvapich"]
+        )
         self.assertEqual(routes["skiff-hybrid"]["lanes"], ["skiff/sim0:1"])
         self.assertGreater(routes["skiff-hybrid"]["counters"]["promotions"], 0)
         self.assertGreater(routes["skiff"]["counters"]["ring_sent"], 0)

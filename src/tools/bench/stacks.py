@@ -48,7 +48,9 @@ class Stack:
 
 def _beside_osu_latency(program: str) -> Path | None:
     latency = find_program("osu_latency")
-    return min(latency.resolve().parent.parent.glob(f"*/{program}"), default=None) if latency else None
+    return (
+        min(latency.resolve().parent.parent.glob(f"*/{program}"), default=None) if latency else None
+    )
 
 
 def osu_programs(folder: Path | None, wanted: list[str], option: str) -> dict[str, list[str]]:
