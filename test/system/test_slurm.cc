@@ -110,6 +110,25 @@ TEST_F(Slurm, AddressesComeOnDemandAndThoseForSharedMemoryStayOnTheirHost)
     EXPECT_EQ(values(output, "local"), std::vector<long>(2, 18 - 3));
 }
 
+// The last rank is late for each fence, and the report needs what it has committed.
+TEST_F(Slurm, EachFenceWaitsForTheOtherHosts)
+{
+    build("", R"(#define _GNU_SOURCE
+                 #include <dlfcn.h>
+                 #include <stdlib.h>
+                 #include <unistd.h>
+                 int PMIx_Commit(void) {
+                     if (atoi(getenv("PMIX_RANK")) == 2) usleep(100000);
+                     return ((int (*)(void))dlsym(RTLD_NEXT, __func__))();
+                 })"
+              "\n");
+
+    EXPECT_EQ(succeed(on_cluster(R"(export UCX_SKIFF_REPORT=y UCX_SKIFF_COLLECT_MAX_RANKS=0
+        srun --mpi=pmix -N 3 ./job 2>&1 | grep ^skiff
+        SLURM_PMIX_FENCE=ring srun --mpi=pmix -N 3 ./job 2>&1 | grep ^skiff)")),
+              "skiff: report of 3 ranks\nskiff: report of 3 ranks\n");
+}
+
 TEST_F(Slurm, SrunWithoutPmixGetsTheRemedy)
 {
     build("");

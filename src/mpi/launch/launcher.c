@@ -14,10 +14,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define SKIFF_FENCE_NAP_USEC 200
-#define SKIFF_ABORT_NAP_USEC 200000
-#define SKIFF_ABORT_WAIT_SEC 2
-#define SKIFF_FENCE_OPEN     1 /* not a PMIx status: those are 0 or negative */
+#define SKIFF_FENCE_NAP_USEC   200
+#define SKIFF_ABORT_NAP_USEC   200000
+#define SKIFF_ABORT_WAIT_SEC   2
+#define SKIFF_SLURM_TREE_WIDTH 128 /* the largest that is allowed for; its default is 50 */
+#define SKIFF_FENCE_OPEN       1   /* not a PMIx status: those are 0 or negative */
 
 skiff_job_t skiff_job = {.rank = 0, .size = 1, .local_size = 1};
 
@@ -197,9 +198,22 @@ static int fence(bool share, unsigned (*work)(void))
                       "wait for the other ranks");
 }
 
+/*
+ * In Slurm 22.05, a fence without data does not wait for other hosts if the job has fewer of them
+ * than TreeWidth. One that collects takes Slurm's ring and does wait, and in so small a job it
+ * costs little. SLURM_PMIX_FENCE chooses the algorithm whatever is collected.
+ */
+static bool fence_needs_data(void)
+{
+    const char *hosts = getenv("SLURM_STEP_NUM_NODES");
+
+    return skiff_roll_call_is_needed() && getenv("SLURM_PMIX_FENCE") == NULL && hosts != NULL &&
+           strtol(hosts, NULL, 10) < SKIFF_SLURM_TREE_WIDTH;
+}
+
 int skiff_launcher_fence(unsigned (*work)(void))
 {
-    return fence(false, work);
+    return fence(fence_needs_data(), work);
 }
 
 /* A rank that has failed before it could read its settings must still ask for the same fence. */
