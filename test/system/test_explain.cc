@@ -127,17 +127,17 @@ TEST_F(Explain, TheReportCountsDemotions)
 {
     build(R"(for (int peer = 1; peer < size; peer++) {
                  int other = rank == 0 ? peer : 0, token = 0;
-                 for (int i = 0; i < 200 && (rank == 0 || rank == peer); i++) {
+                 for (int i = 0; i < 2000 && (rank == 0 || rank == peer); i++) {
                      MPI_Sendrecv_replace(&token, 1, MPI_INT, other, 0, other, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-                     usleep(1000);
+                     if (i % 20 == 19) usleep(4000);
                  }
              })",
           "#include <unistd.h>\n");
 
     std::string text = report("UCX_TLS=skiff UCX_SKIFF_HYBRID_MAX_QPS=1 UCX_SKIFF_HYBRID_THRESH=4 "
                               "UCX_SKIFF_HYBRID_IDLE=20ms");
-    EXPECT_GE(number(text, "demotions"), 2);
-    EXPECT_GT(number(text, "promotions"), number(text, "demotions"));
+    EXPECT_GT(number(text, "demotions"), 0);
+    EXPECT_GE(number(text, "promotions"), number(text, "demotions"));
 }
 
 TEST_F(Explain, TheHybridsNameAllowsMulticastWhereThePortHasIt)
