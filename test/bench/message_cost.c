@@ -506,6 +506,9 @@ int main(int argc, char **argv)
     MPI_Allreduce_init(out, in, words, MPI_DOUBLE, MPI_SUM, comm, MPI_INFO_NULL, &kept[2]);
     for (int i = 0; i < 10 * WARM_UP; i++) { /* until the connection has its rings */
         pingpong(i % 2 == rank);
+        if (i % WARM_UP == 0) {
+            usleep(10 * LATE_USEC); /* under valgrind, a handshake's thread runs only then */
+        }
     }
     for (int i = 4; i < argc; i++) {
         const pattern_t *pattern = pattern_find(argv[i]);

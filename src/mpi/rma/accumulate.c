@@ -1,5 +1,6 @@
 #include "accumulate.h"
 
+#include "mpi/base/lock.h"
 #include "mpi/base/scratch.h"
 #include "mpi/datatype/reducers.h"
 #include "mpi/request/request.h"
@@ -149,11 +150,13 @@ static int piece_update(const update_t *update, size_t position, size_t length, 
                         char *spare, skiff_batch_t *batch)
 {
     const skiff_extent_t *extent = &update->extent;
-    int error = update_reads(update) ? skiff_extent_move(extent, position, data, length, false, batch)
-                                     : MPI_SUCCESS;
+    int error = update_reads(update)
+                    ? skiff_extent_move(extent, position, data, length, false, batch)
+                    : MPI_SUCCESS;
 
     skiff_batch_wait(batch);
-    if (error == MPI_SUCCESS && (length = piece_apply(update, position, length, data, spare)) != 0) {
+    if (error == MPI_SUCCESS &&
+        (length = piece_apply(update, position, length, data, spare)) != 0) {
         error = skiff_extent_move(extent, position, data, length, true, batch);
     }
     return error;
@@ -354,13 +357,32 @@ static void word_claim(const skiff_extent_t *extent)
     skiff_mutex_release(extent->win, extent->target);
 }
 
+/* Under an exclusive lock, only another thread of this process could be in an accumulate. */
+static bool needs_mutex(const skiff_extent_t *extent)
+{
+    return extent->target->lock_type != MPI_LOCK_EXCLUSIVE || skiff_threaded;
+}
+
+/* Returns what skiff_mutex_acquire() does. */
+static bool update_begin(const skiff_extent_t *extent)
+{
+    return !needs_mutex(extent) || skiff_mutex_acquire(extent->win, extent->target);
+}
+
+static void update_end(const skiff_extent_t *extent)
+{
+    if (needs_mutex(extent)) {
+        skiff_mutex_release(extent->win, extent->target);
+    }
+}
+
 static int update_under_mutex(update_t *update, bool has_words)
 {
     const skiff_extent_t *extent = &update->extent;
     skiff_offsets_t words = {0};
     int error;
 
-    skiff_mutex_acquire(extent->win, extent->target);
+    update_begin(extent);
     if (has_words) {
         words_move(extent, &words, false);
         extent->target->words = words;
@@ -368,7 +390,7 @@ static int update_under_mutex(update_t *update, bool has_words)
     error = words.low < extent->span.high && extent->span.low < words.high
                 ? skiff_buffer_visit(&extent->layout, 0, update->size, run_update, update)
                 : bytes_update(update, 0, update->size);
-    skiff_mutex_release(extent->win, extent->target);
+    update_end(extent);
     return error;
 }
 
@@ -379,8 +401,7 @@ static int update_under_mutex(update_t *update, bool has_words)
 static int update_with_early_read(const update_t *update)
 {
     const skiff_extent_t *extent = &update->extent;
-    skiff_target_t *target = extent->target;
-    skiff_remote_t remote = skiff_target_memory(target, extent->span.low);
+    skiff_remote_t remote = skiff_target_memory(extent->target, extent->span.low);
     char *data = skiff_scratch_alloc(2 * update->size);
     skiff_batch_t batch = {0};
     size_t changed;
@@ -389,7 +410,7 @@ static int update_with_early_read(const update_t *update)
         return MPI_ERR_NO_MEM;
     }
     skiff_rma_move(remote, data, update->size, false, &batch);
-    if (!skiff_mutex_acquire(extent->win, target)) {
+    if (!update_begin(extent)) {
         skiff_batch_wait(&batch);
         skiff_rma_move(remote, data, update->size, false, &batch);
     }
@@ -400,7 +421,7 @@ static int update_with_early_read(const update_t *update)
         skiff_rma_flush(remote.ep, &batch);
         skiff_batch_wait(&batch);
     }
-    skiff_mutex_release(extent->win, target);
+    update_end(extent);
     skiff_scratch_free(data);
     return MPI_SUCCESS;
 }
