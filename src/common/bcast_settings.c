@@ -11,7 +11,7 @@ static ucs_config_field_t table[] = {
     {"BCAST", "auto",
      "How MPI_Bcast and MPI_Ibcast reach other nodes. All ranks must have the same\n"
      "value for this and every UCX_SKIFF_BCAST_ setting.\n"
-     " auto  - by multicast within the cut-offs, if UCX_TLS allows skiff_mc.\n"
+     " auto  - by multicast within the cut-offs, if UCX_TLS allows skiff or skiff_mc.\n"
      " mcast - by multicast at every size and node count.\n"
      " tree  - by point-to-point messages.",
      FIELD(mode), SKIFF_CONFIG_ENUM(mode_names)},

@@ -74,8 +74,8 @@ void measure(const char *transport, uint32_t count, bool own_ports)
     wait_until([&] { return node.progress(), uct_iface_flush(node.iface, 0, nullptr) == UCS_OK; });
 
     double bytes = static_cast<double>(heap_in_use() - before) / count;
-    printf("%-9s %9u  %-22s %14.0f", transport, count, own_ports ? "a port each, unused" : "one port, have talked",
-           bytes);
+    printf("%-9s %9u  %-22s %14.0f", transport, count,
+           own_ports ? "a port each, unused" : "one port, have talked", bytes);
     print_progress_times(node, transport);
     std::for_each(eps.begin(), eps.end(), uct_ep_destroy);
 }
@@ -92,7 +92,8 @@ int main(int argc, char **argv)
         return 2;
     }
     try {
-        puts("Transport Endpoints  Peers                  Bytes for each  Progress, in ns  With no peer");
+        puts("Transport Endpoints  Peers                  Bytes for each  Progress, in ns  With no "
+             "peer");
         for (const char *transport : {"skiff_ud", "skiff"}) {
             measure(transport, count, false);
             measure(transport, count, true);

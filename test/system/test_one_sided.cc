@@ -55,7 +55,8 @@ protected:
         std::string output = "\n" + succeed((while_asleep ? "NAPS=6000 " : "NAPS=30 ") + launch +
                                             " prterun -n 2 ./job");
 
-        EXPECT_TRUE(contains(output, while_asleep ? "\ndone while asleep" : "\nnot done")) << launch;
+        EXPECT_TRUE(contains(output, while_asleep ? "\ndone while asleep" : "\nnot done"))
+            << launch;
         EXPECT_TRUE(contains(output, "origin: 5 7"));
         EXPECT_TRUE(contains(output, "target: 7 8 0.5"));
     }
@@ -66,7 +67,8 @@ class OsuOneSided : public ShellTest
 protected:
     std::string job(const std::string &program, const std::string &options) const
     {
-        return succeed("UCX_TLS=skiff_rc " + device + " prterun -n 2 osu_" + program + " -i 1 -x 1 " + options);
+        return succeed("UCX_TLS=skiff_rc " + device + " prterun -n 2 osu_" + program +
+                       " -i 1 -x 1 " + options);
     }
 
     void validate(const std::string &program, const std::string &options) const
@@ -107,12 +109,12 @@ TEST_F(RoceGuestsOneSided, APassiveEpochEndsWhileItsTargetSleeps)
 TEST_F(OneSided, AccumulatesFromLocalAndRemoteRanksStayAtomic)
 {
     for (const char *transport : {"skiff_rc", "skiff_ud", "skiff"}) {
-        EXPECT_TRUE(contains(
-            succeed(std::string("UCX_TLS=") + transport + R"( SKIFF_TEST_PERCENT=30 \
+        EXPECT_TRUE(
+            contains(succeed(std::string("UCX_TLS=") + transport + R"( SKIFF_TEST_PERCENT=30 \
                 skiff-sim prterun -n 5 \
                 sh -c 'case $PMIX_RANK in 0 | 1 | 3) UCX_TLS=$UCX_TLS,sm ;; esac; exec "$@"' - \
                 "$SKIFF_TEST_BIN/mpi" --gtest_filter='*Accumulates.*:*Epochs.*-*/Shared')"),
-            "[  PASSED  ]"));
+                     "[  PASSED  ]"));
     }
 }
 

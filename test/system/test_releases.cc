@@ -25,9 +25,9 @@ protected:
                     MPI_Allreduce(&one, &all, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
                 return MPI_Finalize() + (all != 2);
             })");
-        EXPECT_GT(sum(succeed(documented_line + "export UCX_LOG_LEVEL=info && " + commands),
-                      "ring_sent"),
-                  0);
+        EXPECT_GT(
+            sum(succeed(documented_line + "export UCX_LOG_LEVEL=info && " + commands), "ring_sent"),
+            0);
     }
 };
 

@@ -53,7 +53,8 @@ static int build_indexed(const skiff_type_args_t *args, skiff_type_t *type, bool
         error = block_add(type, (skiff_block_t){old, number(args, 2, i), 0, number(args, 1, i), 1},
                           in_bytes ? 1 : old->bounds.extent);
     }
-    return error == MPI_SUCCESS ? skiff_type_measure(type, args->combiner == MPI_COMBINER_STRUCT) : error;
+    return error == MPI_SUCCESS ? skiff_type_measure(type, args->combiner == MPI_COMBINER_STRUCT)
+                                : error;
 }
 
 /*

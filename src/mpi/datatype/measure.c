@@ -91,7 +91,8 @@ int skiff_type_measure(skiff_type_t *type, bool is_struct)
         }
         type->depth = ucs_max(type->depth, block->type->depth + 1);
         if (block->length != 0 && block->repeats != 0 &&
-            ((block->type->size != 0 && (!data_add(type, block, &data) || !range_extend(&items, block, block->type->bounds))) ||
+            ((block->type->size != 0 && (!data_add(type, block, &data) ||
+                                         !range_extend(&items, block, block->type->bounds))) ||
              (block->type->resized && !range_extend(&marks, block, block->type->bounds)))) {
             return too_large();
         }
@@ -101,7 +102,8 @@ int skiff_type_measure(skiff_type_t *type, bool is_struct)
     }
     type->true_bounds = bounds_of(&data);
     if (is_struct) {
-        items.high += (type->alignment - bounds_of(&items).extent % type->alignment) % type->alignment;
+        items.high +=
+            (type->alignment - bounds_of(&items).extent % type->alignment) % type->alignment;
     }
     type->resized = marks.any;
     type->bounds = bounds_of(marks.any ? &marks : &items);

@@ -81,7 +81,8 @@ static void acquire_exclusive(const skiff_win_t *win, const skiff_target_t *targ
 {
     unsigned idle = 0;
 
-    while (control_fetch(win, target, SKIFF_LOCK_WORD, SKIFF_ATOMIC_CSWAP, 0, SKIFF_EXCLUSIVE) != 0) {
+    while (control_fetch(win, target, SKIFF_LOCK_WORD, SKIFF_ATOMIC_CSWAP, 0, SKIFF_EXCLUSIVE) !=
+           0) {
         skiff_net_poll(&idle);
     }
 }

@@ -48,7 +48,7 @@ typedef struct {
     char *mapped; /* its memory, if that is in this process's address space too */
     skiff_remote_t memory;
     skiff_offsets_t words; /* as last read; they only grow */
-    uint32_t ticket; /* with which this origin holds its mutex, or the one after its last */
+    uint32_t ticket;       /* with which this origin holds its mutex, or the one after its last */
 
     skiff_control_t *mapped_control; /* if the whole window is local */
     skiff_remote_t control;

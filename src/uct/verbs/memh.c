@@ -15,7 +15,9 @@ static pthread_mutex_t upgrade_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static unsigned access_of_flags(const skiff_md_t *md, uint64_t flags)
 {
-    uint64_t rights = (flags & UCT_MD_MEM_ACCESS_ALL) && SKIFF_UCX_CACHE_TRACKS_ACCESS ? flags : UCT_MD_MEM_ACCESS_ALL;
+    uint64_t rights = (flags & UCT_MD_MEM_ACCESS_ALL) && SKIFF_UCX_CACHE_TRACKS_ACCESS
+                          ? flags
+                          : UCT_MD_MEM_ACCESS_ALL;
     unsigned access = IBV_ACCESS_LOCAL_WRITE;
 
     if (!skiff_md_has_rdma(md)) { /* EFA refuses remote rights that it cannot serve */
