@@ -14,15 +14,10 @@ protected:
     // It opens quickly.
     Node &add_small(Settings settings = {})
     {
-        if (is_hybrid()) {
-            settings.insert({{"THRESH", "2"},
-                             {"UD_RX_QUEUE_LEN", "128"},
-                             {"UD_TX_BUFS", "80"},
-                             {"RC_RX_QUEUE_LEN", "64"},
-                             {"RC_TX_BUFS", "16"}});
-        } else {
-            settings.insert({{"RX_QUEUE_LEN", "64"}, {"TX_BUFS", "16"}});
+        if (is_hybrid()) { // over UD, a segment may take dozens of packets
+            settings.insert({{"THRESH", "2"}, {"UD_TX_BUFS", "80"}});
         }
+        settings.insert({{"RX_QUEUE_LEN", "64"}, {is_hybrid() ? "RC_TX_BUFS" : "TX_BUFS", "16"}});
         return add(settings);
     }
 

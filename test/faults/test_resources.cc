@@ -116,7 +116,7 @@ TEST_P(Memlock, ALimitThatIsTooLowIsGivenWithANeedThatIsNearlyEnough)
     auto start = [&]() -> Node & {
         Node &node = add({{"TX_BUFS", "100"}});
 
-        pass(node.connect(node), node);
+        node.connect(node); // it locks most of its memory only now
         return node;
     };
 

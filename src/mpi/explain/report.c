@@ -106,7 +106,7 @@ static void append_items(ucs_string_buffer_t *text, const char *title, const ite
 static void append_messages(ucs_string_buffer_t *text, const struct counts *counts)
 {
     const skiff_counters_t *rc = &counts->rc;
-    uint64_t rdma = rc->puts + rc->gets;
+    uint64_t rdma = rc->puts + rc->gets + rc->atomics;
     const char *title = "messages:";
     bool has_others = false;
 
