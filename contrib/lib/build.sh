@@ -97,6 +97,9 @@ export UCX_PLUGIN_PATH="$prefix/lib/ucx"
 # Without this, prterun keeps UCX_TLS and all other settings from the ranks on other hosts.
 export PRTE_MCA_prte_fwd_environment=1
 
+# With threads, a daemon of prterun's can miss a process that ends at once, and hang.
+export PRTE_MCA_odls_base_max_threads=0
+
 # More ranks than cores are welcome: Skiff's waits then yield.
 export PRTE_MCA_rmaps_default_mapping_policy="\${PRTE_MCA_rmaps_default_mapping_policy:-slot:oversubscribe}"
 

@@ -33,9 +33,9 @@ protected:
 TEST_F(Adapters, EachProviderGetsTheTransportsThatItCanCarry)
 {
     EXPECT_EQ(listed("skiff-sim --profile hfi1"),
-              "skiff_rc sim0:1\nskiff_ud sim0:1\nskiff_mc sim0:1\n");
-    EXPECT_EQ(listed("skiff-sim --profile qedr"), "skiff_rc sim0:1\n");
-    EXPECT_EQ(listed("skiff-sim --profile efa"), "skiff_ud sim0:1\n");
+              "skiff_rc sim0:1\nskiff_ud sim0:1\nskiff_mc sim0:1\nskiff sim0:1\n");
+    EXPECT_EQ(listed("skiff-sim --profile qedr"), "skiff_rc sim0:1\nskiff sim0:1\n");
+    EXPECT_EQ(listed("skiff-sim --profile efa"), "skiff_ud sim0:1\nskiff sim0:1\n");
     EXPECT_EQ(listed("skiff-sim --profile qedr --no-ip"), ""); // it has no way to connect
 }
 
@@ -44,7 +44,7 @@ TEST_F(Adapters, APortThatTakesNoQueuePairIsLeftOutAndTheJobUsesTheOthers)
     std::string sim = "skiff-sim --device broken --device broken,4096";
 
     EXPECT_EQ(listed("UCX_MODULES=^ib " + sim),
-              "skiff_rc sim1:2\nskiff_ud sim1:2\nskiff_mc sim1:2\n");
+              "skiff_rc sim1:2\nskiff_ud sim1:2\nskiff_mc sim1:2\nskiff sim1:2\n");
     EXPECT_TRUE(contains(validate("UCX_TLS=skiff_rc,skiff_ud " + sim), "/sim1:2: "));
     EXPECT_TRUE(contains(run(sim + " skiff-info").output,
                          "cannot use sim0:1: it has refused a trial RC queue pair"));

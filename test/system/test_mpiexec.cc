@@ -61,6 +61,7 @@ protected:
             export PRTE_MCA_plm_ssh_agent=$PWD/rsh
             export PRTE_ALLOW_RUN_AS_ROOT=1 PRTE_ALLOW_RUN_AS_ROOT_CONFIRM=1
             unset PRTE_MCA_prte_fwd_environment PRTE_MCA_rmaps_default_mapping_policy
+            unset PRTE_MCA_odls_base_max_threads
             exec "$@")sh");
 
         Outcome trial = run("chmod +x rsh cluster && " + cluster + "true");
@@ -96,6 +97,13 @@ TEST_F(MpiexecHosts, EachRankGoesToTheHostThatMvapichsOwnLauncherChooses)
     }
     EXPECT_EQ(shown("HYDRA_HOST_FILE=counted " + cluster + "mpirun -n 4 ./show host"), "b|b|a|c\n");
     EXPECT_EQ(hosts_of("-n 1 -host b ./show host : -n 2 -host a"), "b|a|a\n");
+}
+
+TEST_F(MpiexecHosts, AJobWhoseRanksEndAtOnceEndsToo)
+{
+    for (int i = 0; i < 10 && !HasFailure(); i++) {
+        succeed("timeout 60 " + cluster + "mpiexec -hosts a,b,c -ppn 4 true");
+    }
 }
 
 TEST_F(MpiexecHosts, AHostFileMeansTheSameHoweverItWasTypedOrSaved)
