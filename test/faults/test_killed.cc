@@ -266,6 +266,12 @@ TEST_P(Killed, WhileItReceivesAMessageFailsTheSend)
     survivor->connect(VICTIM);
     EXPECT_NE(survivor->finish(survivor->send(VICTIM, message)), UCS_OK);
     expect_survival();
+
+    // Before 1.18, UCP keeps the registration of a failed rendezvous that it sent as copies.
+    if (UCT_VERNO_MINOR < 18 && GetParam() == "ud") {
+        survivor.reset();
+        EXPECT_TRUE(contains(logged(), "destroying inuse region"));
+    }
 }
 
 TEST_P(Killed, WhileItSendsAMessageFailsTheReceive)

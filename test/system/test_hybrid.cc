@@ -77,8 +77,8 @@ TEST_F(HybridJob, TheSameNameIsAllRcWithoutUdAndAllUdWithoutRc)
     const std::string job = " prterun -n 2 osu_latency -m 8:8 -i 100";
     const std::string sim = "UCX_TLS=skiff UCX_LOG_LEVEL=info skiff-sim --profile ";
 
-    for (std::string profile : {"iwarp", "qedr"}) {
-        std::string output = succeed(sim + profile + job);
+    for (const char *profile : {"iwarp", "qedr"}) {
+        std::string output = succeed(std::string(sim).append(profile).append(job));
 
         EXPECT_GT(sum(output, "ring_sent"), 0);
         EXPECT_FALSE(contains(output, "ud_sent"));

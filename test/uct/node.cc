@@ -116,12 +116,21 @@ private:
     std::vector<std::string> names_;
 };
 
-// UCX 1.16 takes the name without the prefix of its table.
+// UCX 1.16 takes a name without the transport's prefix, and a port's setting with its own.
 void modify(uct_iface_config_t *config, const std::string &prefix, const std::string &name,
             const std::string &value)
 {
-    check(uct_config_modify(config, (UCT_VERNO_MINOR > 16 ? prefix + name : name).c_str(),
-                            value.c_str()));
+    auto set = [&](const std::string &key) {
+        return uct_config_modify(config, key.c_str(), value.c_str());
+    };
+
+    if (UCT_VERNO_MINOR > 16) {
+        check(set(prefix + name));
+    } else {
+        ucs_status_t status = set(name);
+
+        check(status == UCS_ERR_NO_ELEM ? set("SKIFF_" + name) : status);
+    }
 }
 
 } // namespace

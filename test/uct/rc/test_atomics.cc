@@ -382,7 +382,6 @@ TEST_F(Atomics, DestroyingAnEndpointCancelsItsFetchAndLeavesItsNeighbourAtWork)
 TEST_F(Atomics, BadCallsAreRefusedWithACauseAndTheConnectionLivesOn)
 {
     static const uint64_t constant[1024] = {1};
-    Region plain = b.allocate(4096, UCT_MD_MEM_ACCESS_RMA);
     Region read_only = {reinterpret_cast<uint8_t *>(const_cast<uint64_t *>(constant)), nullptr, 0};
 
     EXPECT_EQ(uct_ep_atomic64_post(ep, XOR, 1, remote.address(4), remote.rkey),
@@ -396,7 +395,13 @@ TEST_F(Atomics, BadCallsAreRefusedWithACauseAndTheConnectionLivesOn)
                              &read_only.memh),
               UCS_OK);
     read_only.rkey = b.key_of(read_only.memh);
-    for (const Region &region : {plain, read_only}) {
+    std::vector<Region> refusing = {read_only};
+
+    // Under UCX 1.16, every writable region has all the rights.
+    if (UCT_VERNO_MINOR > 16) {
+        refusing.push_back(b.allocate(4096, UCT_MD_MEM_ACCESS_RMA));
+    }
+    for (const Region &region : refusing) {
         EXPECT_EQ((Atomic{ADD, 1}.start(ep, region)), UCS_ERR_UNSUPPORTED);
         EXPECT_TRUE(contains(logged(), "allows no atomics"));
     }
