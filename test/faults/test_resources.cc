@@ -113,8 +113,9 @@ INSTANTIATE_TEST_SUITE_P(Over, Resources, testing::Values("rc", "ud", "mc", "hyb
 
 TEST_P(Memlock, ALimitThatIsTooLowIsGivenWithANeedThatIsNearlyEnough)
 {
+    // The need counts one connection's receive buffers, and this node holds both ends.
     auto start = [&]() -> Node & {
-        Node &node = add({{"TX_BUFS", "100"}});
+        Node &node = add({{"TX_BUFS", "100"}, {"WINDOW", "4"}});
 
         node.connect(node); // it locks most of its memory only now
         return node;
