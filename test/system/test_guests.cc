@@ -143,8 +143,9 @@ TEST_F(GuestInfo, FindsWhatTheKernelsDeviceHas)
     EXPECT_TRUE(contains(output, iwarp ? "MTU         4200\n" : "MTU         4096\n"));
     EXPECT_TRUE(contains(output, "192.0.2.1 on br0\n  skiff_rc    works\n"));
     EXPECT_TRUE(contains(output, "promises no placement order"));
-    EXPECT_TRUE(
-        contains(output, iwarp ? "it has no UD" : "skiff_ud    works\n  skiff_mc    works\n"));
+    EXPECT_TRUE(contains(output, iwarp ? "it has no UD" : "skiff_ud    works\n"));
+    EXPECT_TRUE(contains(output, "skiff       works\n"));
+    EXPECT_EQ(contains(output, "skiff_mc    works\n"), !iwarp);
     EXPECT_FALSE(contains(output, "Problem"));
 }
 
@@ -162,7 +163,7 @@ TEST_F(GuestInfo, FailsWhereLockedMemoryIsTooLittleForARank)
         run("ulimit -l 1000 && UCX_TLS=skiff_rc setpriv --bounding-set -ipc_lock skiff-info");
 
     EXPECT_EQ(outcome.status, 1);
-    EXPECT_TRUE(contains(outcome.output, "a job cannot start: "));
+    EXPECT_TRUE(contains(outcome.output, "Problem: locked memory is limited to 1000 KiB"));
     EXPECT_TRUE(contains(outcome.output, "limited to 1000 KiB, and this process needs over"));
 }
 

@@ -101,6 +101,9 @@ TEST_F(OneSided, APassiveEpochEndsWhileItsTargetSleepsIfTheDeviceHasAtomics)
 TEST_F(RoceGuestsOneSided, APassiveEpochEndsWhileItsTargetSleeps)
 {
     build_with_sleeping_target();
+
+    // Each guest has a folder of its own for temporary files.
+    succeed(R"(tar -cP "$PWD/job" | prterun -H node1 -n 1 --wdir / tar -xP)");
     expect_epoch("UCX_TLS=skiff_rc", true);
     expect_epoch("UCX_TLS=skiff", true);
 }
