@@ -103,7 +103,8 @@ TEST_F(RoceGuestsOneSided, APassiveEpochEndsWhileItsTargetSleeps)
     build_with_sleeping_target();
 
     // Each guest has a folder of its own for temporary files.
-    succeed(R"(tar -cP "$PWD/job" | prterun -H node1 -n 1 --wdir / tar -xP)");
+    succeed(R"(shared=$SKIFF_TEST_BIN/sleeping-target && cp job "$shared" &&
+               prterun -H node1 -n 1 install -D "$shared" "$PWD/job" && rm "$shared")");
     expect_epoch("UCX_TLS=skiff_rc", true);
     expect_epoch("UCX_TLS=skiff", true);
 }

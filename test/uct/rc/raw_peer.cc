@@ -59,7 +59,7 @@ Node::Address RawPeer::address() const
 {
     Bytes iface = to_bytes(hello.from);
 
-    iface.resize(node_.address.iface.size()); // it does not listen
+    iface.resize(iface.size() + sizeof(skiff_rc_listener_t)); // it does not listen
     return {node_.address.device, iface};
 }
 
