@@ -66,15 +66,21 @@ protected:
     uct_ep_h ep = a.connect(peer->address());
 };
 
-size_t count_mappings()
+// The transport marks its rings and buffers MADV_DONTFORK, which tells them from the heap.
+size_t kib_of_buffers()
 {
-    std::ifstream maps("/proc/self/maps");
-    size_t count = 0;
+    std::ifstream smaps("/proc/self/smaps");
+    size_t size = 0;
+    size_t total = 0;
 
-    for (std::string line; std::getline(maps, line);) {
-        count++;
+    for (std::string line; std::getline(smaps, line);) {
+        if (line.rfind("Size:", 0) == 0) {
+            size = std::stoul(line.substr(strlen("Size:")));
+        } else if (line.rfind("VmFlags:", 0) == 0 && contains(line, " dc")) {
+            total += size;
+        }
     }
-    return count;
+    return total;
 }
 
 } // namespace
@@ -201,7 +207,7 @@ TEST_P(Close, ACancellingFlushWaitsForAPutSoThatItsTargetMayBeFreed)
 TEST_P(Close, PeersThatComeAndGoLeaveNoRingOrReceiveBufferBehind)
 {
     Node &hub = add({{"RX_QUEUE_LEN", "32"}, {"MAX_RINGS", "1"}, {"RING_IDLE", "1000s"}});
-    size_t mappings = 0;
+    size_t early = 0;
 
     for (int visitor = 0; visitor < 50; visitor++) {
         Node &spoke = add({{"RX_QUEUE_LEN", "32"}, {"TX_BUFS", "8"}});
@@ -209,9 +215,19 @@ TEST_P(Close, PeersThatComeAndGoLeaveNoRingOrReceiveBufferBehind)
 
         GetParam() ? earn_ring(ep, spoke, hub) : pass(ep, hub);
         remove(spoke);
-        mappings = visitor == 9 ? count_mappings() : mappings;
+        early = visitor == 9 ? kib_of_buffers() : early;
     }
-    EXPECT_LT(count_mappings(), mappings + 20); // the allocator may take a few; a leak takes 40
+    ASSERT_GT(early, 0U);
+
+    // A timer frees closed connections, and most progress calls do not read the clock.
+    auto has_shrunk = [&] {
+        for (int call = 0; call < 1000; call++) {
+            hub.progress();
+        }
+        return kib_of_buffers() <= early;
+    };
+    EXPECT_TRUE(happens_within(10s, has_shrunk))
+        << kib_of_buffers() << " KiB, and " << early << " KiB after ten peers";
 }
 
 TEST_P(Close, AnEndpointCanGoWithZeroCopyInFlightAndSpareItsSibling)
