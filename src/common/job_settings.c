@@ -29,6 +29,11 @@ static ucs_config_field_t table[] = {
      "have the same value.",
      FIELD(collect_max_ranks), SKIFF_CONFIG_COUNT},
 
+    {"ACCUMULATE_TIMEOUT", "50us",
+     "How long an origin waits for a target to apply its small accumulates, before it\n"
+     "applies them itself by RDMA. With 0 it never asks the target.",
+     FIELD(accumulate_timeout), SKIFF_CONFIG_TIME},
+
     {0}};
 
 ucs_config_global_list_entry_t skiff_job_config_entry = {.name = "Skiff's MPI jobs",

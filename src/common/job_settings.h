@@ -1,4 +1,4 @@
-/* How an MPI job starts and reports. Like the broadcast's, the table is in the plugin too. */
+/* The MPI library's general settings. Like the broadcast's, the table is in the plugin too. */
 #ifndef SKIFF_JOB_SETTINGS_H
 #define SKIFF_JOB_SETTINGS_H
 
@@ -14,6 +14,7 @@ typedef struct {
         SKIFF_TCP_IGNORE
     } on_tcp;
     unsigned collect_max_ranks;
+    double accumulate_timeout;
 } skiff_job_config_t;
 
 extern ucs_config_global_list_entry_t skiff_job_config_entry;

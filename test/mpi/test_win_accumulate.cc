@@ -1,6 +1,7 @@
 // The accumulates, fetch-and-op and compare-and-swap.
 #include "window.h"
 
+#include <list>
 #include <numeric>
 
 namespace
@@ -54,6 +55,82 @@ void check_operators(int flavor, MPI_Datatype type, const std::vector<MPI_Op> &o
     window.settle();
     EXPECT_TRUE(std::equal(model.begin(), model.end(), window.items));
 }
+
+// Calls that overlap in every way, with no flush between them, beside the same on a copy.
+class Sequence
+{
+public:
+    explicit Sequence(int flavor) : window_(flavor, COUNT) {}
+
+    void run(int calls)
+    {
+        EXPECT_OK(MPI_Win_lock(MPI_LOCK_SHARED, window_.next, 0, window_.win));
+        while (calls-- > 0) {
+            add_call();
+        }
+        EXPECT_OK(MPI_Win_unlock(window_.next, window_.win));
+        for (const Call &call : calls_) {
+            EXPECT_TRUE(call.result == call.expected);
+        }
+        calls_.clear();
+        window_.settle();
+        EXPECT_TRUE(std::equal(model_.begin(), model_.end(), window_.items));
+        window_.meet();
+    }
+
+private:
+    static constexpr size_t COUNT = 5000;
+
+    struct Call {
+        std::vector<unsigned> operands;
+        std::vector<unsigned> result;
+        std::vector<unsigned> expected;
+        unsigned compare;
+    };
+
+    void add_call()
+    {
+        size_t length = random_.percent(60)   ? 1
+                        : random_.percent(98) ? random_.between(2, 9)
+                                              : random_.between(1000, COUNT - 100);
+        unsigned *items = &model_[random_.between(0, random_.percent(70) ? 40 : COUNT - length)];
+        MPI_Op op = std::vector<MPI_Op>{MPI_SUM, MPI_SUM, MPI_BXOR, MPI_REPLACE,
+                                        MPI_NO_OP}[random_.between(0, 4)];
+        MPI_Aint disp = window_.at(window_.next, items - model_.data());
+        bool swaps = length == 1 && random_.percent(20);
+        bool fetches = swaps || op == MPI_NO_OP || random_.percent(40);
+        Call &call = calls_.emplace_back();
+
+        call.operands.resize(length);
+        std::generate(call.operands.begin(), call.operands.end(),
+                      [&] { return random_.between(1, 1000); });
+        call.expected.assign(items, items + (fetches ? length : 0));
+        call.result.assign(call.expected.size(), ~0U);
+        if (swaps) {
+            call.compare = *items + random_.between(0, 1);
+            EXPECT_OK(MPI_Compare_and_swap(call.operands.data(), &call.compare, call.result.data(),
+                                           MPI_UNSIGNED, window_.next, disp, window_.win));
+            op = call.compare == *items ? MPI_REPLACE : MPI_NO_OP;
+        } else {
+            EXPECT_OK(
+                fetches ? MPI_Get_accumulate(call.operands.data(), length, MPI_UNSIGNED,
+                                             call.result.data(), length, MPI_UNSIGNED, window_.next,
+                                             disp, length, MPI_UNSIGNED, op, window_.win)
+                        : MPI_Accumulate(call.operands.data(), length, MPI_UNSIGNED, window_.next,
+                                         disp, length, MPI_UNSIGNED, op, window_.win));
+        }
+        if (op == MPI_REPLACE) {
+            std::copy(call.operands.begin(), call.operands.end(), items);
+        } else if (op != MPI_NO_OP) {
+            EXPECT_OK(MPI_Reduce_local(call.operands.data(), items, length, MPI_UNSIGNED, op));
+        }
+    }
+
+    Window<unsigned> window_;
+    std::vector<unsigned> model_ = std::vector<unsigned>(COUNT);
+    std::list<Call> calls_;
+    Random random_;
+};
 
 // Every rank adds 1 to the first rank's items: one at a time, all at once, and every other one.
 template <typename Item> void contend(int flavor, MPI_Datatype type)
@@ -138,6 +215,36 @@ TEST_P(Accumulates, ApplyEachOperatorInOrder)
     check_operators<long>(GetParam(), MPI_LONG, all);
     check_operators<uint16_t>(GetParam(), MPI_UINT16_T, all);
     check_operators<double>(GetParam(), MPI_DOUBLE, numeric);
+}
+
+TEST_P(Accumulates, KeepTheirOrderWhenOneCallCompletesMany)
+{
+    Sequence sequence(GetParam());
+
+    for (int calls : {1, 2, 3, 10, 40, scaled_rounds(600)}) {
+        sequence.run(calls);
+    }
+}
+
+// There are more of them than wait in one queue, and they go to all ranks.
+TEST_P(Accumulates, AreAllCompletedByAFence)
+{
+    const int count = GetParam() == MPI_WIN_FLAVOR_DYNAMIC ? 5 : 300;
+    Window<double> window(GetParam(), count);
+    const double half = 0.5;
+
+    for (int epoch = 0; epoch < 2; epoch++) {
+        EXPECT_OK(MPI_Win_fence(0, window.win));
+        for (int i = 0; i < count * window.size; i++) {
+            int target = (window.rank + i) % window.size;
+
+            EXPECT_OK(MPI_Accumulate(&half, 1, MPI_DOUBLE, target,
+                                     window.at(target, i / window.size), 1, MPI_DOUBLE, MPI_SUM,
+                                     window.win));
+        }
+    }
+    EXPECT_OK(MPI_Win_fence(MPI_MODE_NOSUCCEED, window.win));
+    EXPECT_EQ(std::count(window.items, window.items + count, window.size), count);
 }
 
 TEST_P(Accumulates, StayAtomicUnderContentionWhateverTheirTypeAndSize)

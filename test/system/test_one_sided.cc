@@ -62,6 +62,61 @@ protected:
     }
 };
 
+// Rank 0 has the window's memory. The other ranks count up its first item, and keep their tickets.
+class Delegation : public ShellTest
+{
+protected:
+    void build_counter(const std::string &origin, const std::string &target) const
+    {
+        build(R"(
+            MPI_Win_create(items, rank == 0 ? sizeof(items) : 0, sizeof(int), MPI_INFO_NULL,
+                           MPI_COMM_WORLD, &win);
+            MPI_Win_lock_all(0, win);
+            if (rank != 0) {
+                count(1); /* it greets the target */
+            }
+            for (int i = 0; i < 100; i++) { /* far more round trips than the answer takes */
+                MPI_Barrier(MPI_COMM_WORLD);
+            }
+            if (rank != 0) { )" +
+                  origin + " } else { " + target + R"( }
+            MPI_Win_unlock_all(win);
+            MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_LONG, MPI_SUM, MPI_COMM_WORLD);
+            if (getenv("KEEP") == NULL) {
+                MPI_Win_free(&win);
+            }
+            if (rank == 0) {
+                printf("counter=%d tickets=%ld\n", items[0], sum);
+            })",
+              R"(#include <mpi.h>
+                 #include <stdlib.h>
+                 #include <unistd.h>
+                 static MPI_Win win;
+                 static int items[2];
+                 static long sum;
+
+                 static void count(int times)
+                 {
+                     for (int one = 1, ticket; times-- > 0; sum += ticket) {
+                         MPI_Fetch_and_op(&one, &ticket, MPI_INT, 0, 0, MPI_SUM, win);
+                         MPI_Win_flush(0, win);
+                     }
+                 })");
+    }
+
+    // Each ticket must have been given out once.
+    std::string run(const std::string &settings, int ranks, long tickets) const
+    {
+        std::string output = succeed("UCX_TLS=skiff_rc UCX_LOG_LEVEL=info " + settings +
+                                     " skiff-sim prterun -n " + std::to_string(ranks) + " ./job");
+
+        EXPECT_TRUE(contains(output, "counter=" + std::to_string(tickets) + " tickets=" +
+                                         std::to_string(tickets * (tickets - 1) / 2) + "\n"))
+            << settings;
+        return output;
+    }
+};
+
 class OsuOneSided : public ShellTest
 {
 protected:
@@ -119,6 +174,57 @@ TEST_F(OneSided, AccumulatesFromLocalAndRemoteRanksStayAtomic)
                 sh -c 'case $PMIX_RANK in 0 | 1 | 3) UCX_TLS=$UCX_TLS,sm ;; esac; exec "$@"' - \
                 "$SKIFF_TEST_BIN/mpi" --gtest_filter='*Accumulates.*:*Epochs.*-*/Shared')"),
                      "[  PASSED  ]"));
+    }
+}
+
+TEST_F(Delegation, ATargetThatIsInMpiAppliesTheAccumulatesUnlessTheTimeOutIsZero)
+{
+    build_counter("count(100);", "");
+    EXPECT_TRUE(contains(run("UCX_SKIFF_ACCUMULATE_TIMEOUT=1min", 2, 101),
+                         "applied_by_target=100 applied_by_origin=1 delegation_timeouts=0"));
+    EXPECT_TRUE(contains(run("UCX_SKIFF_ACCUMULATE_TIMEOUT=0", 2, 101),
+                         "applied_by_target=0 applied_by_origin=101 delegation_timeouts=0"));
+}
+
+// The target wakes when all is done, and then finds the request, which it must not apply again.
+TEST_F(Delegation, ATargetThatComputesCostsOneTimeOutAndTheRequestIsWithdrawn)
+{
+    build_counter(R"(for (int asleep = 0; !asleep; MPI_Win_flush(0, win)) {
+                         MPI_Get(&asleep, 1, MPI_INT, 0, 1, 1, MPI_INT, win);
+                     }
+                     count(5000);)",
+                  "for (items[1] = 1; *(volatile int *)items < 5001;) { usleep(1000); }");
+    for (const char *settings : {"", "UCX_RNDV_THRESH=1", "KEEP=y"}) {
+        EXPECT_TRUE(contains(run(settings, 2, 5001),
+                             "applied_by_target=0 applied_by_origin=5001 delegation_timeouts=1"));
+    }
+}
+
+// Time-outs about as long as a round trip make withdrawals race with the target.
+TEST_F(Delegation, EachRequestIsAppliedOnceWhileTheTargetComesAndGoes)
+{
+    build_counter("count(20000);", R"(
+        for (int turn = 0; *(volatile int *)items < 20001 * (size - 1); turn++) {
+            for (double end = MPI_Wtime() + turn % 256 * 1e-6; MPI_Wtime() < end;) {
+                MPI_Win_sync(win);
+            }
+            usleep(turn % 3 * 20);
+        })");
+    for (std::string timeout : {"1ns", "1us", "3us", "50us"}) {
+        run("UCX_SKIFF_ACCUMULATE_TIMEOUT=" + timeout, 2, 20001);
+    }
+    run("UCX_RNDV_THRESH=1 UCX_SKIFF_ACCUMULATE_TIMEOUT=5us", 2, 20001);
+    run("UCX_SKIFF_ACCUMULATE_TIMEOUT=200us", 3, 40002);
+}
+
+// With more ranks than cores, the default time-out would leave nearly all to the origins.
+TEST_F(Delegation, TheTestsOfAccumulatesPassWhicheverSideAppliesThem)
+{
+    for (std::string settings : {"TIMEOUT=0", "TIMEOUT=1min", "TIMEOUT=1min UCX_RNDV_THRESH=1",
+                                 "TIMEOUT=1ms SKIFF_TEST_THREADS=y"}) {
+        EXPECT_TRUE(contains(succeed("UCX_SKIFF_ACCUMULATE_" + settings + R"( UCX_TLS=skiff \
+            skiff-sim prterun -n 4 "$SKIFF_TEST_BIN/mpi" --gtest_filter='*Accumulates.*/Created')"),
+                             "[  PASSED  ]"));
     }
 }
 

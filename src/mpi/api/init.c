@@ -14,6 +14,7 @@
 #include "mpi/net/blocking.h"
 #include "mpi/net/plugin.h"
 #include "mpi/rma/create.h"
+#include "mpi/rma/serve.h"
 
 #include <string.h>
 
@@ -116,6 +117,7 @@ static int network_leave(void)
 {
     int error;
 
+    skiff_serve_quiesce();
     ranks_meet();
     skiff_schedules_stop();
     skiff_endpoints_flush();

@@ -16,4 +16,10 @@ void skiff_mpi_counters_log(void)
                  counters->mcast_bcasts, counters->tree_bcasts, counters->chunks_heard,
                  counters->chunks_repaired);
     }
+    if (counters->applied_by_target + counters->applied_by_origin != 0) {
+        ucs_info("skiff_mpi: applied_by_target=%" PRIu64 " applied_by_origin=%" PRIu64
+                 " delegation_timeouts=%" PRIu64,
+                 counters->applied_by_target, counters->applied_by_origin,
+                 counters->delegation_timeouts);
+    }
 }

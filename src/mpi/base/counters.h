@@ -11,6 +11,11 @@ typedef struct {
     uint64_t tree_bcasts;
     uint64_t chunks_heard;    /* by multicast */
     uint64_t chunks_repaired; /* those that came only from a neighbour */
+
+    /* Queued accumulates to memory that is not mapped here: */
+    uint64_t applied_by_target;
+    uint64_t applied_by_origin;
+    uint64_t delegation_timeouts;
 } skiff_mpi_counters_t;
 
 extern SKIFF_HIDDEN skiff_mpi_counters_t skiff_mpi_counters;

@@ -17,7 +17,9 @@ static bool are_in_range(const skiff_bcast_config_t *config)
         {"SKIFF_BCAST_MCAST_MIN_NODES", SKIFF_NUMBER, config->mcast_min_nodes, 2, 1e9,
          "to do without multicast, set UCX_SKIFF_BCAST=tree"},
         {"SKIFF_BCAST_PROBE_TIME", SKIFF_SECONDS, config->probe_time, 1e-3, 60, ""},
-        {"SKIFF_BCAST_RADIX", SKIFF_NUMBER, config->radix, 2, SKIFF_MAX_RADIX, ""}};
+        {"SKIFF_BCAST_RADIX", SKIFF_NUMBER, config->radix, 2, SKIFF_MAX_RADIX, ""},
+        {"SKIFF_ACCUMULATE_TIMEOUT", SKIFF_SECONDS, skiff_job_config.accumulate_timeout, 0, 60,
+         ""}};
 
     return skiff_settings_in_range(ranges, ucs_static_array_size(ranges));
 }

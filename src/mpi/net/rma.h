@@ -136,6 +136,17 @@ static UCS_F_ALWAYS_INLINE void skiff_rma_atomic(skiff_remote_t remote, enum ski
                                              remote.address, remote.key, &param));
 }
 
+/* A message to an inbox, over an endpoint of the main worker. It is over when its bytes are free.
+ */
+static inline void skiff_rma_send(skiff_ep_t ep, const void *bytes, size_t size, uint64_t tag,
+                                  skiff_batch_t *batch)
+{
+    ucp_request_param_t param;
+
+    skiff_batch_param_init(&param, batch);
+    skiff_batch_add(batch, ucp_tag_send_nbx(ep, bytes, size, tag, &param));
+}
+
 static UCS_F_ALWAYS_INLINE void skiff_rma_flush(skiff_ep_t ep, skiff_batch_t *batch)
 {
     ucp_request_param_t param;

@@ -1,15 +1,13 @@
 #include "accumulate.h"
 
-#include "mpi/base/lock.h"
+#include "drain.h"
 #include "mpi/base/scratch.h"
 #include "mpi/datatype/reducers.h"
 #include "mpi/request/request.h"
+#include "queue.h"
 
 /* The data goes in pieces that stay in the cache. The size of every element divides this one's. */
 #define SKIFF_PIECE (960UL * 256)
-
-/* Up to this size the data is read while the mutex is asked for, at the risk of a second read. */
-#define SKIFF_MOST_EARLY_READ 16384
 
 /* A call that has been checked. */
 typedef struct {
@@ -357,32 +355,13 @@ static void word_claim(const skiff_extent_t *extent)
     skiff_mutex_release(extent->win, extent->target);
 }
 
-/* Under an exclusive lock, only another thread of this process could be in an accumulate. */
-static bool needs_mutex(const skiff_extent_t *extent)
-{
-    return extent->target->lock_type != MPI_LOCK_EXCLUSIVE || skiff_threaded;
-}
-
-/* Returns what skiff_mutex_acquire() does. */
-static bool update_begin(const skiff_extent_t *extent)
-{
-    return !needs_mutex(extent) || skiff_mutex_acquire(extent->win, extent->target);
-}
-
-static void update_end(const skiff_extent_t *extent)
-{
-    if (needs_mutex(extent)) {
-        skiff_mutex_release(extent->win, extent->target);
-    }
-}
-
 static int update_under_mutex(update_t *update, bool has_words)
 {
     const skiff_extent_t *extent = &update->extent;
     skiff_offsets_t words = {0};
     int error;
 
-    update_begin(extent);
+    skiff_update_begin(extent->win, extent->target);
     if (has_words) {
         words_move(extent, &words, false);
         extent->target->words = words;
@@ -390,43 +369,49 @@ static int update_under_mutex(update_t *update, bool has_words)
     error = words.low < extent->span.high && extent->span.low < words.high
                 ? skiff_buffer_visit(&extent->layout, 0, update->size, run_update, update)
                 : bytes_update(update, 0, update->size);
-    update_end(extent);
+    skiff_update_end(extent->win, extent->target);
     return error;
 }
 
-/*
- * One short run in remote memory takes two round trips, and not three. If this origin was the last
- * to hold the mutex, a read that starts before it has the mutex again sees the same as a later one.
- */
-static int update_with_early_read(const update_t *update)
+/* Whether it is short, and each of its buffers is one run of the same size. */
+static bool update_can_wait(const update_t *update)
 {
-    const skiff_extent_t *extent = &update->extent;
-    skiff_remote_t remote = skiff_target_memory(extent->target, extent->span.low);
-    char *data = skiff_scratch_alloc(2 * update->size);
-    skiff_batch_t batch = {0};
-    size_t changed;
-
-    if (data == NULL) {
-        return MPI_ERR_NO_MEM;
-    }
-    skiff_rma_move(remote, data, update->size, false, &batch);
-    if (!update_begin(extent)) {
-        skiff_batch_wait(&batch);
-        skiff_rma_move(remote, data, update->size, false, &batch);
-    }
-    skiff_batch_wait(&batch);
-    changed = piece_apply(update, 0, update->size, data, data + update->size);
-    if (changed != 0) {
-        skiff_rma_move(remote, data, changed, true, &batch);
-        skiff_rma_flush(remote.ep, &batch);
-        skiff_batch_wait(&batch);
-    }
-    update_end(extent);
-    skiff_scratch_free(data);
-    return MPI_SUCCESS;
+    return skiff_win_delegates(update->extent.win) && update->size <= SKIFF_MOST_QUEUED_SIZE &&
+           skiff_buffer_is_run(&update->extent.layout) &&
+           (update->op == MPI_NO_OP ||
+            (update->origin.size == update->size && skiff_buffer_is_run(&update->origin))) &&
+           (update->result.type == NULL || skiff_buffer_is_run(&update->result));
 }
 
-/* It is complete at the origin when it returns. */
+/*
+ * A call with a request does not leave its record waiting. Nor does any with MPI_THREAD_MULTIPLE,
+ * where a flush could miss a queue that another thread is draining.
+ */
+static int update_queue(const update_t *update, bool has_request)
+{
+    const skiff_extent_t *extent = &update->extent;
+    skiff_target_t *target = extent->target;
+    skiff_record_t record = {
+        .offset = extent->span.low,
+        .result = update->result.type != NULL ? skiff_buffer_run(&update->result) : NULL,
+        .op = update->op,
+        .size = update->size,
+        .element = extent->layout.type->element,
+        .compares = update->compare != NULL};
+    int error;
+
+    if (target->queue != NULL && !skiff_queue_has_room(target->queue, update->size)) {
+        skiff_queue_drain(extent->win, target);
+    }
+    error = skiff_queue_add(&target->queue, record,
+                            update->op != MPI_NO_OP ? skiff_buffer_run(&update->origin) : NULL,
+                            update->compare);
+    if (has_request || skiff_threaded) {
+        skiff_target_drain(extent->win, target);
+    }
+    return error;
+}
+
 int skiff_win_accumulate_any(skiff_win_t *win, const skiff_accumulate_t *call, MPI_Request *handle)
 {
     update_t update;
@@ -441,11 +426,10 @@ int skiff_win_accumulate_any(skiff_win_t *win, const skiff_accumulate_t *call, M
         return error;
     }
     has_words = skiff_element_is_word(extent->layout.type->element);
-    if (!has_words && extent->target->mapped == NULL && update.size <= SKIFF_MOST_EARLY_READ &&
-        update_reads(&update) && skiff_buffer_is_run(&extent->layout) &&
-        win->flavor != MPI_WIN_FLAVOR_DYNAMIC) {
-        return update_with_early_read(&update);
+    if (!has_words && update_can_wait(&update)) {
+        return update_queue(&update, handle != NULL);
     }
+    skiff_target_drain(win, extent->target);
     if (!has_words || extent->layout.size != sizeof(uint64_t) ||
         !is_aligned(extent->target, extent->span.low)) {
         return update_under_mutex(&update, has_words);

@@ -1,12 +1,15 @@
 #include "create.h"
 
 #include "cards.h"
+#include "delegate.h"
+#include "drain.h"
 #include "dynamic.h"
 #include "mpi/base/errhandler.h"
 #include "mpi/coll/create.h"
 #include "mpi/coll/internal.h"
 #include "mpi/launch/launcher.h"
 #include "segment.h"
+#include "serve.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -31,6 +34,7 @@ static void win_destroy(void *object)
 {
     skiff_win_t *win = object;
 
+    skiff_serve_stop(win);
     skiff_dynamic_cleanup(win);
     skiff_cards_cleanup(win);
     if (win->segment == NULL) {
@@ -102,13 +106,22 @@ static size_t page_align(size_t size)
     return skiff_round_up(size, (size_t)getpagesize());
 }
 
+static size_t control_size(const skiff_win_t *win)
+{
+    if (win->flavor == MPI_WIN_FLAVOR_DYNAMIC) {
+        return sizeof(skiff_dynamic_control_t);
+    }
+    return skiff_round_up(skiff_settled_offset(skiff_win_delegates(win) ? win->ranks : 0),
+                          _Alignof(skiff_control_t));
+}
+
 /*
  * A segment has the control blocks of its ranks, and then their memory. Returns its size, or
  * SIZE_MAX if that is too large. If the window has the segment, the targets get their places in it.
  */
 static size_t segment_lay_out(skiff_win_t *win, const request_t *requests, int members)
 {
-    size_t end = page_align(SKIFF_SEGMENT_HEADER + members * sizeof(skiff_control_t));
+    size_t end = page_align(SKIFF_SEGMENT_HEADER + members * control_size(win));
     char *segment = win->segment;
     int member = 0;
 
@@ -120,7 +133,8 @@ static size_t segment_lay_out(skiff_win_t *win, const request_t *requests, int m
         }
         if (segment != NULL) {
             target->mapped = segment + end;
-            target->mapped_control = (skiff_control_t *)(segment + SKIFF_SEGMENT_HEADER) + member++;
+            target->mapped_control =
+                (skiff_control_t *)(segment + SKIFF_SEGMENT_HEADER + member++ * control_size(win));
         }
         if (__builtin_add_overflow(end, win->contiguous ? target->size : page_align(target->size),
                                    &end) ||
@@ -157,12 +171,6 @@ static int segment_join(skiff_win_t *win, const request_t *requests, int members
         segment_lay_out(win, requests, members);
     }
     return error;
-}
-
-static size_t control_size(const skiff_win_t *win)
-{
-    return win->flavor == MPI_WIN_FLAVOR_DYNAMIC ? sizeof(skiff_dynamic_control_t)
-                                                 : sizeof(skiff_control_t);
 }
 
 /* For a rank that is in no segment. */
@@ -234,6 +242,9 @@ static int win_build(skiff_win_t *win, const request_t *request, request_t *requ
         error = skiff_card_prepare(win, control_size(win));
         card_size = skiff_card_size(win);
     }
+    if (error == MPI_SUCCESS && skiff_win_delegates(win)) {
+        error = skiff_serve_open();
+    }
     error = agree(win->comm, error, &card_size);
     return error == MPI_SUCCESS && !win->is_local ? skiff_cards_exchange(win, card_size) : error;
 }
@@ -293,6 +304,9 @@ int skiff_win_create(skiff_comm_t *parent, const skiff_win_args_t *args, MPI_Win
     if (is_allocated(args->flavor)) {
         *(void **)args->base = win->base;
     }
+    if (skiff_win_delegates(win)) {
+        skiff_serve_start(win);
+    }
     *handle = win->handle;
     return MPI_SUCCESS;
 }
@@ -302,6 +316,8 @@ static int win_quiesce(skiff_win_t *win)
 {
     skiff_batch_t flushes = {0};
 
+    skiff_queues_drain(win);
+    skiff_delegate_quiesce(win);
     for (int rank = 0; rank < win->ranks; rank++) {
         if (win->targets[rank].connected) {
             skiff_rma_flush(win->targets[rank].control.ep, &flushes);
@@ -335,4 +351,5 @@ int skiff_win_free(skiff_win_t *win)
 void skiff_windows_finalize(void)
 {
     skiff_handles_clear(&skiff_windows, win_destroy);
+    skiff_serve_close();
 }

@@ -40,7 +40,7 @@ static bool has_incomplete_target(const skiff_win_t *win, bool remote)
     const skiff_target_t *target;
 
     ucs_list_for_each (target, &win->listed, link) {
-        if (target->batch.pending != 0 || (remote && target->unflushed)) {
+        if (target->batch.pending != 0 || target->queue != NULL || (remote && target->unflushed)) {
             return true;
         }
     }
@@ -75,6 +75,7 @@ void skiff_targets_complete(skiff_win_t *win, bool remote)
             skiff_target_start_flush(target);
         }
     }
+    skiff_queues_drain(win);
     while (has_incomplete_target(win, false)) {
         skiff_net_poll(&idle);
     }

@@ -8,7 +8,7 @@
 #ifndef SKIFF_MPI_EPOCHS_H
 #define SKIFF_MPI_EPOCHS_H
 
-#include "window.h"
+#include "drain.h"
 
 #include <stdatomic.h>
 
@@ -75,6 +75,7 @@ static UCS_F_ALWAYS_INLINE void skiff_target_complete(skiff_win_t *win, skiff_ta
     if (remote) {
         skiff_target_start_flush(target);
     }
+    skiff_target_drain(win, target);
     skiff_batch_wait(&target->batch);
     skiff_win_sync(win);
 }

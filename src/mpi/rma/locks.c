@@ -1,13 +1,18 @@
 #include "locks.h"
 
+#include "cards.h"
+#include "mpi/launch/launcher.h"
+
 #include <stdatomic.h>
 #include <string.h>
 
 /* A lock's word counts its shared holders below this bit. */
 #define SKIFF_EXCLUSIVE (1ULL << 32)
 
-/* A mutex's word has the next ticket from this bit up, and below it the ticket whose turn it is. */
+/* From the top, a mutex's word has the next ticket, the lease, and the ticket whose turn it is. */
 #define SKIFF_TICKET (1ULL << 32)
+#define SKIFF_LEASE  (1ULL << 31)
+#define SKIFF_TURNS  (SKIFF_LEASE - 1) /* the bits of a ticket that count */
 
 #define SKIFF_LOCK_WORD  offsetof(skiff_control_t, lock)
 #define SKIFF_MUTEX_WORD offsetof(skiff_control_t, mutex)
@@ -125,28 +130,108 @@ void skiff_lock_release(const skiff_win_t *win, skiff_target_t *target)
     }
 }
 
+static uint32_t next_ticket(uint64_t word)
+{
+    return word / SKIFF_TICKET & SKIFF_TURNS;
+}
+
+static void lease_wait_out(const skiff_win_t *win, const skiff_target_t *target)
+{
+    unsigned idle = 0;
+    uint32_t serving;
+
+    for (;;) {
+        skiff_control_move(win, target, offsetof(skiff_control_t, serving), &serving,
+                           sizeof(serving), false);
+        if (serving == 0) {
+            break;
+        }
+        skiff_net_poll(&idle);
+    }
+    atomic_thread_fence(memory_order_acquire);
+}
+
 bool skiff_mutex_acquire(const skiff_win_t *win, skiff_target_t *target)
 {
     uint32_t expected = target->ticket;
     uint64_t word = control_fetch(win, target, SKIFF_MUTEX_WORD, SKIFF_ATOMIC_ADD, SKIFF_TICKET, 0);
-    uint32_t ticket = word / SKIFF_TICKET;
+    uint32_t ticket = next_ticket(word);
     unsigned idle = 0;
 
-    while ((uint32_t)word != ticket) {
+    while ((word & SKIFF_TURNS) != ticket) {
         skiff_net_poll(&idle);
         word = control_fetch(win, target, SKIFF_MUTEX_WORD, SKIFF_ATOMIC_ADD, 0, 0);
     }
     target->ticket = ticket;
+    target->ends_lease = (word & SKIFF_LEASE) != 0;
+    if (target->ends_lease) {
+        lease_wait_out(win, target);
+        return false;
+    }
     return ticket == expected;
 }
 
-/* Where the turn wraps, its carry is taken off the next ticket again. */
+/* It adds the difference between two turns, so one that wraps carries nothing into the lease. */
 void skiff_mutex_release(const skiff_win_t *win, skiff_target_t *target)
 {
+    uint64_t turn = target->ticket;
     skiff_batch_t batch = {0};
 
-    release(win, target, SKIFF_MUTEX_WORD, ++target->ticket == 0 ? 1 - SKIFF_TICKET : 1, &batch);
+    target->ticket = (turn + 1) & SKIFF_TURNS;
+    release(win, target, SKIFF_MUTEX_WORD,
+            target->ticket - turn - (target->ends_lease ? SKIFF_LEASE : 0), &batch);
     skiff_batch_wait(&batch);
+}
+
+/* If the word has changed meanwhile, the compare-and-swap does nothing. */
+static void lease_ask(skiff_win_t *win, uint64_t word)
+{
+    skiff_target_t *own = &win->targets[win->comm->rank];
+    int error = skiff_target_connect(win, own);
+
+    if (error != MPI_SUCCESS) {
+        skiff_launcher_fail(error, "an accumulate");
+    }
+    win->lease_reply = word | SKIFF_LEASE;
+    win->lease_expected = word;
+    skiff_rma_atomic(control_at(own, SKIFF_MUTEX_WORD), SKIFF_ATOMIC_CSWAP, &win->lease_expected,
+                     &win->lease_reply, &win->lease_request);
+}
+
+/* Orders all of the processor's accesses as a device sees them, which C11 does not on Arm. */
+static void device_fence(void)
+{
+#ifdef __aarch64__
+    __asm__ volatile("dmb osh" ::: "memory");
+#else
+    atomic_thread_fence(memory_order_seq_cst);
+#endif
+}
+
+bool skiff_lease_enter(skiff_win_t *win)
+{
+    skiff_control_t *control = win->control;
+    uint64_t word;
+    bool is_free;
+
+    __atomic_store_n(&control->serving, 1, __ATOMIC_RELAXED);
+    device_fence();
+    word = __atomic_load_n(&control->mutex, __ATOMIC_ACQUIRE);
+    is_free = next_ticket(word) == (word & SKIFF_TURNS);
+    if (is_free && (word & SKIFF_LEASE) != 0) {
+        return true;
+    }
+    skiff_lease_leave(win);
+    if (is_free && win->lease_request.pending == 0) {
+        lease_ask(win, word);
+    }
+    return false;
+}
+
+void skiff_lease_leave(const skiff_win_t *win)
+{
+    device_fence();
+    __atomic_store_n(&win->control->serving, 0, __ATOMIC_RELAXED);
 }
 
 void skiff_control_move(const skiff_win_t *win, const skiff_target_t *target, size_t offset,

@@ -1,7 +1,7 @@
 /*
  * Windows, as plain objects.
  *
- * An origin does all the work of an operation: locks are words at the target, which it takes with
+ * An origin can do all the work of an operation: locks are words at the target, which it takes with
  * atomics. So where the device has atomics, the target needs to make no call.
  */
 #ifndef SKIFF_MPI_WINDOW_H
@@ -22,10 +22,17 @@ typedef struct {
 
 /* What each rank keeps for the origins of a window, beside the window's memory. */
 typedef struct {
-    _Alignas(64) uint64_t lock;  /* of MPI_Win_lock: see locks.h */
-    _Alignas(64) uint64_t mutex; /* held for an accumulate, and for all that follows here */
-    skiff_offsets_t words;       /* where accumulates work without the mutex: see accumulate.h */
+    _Alignas(64) uint64_t lock;    /* of MPI_Win_lock: see locks.h */
+    _Alignas(64) uint64_t mutex;   /* held for an accumulate, and for all that follows here */
+    skiff_offsets_t words;         /* where accumulates work without the mutex: see accumulate.h */
+    _Alignas(64) uint32_t serving; /* the target's processor uses its lease: see locks.h */
 } skiff_control_t;
+
+/* Where a window delegates, a number for each origin follows that block: see delegate.h. */
+static inline size_t skiff_settled_offset(int origin)
+{
+    return sizeof(skiff_control_t) + origin * sizeof(uint32_t);
+}
 
 enum skiff_target_state {
     SKIFF_TARGET_CLOSED,  /* the access epoch has not listed it */
@@ -40,6 +47,7 @@ typedef struct {
     bool unflushed; /* a put, or an atomic with no result, may not have arrived */
     bool connected;
     bool awaits_post;
+    bool greeted;        /* it has been sent a request of delegation */
     int lock_type;       /* that this origin holds in its word, or 0 */
     skiff_batch_t batch; /* of the operations that are not complete at the origin */
 
@@ -49,12 +57,25 @@ typedef struct {
     skiff_remote_t memory;
     skiff_offsets_t words; /* as last read; they only grow */
     uint32_t ticket;       /* with which this origin holds its mutex, or the one after its last */
+    bool ends_lease;       /* when this origin releases the mutex */
+
+    struct skiff_queue *queue;   /* accumulates that have yet to be applied, or NULL */
+    struct skiff_queue *request; /* the queue that it has yet to answer, or NULL */
+    uint32_t requests;
 
     skiff_control_t *mapped_control; /* if the whole window is local */
     skiff_remote_t control;
     struct skiff_regions *regions; /* what it has attached to a dynamic window, as last read */
     ucs_list_link_t link;          /* unless it is closed */
 } skiff_target_t;
+
+/* How this origin has fared with delegation, to any target of a window. */
+typedef struct {
+    unsigned unanswered;
+    uint64_t answers; /* since the last time-out */
+    unsigned pause;   /* after that one: the queues that this origin was to apply itself */
+    unsigned pause_left;
+} skiff_delegation_t;
 
 /* The kind of access epoch. */
 enum skiff_epoch {
@@ -105,6 +126,10 @@ typedef struct skiff_win {
     skiff_exposed_t exposed_control;
     char *cards; /* how to reach each rank: see cards.h */
     size_t card_size;
+    skiff_delegation_t delegation;
+    skiff_batch_t lease_request;
+    uint64_t lease_expected;
+    uint64_t lease_reply;
 } skiff_win_t;
 
 extern SKIFF_HIDDEN skiff_handles_t skiff_windows;
@@ -139,6 +164,12 @@ static inline int skiff_win_rank_invalid(const skiff_win_t *win, int rank)
 static inline size_t skiff_round_up(size_t size, size_t unit)
 {
     return (size + unit - 1) / unit * unit;
+}
+
+/* Whether small accumulates wait in queues, and may be delegated. All ranks agree on it. */
+static inline bool skiff_win_delegates(const skiff_win_t *win)
+{
+    return !win->is_local && win->flavor != MPI_WIN_FLAVOR_DYNAMIC;
 }
 
 static inline int skiff_target_rank(const skiff_win_t *win, const skiff_target_t *target)

@@ -1,0 +1,170 @@
+/* The origin's side of delegation. */
+#include "delegate.h"
+
+#include "common/deadline.h"
+#include "locks.h"
+#include "mpi/base/counters.h"
+#include "mpi/base/settings.h"
+#include "mpi/launch/launcher.h"
+
+#include <string.h>
+
+/*
+ * About so many answers save the time that a time-out costs. After fewer, the origin applies its
+ * next queues itself: as many at first, and twice as many each time.
+ */
+#define SKIFF_PAYING_ANSWERS 32U
+#define SKIFF_LONGEST_PAUSE  4096U
+
+skiff_win_t *skiff_delegating_windows[SKIFF_CONTEXTS];
+
+void skiff_parcel_send(skiff_win_t *win, int rank, enum skiff_parcel_kind kind,
+                       skiff_queue_t *queue)
+{
+    skiff_comm_t *comm = win->comm;
+    int error = comm->eps[rank] == NULL ? skiff_comm_connect(comm, rank) : MPI_SUCCESS;
+
+    if (error != MPI_SUCCESS) {
+        skiff_launcher_fail(error, "an accumulate");
+    }
+    queue->parcel.context = skiff_win_context(win);
+    queue->parcel.rank = comm->rank;
+    skiff_rma_send(comm->eps[rank], &queue->parcel, sizeof(queue->parcel) + queue->length,
+                   skiff_parcel_envelope(kind), &queue->users);
+}
+
+/* The queue is kept until the answer has come. */
+static void request_send(skiff_win_t *win, skiff_target_t *target, skiff_queue_t *queue)
+{
+    queue->users.pending++;
+    target->request = queue;
+    win->delegation.unanswered++;
+    skiff_parcel_send(win, skiff_target_rank(win, target), SKIFF_PARCEL_REQUEST, queue);
+}
+
+/*
+ * A first message waits for its connection, which takes longer than any time-out. So that one is
+ * empty and is not waited for. Its number is 0, which counts as settled.
+ */
+static void target_greet(skiff_win_t *win, skiff_target_t *target)
+{
+    skiff_queue_t *empty = skiff_queue_create(0);
+
+    if (empty != NULL) {
+        target->greeted = true;
+        request_send(win, target, empty);
+        skiff_batch_leave(&empty->users);
+    }
+}
+
+void skiff_delegate_start(skiff_win_t *win, skiff_target_t *target)
+{
+    skiff_queue_t *queue = target->queue;
+
+    if (target->mapped != NULL || target->request != NULL ||
+        skiff_job_config.accumulate_timeout == 0) {
+        return;
+    }
+    if (win->delegation.pause_left != 0) {
+        win->delegation.pause_left--;
+    } else if (!target->greeted) {
+        target_greet(win, target);
+    } else {
+        queue->delegated = true;
+        queue->parcel.number = ++target->requests;
+        request_send(win, target, queue);
+    }
+}
+
+/* The answer to a withdrawn request has no results. */
+void skiff_delegate_take_answer(const skiff_parcel_t *answer, size_t length)
+{
+    skiff_win_t *win = skiff_delegating_windows[answer->context];
+    skiff_target_t *target = &win->targets[answer->rank];
+    skiff_queue_t *queue = target->request;
+    const char *results = (const char *)(answer + 1);
+
+    if (length > sizeof(*answer)) {
+        SKIFF_FOR_EACH_RECORD (record, queue->records, queue->length) {
+            if (record->result != NULL) {
+                memcpy(record->result, results, record->size);
+                results += record->size;
+            }
+        }
+    }
+    queue->answered = true;
+    target->request = NULL;
+    win->delegation.unanswered--;
+    skiff_batch_leave(&queue->users);
+}
+
+static bool answer_comes_in_time(const skiff_queue_t *queue)
+{
+    uint64_t deadline = skiff_now() + skiff_nanoseconds(skiff_job_config.accumulate_timeout);
+    unsigned idle = 0;
+
+    do {
+        skiff_net_poll(&idle);
+    } while (!queue->answered && skiff_now() < deadline);
+    return queue->answered;
+}
+
+/* Returns false if the target has applied it first. */
+static bool request_withdraw(const skiff_win_t *win, skiff_target_t *target, skiff_queue_t *queue)
+{
+    size_t offset = skiff_settled_offset(win->comm->rank);
+    uint32_t settled;
+    bool withdraws;
+
+    skiff_mutex_acquire(win, target);
+    skiff_control_move(win, target, offset, &settled, sizeof(settled), false);
+
+    /* Behind the answer, another thread's request may have been settled too. */
+    withdraws = settled != queue->parcel.number && !queue->answered;
+    if (withdraws) {
+        settled = queue->parcel.number;
+        skiff_control_move(win, target, offset, &settled, sizeof(settled), true);
+    }
+    skiff_mutex_release(win, target);
+    return withdraws;
+}
+
+static void pause_after_timeout(skiff_delegation_t *delegation)
+{
+    unsigned longer = ucs_max(2 * delegation->pause, SKIFF_PAYING_ANSWERS);
+
+    delegation->pause =
+        delegation->answers >= SKIFF_PAYING_ANSWERS ? 0 : ucs_min(longer, SKIFF_LONGEST_PAUSE);
+    delegation->pause_left = delegation->pause;
+    delegation->answers = 0;
+}
+
+bool skiff_delegate_finish(skiff_win_t *win, skiff_target_t *target, skiff_queue_t *queue)
+{
+    unsigned idle = 0;
+
+    if (answer_comes_in_time(queue)) {
+        win->delegation.answers++;
+        return true;
+    }
+    skiff_mpi_counters.delegation_timeouts++;
+    pause_after_timeout(&win->delegation);
+    if (request_withdraw(win, target, queue)) {
+        return false;
+    }
+
+    /* The target stays in MPI until it has sent the results. */
+    while (queue->parcel.fetched != 0 && !queue->answered) {
+        skiff_net_poll(&idle);
+    }
+    return true;
+}
+
+void skiff_delegate_quiesce(const skiff_win_t *win)
+{
+    unsigned idle = 0;
+
+    while (win->delegation.unanswered != 0) {
+        skiff_net_poll(&idle);
+    }
+}

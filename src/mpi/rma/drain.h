@@ -1,0 +1,20 @@
+/* Applying a target's queue of accumulates. Afterwards they are complete at the target too. */
+#ifndef SKIFF_MPI_DRAIN_H
+#define SKIFF_MPI_DRAIN_H
+
+#include "window.h"
+
+/* The target has a queue. */
+void skiff_queue_drain(skiff_win_t *win, skiff_target_t *target);
+
+/* Those of all targets of the access epoch. */
+void skiff_queues_drain(skiff_win_t *win);
+
+static UCS_F_ALWAYS_INLINE void skiff_target_drain(skiff_win_t *win, skiff_target_t *target)
+{
+    if (target->queue != NULL) {
+        skiff_queue_drain(win, target);
+    }
+}
+
+#endif

@@ -1,0 +1,82 @@
+/*
+ * An origin's queue of small accumulates for one target. They wait there until a call completes
+ * them or the queue is full, and are then applied together and in order: by the target if it is in
+ * MPI (delegate.h), and otherwise by the origin (drain.h).
+ */
+#ifndef SKIFF_MPI_QUEUE_H
+#define SKIFF_MPI_QUEUE_H
+
+#include "mpi/datatype/reducers.h"
+#include "window.h"
+
+#define SKIFF_MOST_QUEUED_SIZE  16384 /* the sum of the sizes of a queue's records */
+#define SKIFF_MOST_QUEUED_COUNT 256
+
+/* One accumulate, on one run of the target's bytes. */
+typedef struct {
+    uint64_t offset;
+    void *result; /* in the origin's address space, or NULL */
+    MPI_Op op;
+    uint16_t size;
+    uint8_t element;
+    bool compares;
+    char operands[]; /* none for MPI_NO_OP. In a compare-and-swap, the expected value follows */
+} skiff_record_t;
+
+/* The header of a request, which has the records, and of its answer, which has the results. */
+typedef struct {
+    uint32_t context; /* of the window's communicator */
+    int rank;         /* of the sender, in the window */
+    uint32_t number;  /* an origin counts its requests to each target */
+    uint32_t fetched; /* the size of all results */
+} skiff_parcel_t;
+
+/* A record's padding, or the expected value of a compare-and-swap, is at most 16 bytes. */
+#define SKIFF_MOST_PARCEL                                                                          \
+    (sizeof(skiff_parcel_t) + SKIFF_MOST_QUEUED_SIZE +                                             \
+     SKIFF_MOST_QUEUED_COUNT * (sizeof(skiff_record_t) + 16))
+
+/* Behind its records, a queue has this much room for each, and room for the bytes that it names. */
+#define SKIFF_DRAIN_ROOM 48
+
+typedef struct skiff_queue {
+    skiff_batch_t users; /* the last one to leave frees it */
+    uint32_t room;       /* for its records, and what lies behind them */
+    uint32_t length;     /* of its records */
+    uint32_t size;       /* the sum of their sizes */
+    uint32_t count;
+    bool delegated;
+    bool answered;
+    _Alignas(skiff_record_t) skiff_parcel_t parcel;
+    char records[];
+} skiff_queue_t;
+
+/* Returns NULL if there is no memory. The caller is its one user. */
+skiff_queue_t *skiff_queue_create(size_t room);
+
+/* Appends a record, if the queue has room for it. *queue is made or replaced as needed. */
+int skiff_queue_add(skiff_queue_t **queue, skiff_record_t record, const void *operand,
+                    const void *expected);
+
+/* Applies it to the target's bytes, whose old values go to old if it fetches. False if they stay.
+ */
+bool skiff_record_apply(const skiff_record_t *record, char *bytes, void *old);
+
+static inline bool skiff_queue_has_room(const skiff_queue_t *queue, size_t size)
+{
+    return queue->count < SKIFF_MOST_QUEUED_COUNT && queue->size + size <= SKIFF_MOST_QUEUED_SIZE;
+}
+
+static inline size_t skiff_record_length(const skiff_record_t *record)
+{
+    size_t operands = record->op == MPI_NO_OP ? 0 : record->size << record->compares;
+
+    return sizeof(*record) + skiff_round_up(operands, _Alignof(skiff_record_t));
+}
+
+#define SKIFF_FOR_EACH_RECORD(record, records, length)                                             \
+    for (const skiff_record_t *(record) = (const void *)(records);                                 \
+         (const char *)(record) < (const char *)(records) + (length);                              \
+         (record) = UCS_PTR_BYTE_OFFSET(record, skiff_record_length(record)))
+
+#endif
