@@ -252,6 +252,15 @@ static void accumulate(void)
     MPI_Win_flush(peer, window);
 }
 
+static void accumulates(void)
+{
+    for (int i = 0; i < 32; i++) {
+        MPI_Accumulate(out, 1, MPI_DOUBLE, peer, i * 1237 % MAX_WORDS, 1, MPI_DOUBLE, MPI_SUM,
+                       window);
+    }
+    MPI_Win_flush(peer, window);
+}
+
 static void fetch_and_op(void)
 {
     MPI_Fetch_and_op(out, in, MPI_LONG, peer, MAX_WORDS, MPI_SUM, window);
@@ -311,6 +320,7 @@ static const pattern_t patterns[] = {
     {"put", ORIGIN, NULL, put_flush},
     {"get", ORIGIN, NULL, get_flush},
     {"accumulate", ORIGIN, NULL, accumulate},
+    {"accumulates", ORIGIN, NULL, accumulates},
     {"fetch-and-op", ORIGIN, NULL, fetch_and_op},
     {"fetch-and-op-int", ORIGIN, NULL, fetch_and_op_int},
     {"compare-and-swap", ORIGIN, NULL, compare_and_swap},
