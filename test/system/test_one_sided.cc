@@ -187,6 +187,7 @@ TEST_F(Delegation, ATargetThatIsInMpiAppliesTheAccumulatesUnlessTheTimeOutIsZero
 }
 
 // The target wakes when all is done, and then finds the request, which it must not apply again.
+// KEEP leaves the window to MPI_Finalize.
 TEST_F(Delegation, ATargetThatComputesCostsOneTimeOutAndTheRequestIsWithdrawn)
 {
     build_counter(R"(for (int asleep = 0; !asleep; MPI_Win_flush(0, win)) {
@@ -194,7 +195,7 @@ TEST_F(Delegation, ATargetThatComputesCostsOneTimeOutAndTheRequestIsWithdrawn)
                      }
                      count(5000);)",
                   "for (items[1] = 1; *(volatile int *)items < 5001;) { usleep(1000); }");
-    for (const char *settings : {"", "UCX_RNDV_THRESH=1", "KEEP=y"}) {
+    for (const char *settings : {"", "KEEP=y"}) {
         EXPECT_TRUE(contains(run(settings, 2, 5001),
                              "applied_by_target=0 applied_by_origin=5001 delegation_timeouts=1"));
     }
@@ -213,15 +214,16 @@ TEST_F(Delegation, EachRequestIsAppliedOnceWhileTheTargetComesAndGoes)
     for (std::string timeout : {"1ns", "1us", "3us", "50us"}) {
         run("UCX_SKIFF_ACCUMULATE_TIMEOUT=" + timeout, 2, 20001);
     }
-    run("UCX_RNDV_THRESH=1 UCX_SKIFF_ACCUMULATE_TIMEOUT=5us", 2, 20001);
+    run("UCX_TLS=skiff_ud UCX_SKIFF_ACCUMULATE_TIMEOUT=5us", 2, 20001);
     run("UCX_SKIFF_ACCUMULATE_TIMEOUT=200us", 3, 40002);
 }
 
 // With more ranks than cores, the default time-out would leave nearly all to the origins.
 TEST_F(Delegation, TheTestsOfAccumulatesPassWhicheverSideAppliesThem)
 {
-    for (std::string settings : {"TIMEOUT=0", "TIMEOUT=1min", "TIMEOUT=1min UCX_RNDV_THRESH=1",
-                                 "TIMEOUT=1ms SKIFF_TEST_THREADS=y"}) {
+    for (std::string settings :
+         {"TIMEOUT=0", "TIMEOUT=1min", "TIMEOUT=1min UCX_SKIFF_HYBRID_MAX_QPS=0",
+          "TIMEOUT=1ms SKIFF_TEST_THREADS=y"}) {
         EXPECT_TRUE(contains(succeed("UCX_SKIFF_ACCUMULATE_" + settings + R"( UCX_TLS=skiff \
             skiff-sim prterun -n 4 "$SKIFF_TEST_BIN/mpi" --gtest_filter='*Accumulates.*/Created')"),
                              "[  PASSED  ]"));

@@ -150,6 +150,41 @@ void skiff_rkey_destroy(skiff_rkey_t key)
     }
 }
 
+static ucs_status_t parcel_arrived(void *handler, const void *header UCS_V_UNUSED,
+                                   size_t header_length UCS_V_UNUSED, void *data, size_t length,
+                                   const ucp_am_recv_param_t *param UCS_V_UNUSED)
+{
+    ((skiff_parcel_handler_t)handler)(data, length);
+    return UCS_OK;
+}
+
+int skiff_rma_listen(enum skiff_parcel_kind kind, skiff_parcel_handler_t handler)
+{
+    ucp_am_handler_param_t param = {
+        .field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_FLAGS |
+                      UCP_AM_HANDLER_PARAM_FIELD_CB | UCP_AM_HANDLER_PARAM_FIELD_ARG,
+        .id = kind,
+        .flags = UCP_AM_FLAG_WHOLE_MSG,
+        .cb = parcel_arrived,
+        .arg = handler};
+    ucs_status_t status = ucp_worker_set_am_recv_handler(skiff_net.worker, &param);
+
+    return status == UCS_OK ? MPI_SUCCESS
+                            : skiff_error(MPI_ERR_OTHER, "UCX cannot set a message's handler (%s)",
+                                          ucs_status_string(status));
+}
+
+void skiff_rma_send(skiff_ep_t ep, enum skiff_parcel_kind kind, const void *bytes, size_t size,
+                    skiff_batch_t *batch)
+{
+    ucp_request_param_t param;
+
+    skiff_batch_param_init(&param, batch);
+    param.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
+    param.flags = UCP_AM_SEND_FLAG_EAGER;
+    skiff_batch_add(batch, ucp_am_send_nbx(ep, kind, NULL, 0, bytes, size, &param));
+}
+
 void skiff_batch_spin(const skiff_batch_t *batch, unsigned most)
 {
     unsigned idle = 0;

@@ -1,7 +1,7 @@
 /*
  * Puts, gets and atomics. They have a UCP context and a worker of their own, which the first window
- * that needs them opens. So a program with no such window pays nothing, and a flush never waits for
- * messages. A failure ends the job, as that of any connection does.
+ * that needs them opens. So a program with no such window pays nothing, and the flush of an
+ * endpoint never waits for messages. A failure ends the job, as that of any connection does.
  */
 #ifndef SKIFF_MPI_RMA_H
 #define SKIFF_MPI_RMA_H
@@ -62,6 +62,24 @@ void skiff_rma_hide(skiff_exposed_t *exposed);
 
 int skiff_rkey_unpack(skiff_ep_t ep, const void *packed, skiff_rkey_t *key);
 void skiff_rkey_destroy(skiff_rkey_t key); /* NULL is allowed */
+
+/*
+ * Parcels are the messages between an origin and its target. They go by the main worker, as eager
+ * active messages, so one whose sender has left MPI halfway holds up no other.
+ */
+enum skiff_parcel_kind {
+    SKIFF_PARCEL_REQUEST = 1, /* 0 is the multicast broadcast's id */
+    SKIFF_PARCEL_ANSWER
+};
+
+/* It runs within UCP's progress. The bytes need not be aligned. */
+typedef void (*skiff_parcel_handler_t)(const char *bytes, size_t size);
+
+int skiff_rma_listen(enum skiff_parcel_kind kind, skiff_parcel_handler_t handler);
+
+/* ep is one of the main worker's. The send is over when the bytes may be changed. */
+void skiff_rma_send(skiff_ep_t ep, enum skiff_parcel_kind kind, const void *bytes, size_t size,
+                    skiff_batch_t *batch);
 
 /* Makes all progress until the batch has at most so many transfers left. */
 void skiff_batch_spin(const skiff_batch_t *batch, unsigned most);
@@ -134,17 +152,6 @@ static UCS_F_ALWAYS_INLINE void skiff_rma_atomic(skiff_remote_t remote, enum ski
     param.reply_buffer = old;
     skiff_batch_add(batch, ucp_atomic_op_nbx(remote.ep, (ucp_atomic_op_t)op, operand, 1,
                                              remote.address, remote.key, &param));
-}
-
-/* A message to an inbox, over an endpoint of the main worker. It is over when its bytes are free.
- */
-static inline void skiff_rma_send(skiff_ep_t ep, const void *bytes, size_t size, uint64_t tag,
-                                  skiff_batch_t *batch)
-{
-    ucp_request_param_t param;
-
-    skiff_batch_param_init(&param, batch);
-    skiff_batch_add(batch, ucp_tag_send_nbx(ep, bytes, size, tag, &param));
 }
 
 static UCS_F_ALWAYS_INLINE void skiff_rma_flush(skiff_ep_t ep, skiff_batch_t *batch)

@@ -373,7 +373,7 @@ static int update_under_mutex(update_t *update, bool has_words)
     return error;
 }
 
-/* Whether it is short, and each of its buffers is one run of the same size. */
+/* Whether it is short, each buffer is one run, and every byte that it names has an operand. */
 static bool update_can_wait(const update_t *update)
 {
     return skiff_win_delegates(update->extent.win) && update->size <= SKIFF_MOST_QUEUED_SIZE &&
@@ -400,7 +400,7 @@ static int update_queue(const update_t *update, bool has_request)
         .compares = update->compare != NULL};
     int error;
 
-    if (target->queue != NULL && !skiff_queue_has_room(target->queue, update->size)) {
+    if (target->queue != NULL && !skiff_queue_can_take(target->queue, update->size)) {
         skiff_queue_drain(extent->win, target);
     }
     error = skiff_queue_add(&target->queue, record,

@@ -4,7 +4,7 @@
  * In general the origin takes the target's mutex, gets the data, applies the operator, puts the
  * result and releases the mutex. Short ones share those steps: see queue.h.
  *
- * But a counter should cost one round trip, so one aligned 64-bit
+ * But a counter should cost one round trip even while its target computes. So one aligned 64-bit
  * integer is updated by a single atomic, without the mutex. The two ways must never meet on one
  * word. So before an origin first uses a word so, it adds that to the target's range of *words*,
  * under the mutex. Within that range, the mutex's holder updates 64-bit integers by atomics too.

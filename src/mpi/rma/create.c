@@ -260,13 +260,16 @@ static int win_start(skiff_win_t *win, const skiff_win_args_t *args)
     if (requests == NULL || names == NULL || win->targets == NULL) {
         error = skiff_out_of_memory();
     }
+    if (error == MPI_SUCCESS) {
+        error = skiff_handle_add(&skiff_windows, win, &win->handle);
+    }
     error = agree(win->comm, error, &(size_t){0});
     if (error == MPI_SUCCESS) {
         error = win_build(win, &request, requests, names);
     }
     free(requests);
     free(names);
-    return error == MPI_SUCCESS ? skiff_handle_add(&skiff_windows, win, &win->handle) : error;
+    return error;
 }
 
 int skiff_win_create(skiff_comm_t *parent, const skiff_win_args_t *args, MPI_Win *handle)
@@ -298,6 +301,9 @@ int skiff_win_create(skiff_comm_t *parent, const skiff_win_args_t *args, MPI_Win
     ucs_list_head_init(&win->listed);
     error = win_start(win, args);
     if (error != MPI_SUCCESS) {
+        if (win->handle != 0) {
+            skiff_handle_remove(&skiff_windows, win->handle);
+        }
         win_destroy(win);
         return error;
     }
@@ -351,5 +357,4 @@ int skiff_win_free(skiff_win_t *win)
 void skiff_windows_finalize(void)
 {
     skiff_handles_clear(&skiff_windows, win_destroy);
-    skiff_serve_close();
 }

@@ -10,8 +10,8 @@
 #include <string.h>
 
 /*
- * About so many answers save the time that a time-out costs. After fewer, the origin applies its
- * next queues itself: as many at first, and twice as many each time.
+ * It takes about this many answers to save the time that one time-out costs. If a time-out comes
+ * sooner, delegation pauses for this many queues, and for twice as many after each further one.
  */
 #define SKIFF_PAYING_ANSWERS 32U
 #define SKIFF_LONGEST_PAUSE  4096U
@@ -29,8 +29,8 @@ void skiff_parcel_send(skiff_win_t *win, int rank, enum skiff_parcel_kind kind,
     }
     queue->parcel.context = skiff_win_context(win);
     queue->parcel.rank = comm->rank;
-    skiff_rma_send(comm->eps[rank], &queue->parcel, sizeof(queue->parcel) + queue->length,
-                   skiff_parcel_envelope(kind), &queue->users);
+    skiff_rma_send(comm->eps[rank], kind, &queue->parcel, sizeof(queue->parcel) + queue->length,
+                   &queue->users);
 }
 
 /* The queue is kept until the answer has come. */
@@ -73,19 +73,25 @@ void skiff_delegate_start(skiff_win_t *win, skiff_target_t *target)
         queue->delegated = true;
         queue->parcel.number = ++target->requests;
         request_send(win, target, queue);
+        queue->deadline = skiff_now() + skiff_nanoseconds(skiff_job_config.accumulate_timeout);
     }
 }
 
 /* The answer to a withdrawn request has no results. */
-void skiff_delegate_take_answer(const skiff_parcel_t *answer, size_t length)
+void skiff_delegate_take_answer(const char *bytes, size_t size)
 {
-    skiff_win_t *win = skiff_delegating_windows[answer->context];
-    skiff_target_t *target = &win->targets[answer->rank];
-    skiff_queue_t *queue = target->request;
-    const char *results = (const char *)(answer + 1);
+    const char *results = bytes + sizeof(skiff_parcel_t);
+    skiff_target_t *target;
+    skiff_parcel_t answer;
+    skiff_queue_t *queue;
+    skiff_win_t *win;
 
-    if (length > sizeof(*answer)) {
-        SKIFF_FOR_EACH_RECORD (record, queue->records, queue->length) {
+    memcpy(&answer, bytes, sizeof(answer));
+    win = skiff_delegating_windows[answer.context];
+    target = &win->targets[answer.rank];
+    queue = target->request;
+    if (size > sizeof(answer)) {
+        SKIFF_FOR_EACH_RECORD (record, queue) {
             if (record->result != NULL) {
                 memcpy(record->result, results, record->size);
                 results += record->size;
@@ -98,15 +104,20 @@ void skiff_delegate_take_answer(const skiff_parcel_t *answer, size_t length)
     skiff_batch_leave(&queue->users);
 }
 
-static bool answer_comes_in_time(const skiff_queue_t *queue)
+/* Its answer may have arrived behind so many others, and a poll need not deliver them all. */
+static bool answer_comes_in_time(const skiff_queue_t *queue, unsigned others)
 {
-    uint64_t deadline = skiff_now() + skiff_nanoseconds(skiff_job_config.accumulate_timeout);
     unsigned idle = 0;
 
-    do {
-        skiff_net_poll(&idle);
-    } while (!queue->answered && skiff_now() < deadline);
-    return queue->answered;
+    while (!queue->answered) {
+        unsigned count = skiff_net_progress();
+
+        if (!queue->answered && skiff_now() >= queue->deadline && (count == 0 || others-- == 0)) {
+            return false;
+        }
+        skiff_net_pause(count, &idle);
+    }
+    return true;
 }
 
 /* Returns false if the target has applied it first. */
@@ -119,7 +130,7 @@ static bool request_withdraw(const skiff_win_t *win, skiff_target_t *target, ski
     skiff_mutex_acquire(win, target);
     skiff_control_move(win, target, offset, &settled, sizeof(settled), false);
 
-    /* Behind the answer, another thread's request may have been settled too. */
+    /* Once it has been answered, another thread's later request may have overwritten the number. */
     withdraws = settled != queue->parcel.number && !queue->answered;
     if (withdraws) {
         settled = queue->parcel.number;
@@ -133,6 +144,9 @@ static void pause_after_timeout(skiff_delegation_t *delegation)
 {
     unsigned longer = ucs_max(2 * delegation->pause, SKIFF_PAYING_ANSWERS);
 
+    if (delegation->pause_left != 0) { /* several targets of one flush count as one time-out */
+        return;
+    }
     delegation->pause =
         delegation->answers >= SKIFF_PAYING_ANSWERS ? 0 : ucs_min(longer, SKIFF_LONGEST_PAUSE);
     delegation->pause_left = delegation->pause;
@@ -143,7 +157,7 @@ bool skiff_delegate_finish(skiff_win_t *win, skiff_target_t *target, skiff_queue
 {
     unsigned idle = 0;
 
-    if (answer_comes_in_time(queue)) {
+    if (answer_comes_in_time(queue, win->delegation.unanswered)) {
         win->delegation.answers++;
         return true;
     }

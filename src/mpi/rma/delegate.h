@@ -28,17 +28,6 @@ bool skiff_delegate_finish(skiff_win_t *win, skiff_target_t *target, skiff_queue
 void skiff_delegate_quiesce(const skiff_win_t *win);
 
 /* For serve.c: */
-enum skiff_parcel_kind {
-    SKIFF_PARCEL_REQUEST = 1,
-    SKIFF_PARCEL_ANSWER
-};
-
-/* A collective on MPI_COMM_SELF sends nothing, and the ranks' meetings use only the source 0. */
-static inline uint64_t skiff_parcel_envelope(enum skiff_parcel_kind kind)
-{
-    return skiff_comm_self.context | SKIFF_COLLECTIVE_BIT | skiff_envelope_of_source(kind);
-}
-
 static inline unsigned skiff_win_context(const skiff_win_t *win)
 {
     return win->comm->context >> SKIFF_CONTEXT_SHIFT;
@@ -48,6 +37,6 @@ static inline unsigned skiff_win_context(const skiff_win_t *win)
 void skiff_parcel_send(skiff_win_t *win, int rank, enum skiff_parcel_kind kind,
                        skiff_queue_t *queue);
 
-void skiff_delegate_take_answer(const skiff_parcel_t *answer, size_t length);
+void skiff_delegate_take_answer(const char *bytes, size_t size);
 
 #endif

@@ -1,7 +1,8 @@
 /*
- * A queue that its target does not apply takes two round trips, however many records it has. The
- * origin reads the bytes while it asks for the mutex, applies the records to its copy, and writes
- * back what has changed. Records that touch or overlap share one transfer.
+ * If the target does not apply a queue, the origin does. It reads the bytes while it asks for the
+ * mutex, applies the records to its copy, and writes back what has changed. That takes two round
+ * trips for any number of records, or more if another has held the mutex since this origin did.
+ * Records that touch or overlap share one transfer.
  */
 #include "drain.h"
 
@@ -74,7 +75,7 @@ static void apply_remotely(const skiff_win_t *win, skiff_target_t *target, skiff
     bool changed = false;
     size_t i = 0;
 
-    SKIFF_FOR_EACH_RECORD (record, queue->records, queue->length) {
+    SKIFF_FOR_EACH_RECORD (record, queue) {
         pieces[i] = (piece_t){{record->offset, record->offset + record->size}, .moves = true};
         sorted[i] = &pieces[i];
         i++;
@@ -87,7 +88,7 @@ static void apply_remotely(const skiff_win_t *win, skiff_target_t *target, skiff
         pieces_move(target, sorted, count, false, &batch);
     }
     skiff_batch_wait(&batch);
-    SKIFF_FOR_EACH_RECORD (record, queue->records, queue->length) {
+    SKIFF_FOR_EACH_RECORD (record, queue) {
         pieces->moves = skiff_record_apply(record, pieces->copy, record->result);
         changed |= pieces++->moves;
     }
@@ -103,13 +104,13 @@ static void apply_in_place(const skiff_win_t *win, skiff_target_t *target,
                            const skiff_queue_t *queue)
 {
     skiff_update_begin(win, target);
-    SKIFF_FOR_EACH_RECORD (record, queue->records, queue->length) {
+    SKIFF_FOR_EACH_RECORD (record, queue) {
         skiff_record_apply(record, target->mapped + record->offset, record->result);
     }
     skiff_update_end(win, target);
 }
 
-/* The queue has been offered for delegation. */
+/* It follows skiff_delegate_start(). */
 static void drain_finish(skiff_win_t *win, skiff_target_t *target)
 {
     skiff_queue_t *queue = target->queue;
@@ -132,7 +133,7 @@ void skiff_queue_drain(skiff_win_t *win, skiff_target_t *target)
     drain_finish(win, target);
 }
 
-/* Threads leave no queue behind, so no other can change the list during a wait. */
+/* With MPI_THREAD_MULTIPLE there are no queues here, so no thread changes the list in a wait. */
 void skiff_queues_drain(skiff_win_t *win)
 {
     skiff_target_t *target;

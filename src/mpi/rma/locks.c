@@ -140,6 +140,8 @@ static void lease_wait_out(const skiff_win_t *win, const skiff_target_t *target)
     unsigned idle = 0;
     uint32_t serving;
 
+    /* A get may go by another adapter. This atomic's read makes the ticket's write land first. */
+    control_fetch(win, target, SKIFF_MUTEX_WORD, SKIFF_ATOMIC_ADD, 0, 0);
     for (;;) {
         skiff_control_move(win, target, offsetof(skiff_control_t, serving), &serving,
                            sizeof(serving), false);
@@ -211,21 +213,24 @@ static void device_fence(void)
 bool skiff_lease_enter(skiff_win_t *win)
 {
     skiff_control_t *control = win->control;
-    uint64_t word;
-    bool is_free;
+    uint64_t word = __atomic_load_n(&control->mutex, __ATOMIC_RELAXED);
 
+    if (next_ticket(word) != (word & SKIFF_TURNS)) {
+        return false;
+    }
+    if ((word & SKIFF_LEASE) == 0) {
+        if (win->lease_request.pending == 0) {
+            lease_ask(win, word);
+        }
+        return false;
+    }
     __atomic_store_n(&control->serving, 1, __ATOMIC_RELAXED);
     device_fence();
-    word = __atomic_load_n(&control->mutex, __ATOMIC_ACQUIRE);
-    is_free = next_ticket(word) == (word & SKIFF_TURNS);
-    if (is_free && (word & SKIFF_LEASE) != 0) {
-        return true;
+    if (__atomic_load_n(&control->mutex, __ATOMIC_ACQUIRE) != word) {
+        skiff_lease_leave(win);
+        return false;
     }
-    skiff_lease_leave(win);
-    if (is_free && win->lease_request.pending == 0) {
-        lease_ask(win, word);
-    }
-    return false;
+    return true;
 }
 
 void skiff_lease_leave(const skiff_win_t *win)

@@ -27,18 +27,14 @@ typedef struct {
 typedef struct {
     uint32_t context; /* of the window's communicator */
     int rank;         /* of the sender, in the window */
-    uint32_t number;  /* an origin counts its requests to each target */
-    uint32_t fetched; /* the size of all results */
+    uint32_t number;  /* in a request: an origin counts those to each target */
+    uint32_t fetched; /* in a request: the size of all results */
 } skiff_parcel_t;
-
-/* A record's padding, or the expected value of a compare-and-swap, is at most 16 bytes. */
-#define SKIFF_MOST_PARCEL                                                                          \
-    (sizeof(skiff_parcel_t) + SKIFF_MOST_QUEUED_SIZE +                                             \
-     SKIFF_MOST_QUEUED_COUNT * (sizeof(skiff_record_t) + 16))
 
 /* Behind its records, a queue has this much room for each, and room for the bytes that it names. */
 #define SKIFF_DRAIN_ROOM 48
 
+/* A target keeps requests and answers in the same struct. */
 typedef struct skiff_queue {
     skiff_batch_t users; /* the last one to leave frees it */
     uint32_t room;       /* for its records, and what lies behind them */
@@ -47,6 +43,8 @@ typedef struct skiff_queue {
     uint32_t count;
     bool delegated;
     bool answered;
+    uint64_t deadline;    /* for the answer */
+    ucs_list_link_t link; /* at the target, among the requests that wait */
     _Alignas(skiff_record_t) skiff_parcel_t parcel;
     char records[];
 } skiff_queue_t;
@@ -54,15 +52,14 @@ typedef struct skiff_queue {
 /* Returns NULL if there is no memory. The caller is its one user. */
 skiff_queue_t *skiff_queue_create(size_t room);
 
-/* Appends a record, if the queue has room for it. *queue is made or replaced as needed. */
+/* Appends a record. *queue is NULL or can take it, and is made or enlarged as needed. */
 int skiff_queue_add(skiff_queue_t **queue, skiff_record_t record, const void *operand,
                     const void *expected);
 
-/* Applies it to the target's bytes, whose old values go to old if it fetches. False if they stay.
- */
+/* old gets the former bytes if the record fetches. Returns whether it has written the bytes. */
 bool skiff_record_apply(const skiff_record_t *record, char *bytes, void *old);
 
-static inline bool skiff_queue_has_room(const skiff_queue_t *queue, size_t size)
+static inline bool skiff_queue_can_take(const skiff_queue_t *queue, size_t size)
 {
     return queue->count < SKIFF_MOST_QUEUED_COUNT && queue->size + size <= SKIFF_MOST_QUEUED_SIZE;
 }
@@ -74,9 +71,9 @@ static inline size_t skiff_record_length(const skiff_record_t *record)
     return sizeof(*record) + skiff_round_up(operands, _Alignof(skiff_record_t));
 }
 
-#define SKIFF_FOR_EACH_RECORD(record, records, length)                                             \
-    for (const skiff_record_t *(record) = (const void *)(records);                                 \
-         (const char *)(record) < (const char *)(records) + (length);                              \
+#define SKIFF_FOR_EACH_RECORD(record, queue)                                                       \
+    for (const skiff_record_t *(record) = (const void *)(queue)->records;                          \
+         (const char *)(record) < (queue)->records + (queue)->length;                              \
          (record) = UCS_PTR_BYTE_OFFSET(record, skiff_record_length(record)))
 
 #endif

@@ -2,46 +2,49 @@
 
 #include "delegate.h"
 #include "locks.h"
-#include "mpi/net/inbox.h"
+#include "mpi/launch/launcher.h"
 
 #include <sched.h>
+#include <string.h>
 
-static unsigned serve_progress(void);
+static unsigned requests_serve(void);
 
 static struct {
-    skiff_inbox_t *requests;
-    skiff_inbox_t *answers;
+    ucs_list_link_t requests; /* that have yet to be settled */
     unsigned windows;
+    bool listens;
     skiff_progress_hook_t hook;
-} server = {.hook.progress = serve_progress};
+} server = {.requests = UCS_LIST_INITIALIZER(&server.requests, &server.requests),
+            .hook.progress = requests_serve};
 
-static unsigned answer_take(void)
+static void request_take(const char *bytes, size_t size)
 {
-    if (!server.answers->full) {
-        return 0;
+    size_t length = size - sizeof(skiff_parcel_t);
+    skiff_queue_t *request = skiff_queue_create(length);
+
+    if (request == NULL) {
+        skiff_launcher_fail(MPI_ERR_NO_MEM, "another rank's accumulate");
     }
-    skiff_delegate_take_answer((const void *)server.answers->bytes, server.answers->length);
-    skiff_inbox_empty(server.answers);
-    return 1;
+    memcpy(&request->parcel, bytes, sizeof(request->parcel));
+    memcpy(request->records, bytes + sizeof(request->parcel), length);
+    request->length = length;
+    ucs_list_add_tail(&server.requests, &request->link);
 }
 
-/*
- * The origin waits for the results, and must not have to wait for this rank's next call. It may be
- * in this loop too, for an answer to this rank.
- */
+/* The origin is in MPI and waits for the results. It must not have to wait for our next call. */
 static void results_hand_over(const skiff_queue_t *answer)
 {
     while (answer->users.pending > 1) {
-        if (skiff_net_progress_transports() + answer_take() == 0) {
+        if (skiff_net_progress_transports() == 0) {
             sched_yield();
         }
     }
 }
 
-static void records_apply(const skiff_win_t *win, const skiff_parcel_t *request, size_t length,
+static void records_apply(const skiff_win_t *win, const skiff_queue_t *request,
                           skiff_queue_t *answer)
 {
-    SKIFF_FOR_EACH_RECORD (record, request + 1, length - sizeof(*request)) {
+    SKIFF_FOR_EACH_RECORD (record, request) {
         skiff_record_apply(record, (char *)win->base + record->offset,
                            answer->records + answer->length);
         answer->length += record->result != NULL ? record->size : 0;
@@ -49,41 +52,39 @@ static void records_apply(const skiff_win_t *win, const skiff_parcel_t *request,
 }
 
 /* Returns false if that has to wait for the lease. The origin may withdraw it until then. */
-static bool request_settle(skiff_win_t *win, const skiff_parcel_t *request, size_t length,
-                           skiff_queue_t *answer)
+static bool request_settle(skiff_win_t *win, const skiff_queue_t *request, skiff_queue_t *answer)
 {
+    uint32_t number = request->parcel.number;
     volatile uint32_t *settled =
-        UCS_PTR_BYTE_OFFSET(win->control, skiff_settled_offset(request->rank));
+        UCS_PTR_BYTE_OFFSET(win->control, skiff_settled_offset(request->parcel.rank));
 
-    if (*settled == request->number) {
+    if (*settled == number) {
         return true;
     }
     if (!skiff_lease_enter(win)) {
         return false;
     }
-    if (*settled != request->number) {
-        records_apply(win, request, length, answer);
-        *settled = request->number;
+    if (*settled != number) {
+        records_apply(win, request, answer);
+        *settled = number;
     }
     skiff_lease_leave(win);
     return true;
 }
 
-/* A request can come before this rank has finished making the window. It then waits. */
-static unsigned request_serve(void)
+/* Returns false if it has to wait. It may have come before this rank has made its window. */
+static bool request_serve(const skiff_queue_t *request)
 {
-    const skiff_parcel_t *request = (const void *)server.requests->bytes;
-    skiff_win_t *win = skiff_delegating_windows[request->context];
-    skiff_queue_t *answer = win != NULL ? skiff_queue_create(request->fetched) : NULL;
+    skiff_win_t *win = skiff_delegating_windows[request->parcel.context];
+    skiff_queue_t *answer = win != NULL ? skiff_queue_create(request->parcel.fetched) : NULL;
     bool settled;
 
     if (answer == NULL) {
-        return 0;
+        return false;
     }
-    settled = request_settle(win, request, server.requests->length, answer);
+    settled = request_settle(win, request, answer);
     if (settled) {
-        skiff_parcel_send(win, request->rank, SKIFF_PARCEL_ANSWER, answer);
-        skiff_inbox_empty(server.requests);
+        skiff_parcel_send(win, request->parcel.rank, SKIFF_PARCEL_ANSWER, answer);
     }
     if (answer->length != 0) {
         results_hand_over(answer);
@@ -92,25 +93,41 @@ static unsigned request_serve(void)
     return settled;
 }
 
-static unsigned serve_progress(void)
+/* Those that come meanwhile are left to the next poll, so that busy origins cannot hold this one.
+ */
+static unsigned requests_serve(void)
 {
-    unsigned count = answer_take();
+    const ucs_list_link_t *last = server.requests.prev;
+    skiff_queue_t *request;
+    skiff_queue_t *next;
+    unsigned count = 0;
 
-    return server.requests->full ? count + request_serve() : count;
+    ucs_list_for_each_safe (request, next, &server.requests, link) {
+        bool is_last = &request->link == last;
+
+        if (request_serve(request)) {
+            ucs_list_del(&request->link);
+            skiff_batch_leave(&request->users);
+            count++;
+        }
+        if (is_last) {
+            break;
+        }
+    }
+    return count;
 }
 
 int skiff_serve_open(void)
 {
     int error = MPI_SUCCESS;
 
-    if (server.requests == NULL) {
-        error = skiff_inbox_open(skiff_parcel_envelope(SKIFF_PARCEL_REQUEST), SKIFF_MOST_PARCEL,
-                                 &server.requests);
+    if (!server.listens) {
+        error = skiff_rma_listen(SKIFF_PARCEL_REQUEST, request_take);
     }
-    if (error == MPI_SUCCESS && server.answers == NULL) {
-        error = skiff_inbox_open(skiff_parcel_envelope(SKIFF_PARCEL_ANSWER), SKIFF_MOST_PARCEL,
-                                 &server.answers);
+    if (!server.listens && error == MPI_SUCCESS) {
+        error = skiff_rma_listen(SKIFF_PARCEL_ANSWER, skiff_delegate_take_answer);
     }
+    server.listens = error == MPI_SUCCESS;
     return error;
 }
 
@@ -142,10 +159,4 @@ void skiff_serve_quiesce(void)
             skiff_delegate_quiesce(skiff_delegating_windows[context]);
         }
     }
-}
-
-void skiff_serve_close(void)
-{
-    skiff_inbox_close(server.requests);
-    skiff_inbox_close(server.answers);
 }

@@ -4,15 +4,14 @@
 
 #include "window.h"
 
-/* The step of making such a window that can fail. It does nothing after the first time. */
+/* Prepares for requests. It comes before the ranks agree that they have made a window. */
 int skiff_serve_open(void);
 
 /* From the first of these to the second, every wait serves the window's origins. */
 void skiff_serve_start(skiff_win_t *win);
 void skiff_serve_stop(skiff_win_t *win);
 
-/* In MPI_Finalize: the first before the ranks meet, and the second once no window is left. */
+/* In MPI_Finalize, before the ranks meet: waits for the answers of all windows that are left. */
 void skiff_serve_quiesce(void);
-void skiff_serve_close(void);
 
 #endif

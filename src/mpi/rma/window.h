@@ -23,7 +23,7 @@ typedef struct {
 /* What each rank keeps for the origins of a window, beside the window's memory. */
 typedef struct {
     _Alignas(64) uint64_t lock;    /* of MPI_Win_lock: see locks.h */
-    _Alignas(64) uint64_t mutex;   /* held for an accumulate, and for all that follows here */
+    _Alignas(64) uint64_t mutex;   /* held for an accumulate, and to change words */
     skiff_offsets_t words;         /* where accumulates work without the mutex: see accumulate.h */
     _Alignas(64) uint32_t serving; /* the target's processor uses its lease: see locks.h */
 } skiff_control_t;
@@ -72,8 +72,8 @@ typedef struct {
 /* How this origin has fared with delegation, to any target of a window. */
 typedef struct {
     unsigned unanswered;
-    uint64_t answers; /* since the last time-out */
-    unsigned pause;   /* after that one: the queues that this origin was to apply itself */
+    uint64_t answers; /* that have come in time, since the last time-out */
+    unsigned pause;   /* how many queues are not delegated after that time-out */
     unsigned pause_left;
 } skiff_delegation_t;
 
