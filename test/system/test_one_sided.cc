@@ -89,26 +89,45 @@ protected:
                 printf("counter=%d tickets=%ld\n", items[0], sum);
             })",
               R"(#include <mpi.h>
+                 #include <signal.h>
                  #include <stdlib.h>
+                 #include <sys/mman.h>
                  #include <unistd.h>
                  static MPI_Win win;
-                 static int items[2];
+                 static _Alignas(65536) int items[16384]; /* whole pages */
                  static long sum;
 
-                 static void count(int times)
+                 void stall(int signal)
                  {
-                     for (int one = 1, ticket; times-- > 0; sum += ticket) {
-                         MPI_Fetch_and_op(&one, &ticket, MPI_INT, 0, 0, MPI_SUM, win);
+                     mprotect(items, sizeof(items), PROT_READ | PROT_WRITE);
+                     sleep(2);
+                 }
+
+                 static void count_together(int flushes, int calls)
+                 {
+                     int one = 1, tickets[200];
+
+                     while (flushes-- > 0) {
+                         for (int i = 0; i < calls; i++) {
+                             MPI_Fetch_and_op(&one, &tickets[i], MPI_INT, 0, 0, MPI_SUM, win);
+                         }
                          MPI_Win_flush(0, win);
+                         for (int i = 0; i < calls; i++) {
+                             sum += tickets[i];
+                         }
                      }
-                 })");
+                 }
+
+                 #define count(flushes) count_together(flushes, 1))");
     }
 
     // Each ticket must have been given out once.
     std::string run(const std::string &settings, int ranks, long tickets) const
     {
         std::string output = succeed("UCX_TLS=skiff_rc UCX_LOG_LEVEL=info " + settings +
-                                     " skiff-sim prterun -n " + std::to_string(ranks) + " ./job");
+                                     " skiff-sim prterun -n " + std::to_string(ranks) + R"( \
+            sh -c '[ $PMIX_RANK -lt ${FIRST_DIRECT-9} ] || export UCX_SKIFF_ACCUMULATE_TIMEOUT=0
+                   exec ./job')");
 
         EXPECT_TRUE(contains(output, "counter=" + std::to_string(tickets) + " tickets=" +
                                          std::to_string(tickets * (tickets - 1) / 2) + "\n"))
@@ -201,6 +220,18 @@ TEST_F(Delegation, ATargetThatComputesCostsOneTimeOutAndTheRequestIsWithdrawn)
     }
 }
 
+// The target's store faults, which stops it in the middle of an accumulate until after the
+// time-out.
+TEST_F(Delegation, AnOriginWaitsForATargetThatHasBegunToApplyItsRequest)
+{
+    build_counter("MPI_Barrier(MPI_COMM_WORLD); count(100);", R"(
+        signal(SIGSEGV, stall);
+        mprotect(items, sizeof(items), PROT_READ);
+        MPI_Barrier(MPI_COMM_WORLD);)");
+    EXPECT_TRUE(
+        contains(run("UCX_SKIFF_ACCUMULATE_TIMEOUT=1500ms", 2, 101), "delegation_timeouts=1"));
+}
+
 // Time-outs about as long as a round trip make withdrawals race with the target.
 TEST_F(Delegation, EachRequestIsAppliedOnceWhileTheTargetComesAndGoes)
 {
@@ -216,6 +247,14 @@ TEST_F(Delegation, EachRequestIsAppliedOnceWhileTheTargetComesAndGoes)
     }
     run("UCX_TLS=skiff_ud UCX_SKIFF_ACCUMULATE_TIMEOUT=5us", 2, 20001);
     run("UCX_SKIFF_ACCUMULATE_TIMEOUT=200us", 3, 40002);
+}
+
+// Long queues keep the target's processor in the window while origins take the mutex.
+TEST_F(Delegation, ATargetAndOriginsThatDoNotDelegateExcludeEachOther)
+{
+    build_counter("count_together(3000, 200);", "");
+    run("UCX_SKIFF_ACCUMULATE_TIMEOUT=1min FIRST_DIRECT=2", 3, 2 * 600001L);
+    run("UCX_SKIFF_ACCUMULATE_TIMEOUT=1min FIRST_DIRECT=3", 5, 4 * 600001L);
 }
 
 // With more ranks than cores, the default time-out would leave nearly all to the origins.
