@@ -235,8 +235,12 @@ TEST_F(Delegation, AnOriginWaitsForATargetThatHasBegunToApplyItsRequest)
 // Time-outs about as long as a round trip make withdrawals race with the target.
 TEST_F(Delegation, EachRequestIsAppliedOnceWhileTheTargetComesAndGoes)
 {
-    build_counter("count(20000);", R"(
-        for (int turn = 0; *(volatile int *)items < 20001 * (size - 1); turn++) {
+    build_counter("count(20000); MPI_Send(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD);", R"(
+        for (int turn = 0, origins = size - 1, done; origins > 0; turn++, origins -= done) {
+            MPI_Iprobe(origins, 0, MPI_COMM_WORLD, &done, MPI_STATUS_IGNORE);
+            if (done) {
+                MPI_Recv(NULL, 0, MPI_INT, origins, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+            }
             for (double end = MPI_Wtime() + turn % 256 * 1e-6; MPI_Wtime() < end;) {
                 MPI_Win_sync(win);
             }
