@@ -6,15 +6,20 @@
 #include "plugin.h"
 #include "stream.h"
 
+#include <ucs/sys/math.h>
+
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 /*
  * With a core for each rank a wait spins, but not for ever: a cpuset, or another job, may have
- * taken cores that we cannot see. By then the wait is long, and a system call adds little to it.
+ * taken cores that we cannot see.
  */
 #define SKIFF_SPIN_LIMIT 4096
+
+/* A message that comes during a yield has to wait for it, so a long wait still mostly polls. */
+#define SKIFF_POLLS_PER_YIELD 128U
 
 skiff_net_t skiff_net = {.progress = ucp_worker_progress,
                          .hooks = UCS_LIST_INITIALIZER(&skiff_net.hooks, &skiff_net.hooks)};
@@ -262,6 +267,7 @@ void skiff_net_pause(unsigned count, unsigned *idle)
 {
     *idle = count != 0 ? 0 : *idle + 1;
     if (*idle > skiff_net.spin_limit || skiff_lock_is_wanted()) {
+        *idle -= ucs_min(*idle, SKIFF_POLLS_PER_YIELD);
         skiff_yield();
     }
 }
