@@ -62,7 +62,8 @@ static int creation_check(const struct ibv_context *context, struct ibv_qp_init_
     }
     if (cap->max_inline_data > max->inline_data) {
         if (!sim_profile()->trims_inline) {
-            /* No line: verbs has no query for this limit, so trying is the proper way to find it.
+            /*
+             * No line: verbs has no query for this limit, so trying is the proper way to find it.
              */
             return EINVAL;
         }

@@ -126,7 +126,8 @@ int MPII_Win_get_attr(MPI_Win handle, int keyval, void **value, int *flag,
     return win_return(error, handle, "MPI_Win_get_attr");
 }
 
-/* Each of these four follows the standard call that has made the object, even if that has failed.
+/*
+ * Each of these four follows the standard call that has made the object, even if that has failed.
  */
 void MPII_Keyval_set_proxy(int keyval, skiff_copy_proxy_t *copy, skiff_delete_proxy_t *delete_fn)
 {

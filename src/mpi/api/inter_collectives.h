@@ -14,7 +14,8 @@ typedef struct {
     MPI_Request *handle;
 } skiff_coll_args_t;
 
-/* These are marked cold so that the calls on an intracommunicator do not pay for their arguments.
+/*
+ * These are marked cold so that the calls on an intracommunicator do not pay for their arguments.
  */
 SKIFF_COLD int skiff_inter_barrier(skiff_coll_args_t args);
 SKIFF_COLD int skiff_inter_bcast(skiff_layout_t data, int root, skiff_coll_args_t args);

@@ -10,7 +10,8 @@ enum skiff_errhandler_kind {
     SKIFF_ERRHANDLER_WIN = 2
 };
 
-/* MPICH's libraries for Fortran and C++ wrap a handler in the first. Before 4.3, C++ has a proxy.
+/*
+ * MPICH's libraries for Fortran and C++ wrap a handler in the first. Before 4.3, C++ has a proxy.
  */
 typedef void skiff_errhandler_closure_t(int owner, int code, void *state);
 typedef void skiff_errhandler_proxy_t(int kind, int *owner, int *code,

@@ -218,7 +218,8 @@ static bool receives_bundles(skiff_coll_t *call)
            is_bundled(call, remote_team(call), &call->recv.first, call->recv.blocks == NULL);
 }
 
-/* A stage waits for its sends, so blocks that go straight leave only when the leader expects them.
+/*
+ * A stage waits for its sends, so blocks that go straight leave only when the leader expects them.
  */
 static void allgather_end(skiff_schedule_t *schedule)
 {

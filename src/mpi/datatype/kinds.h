@@ -4,7 +4,8 @@
 
 #include "datatype.h"
 
-/* combiner is one of the three MPI_COMBINER_F90_. An integer has no precision: give MPI_UNDEFINED.
+/*
+ * combiner is one of the three MPI_COMBINER_F90_. An integer has no precision: give MPI_UNDEFINED.
  */
 int skiff_type_of_kind(int combiner, int precision, int range, MPI_Datatype *handle);
 

@@ -4,7 +4,8 @@
 
 #include "reducers.h"
 
-/* MPICH's libraries for Fortran and C++ wrap an operator in the first. Before 4.3, C++ has a proxy.
+/*
+ * MPICH's libraries for Fortran and C++ wrap an operator in the first. Before 4.3, C++ has a proxy.
  */
 typedef void skiff_op_closure_t(void *in, void *inout, MPI_Count count, MPI_Datatype datatype,
                                 void *state);

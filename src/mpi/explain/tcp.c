@@ -106,7 +106,8 @@ static void complain(const char *destination)
     }
 }
 
-/* Rank 0 decides on the meeting. A job that leaves TCP out, or has had its warning, is spared it.
+/*
+ * Rank 0 decides on the meeting. A job that leaves TCP out, or has had its warning, is spared it.
  */
 int skiff_tcp_check_transports(void)
 {

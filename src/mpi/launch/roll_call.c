@@ -50,7 +50,8 @@ static void tell_of_wait(int first, int last)
             skiff_job.rank, whom);
 }
 
-/* The first rank answers for all up to the last. Its host holds a look-up until it has committed.
+/*
+ * The first rank answers for all up to the last. Its host holds a look-up until it has committed.
  */
 static pmix_status_t wait_for(const pmix_proc_t *self, int first, int last, bool tell)
 {

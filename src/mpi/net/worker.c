@@ -131,7 +131,8 @@ static int resources_read(void)
     return MPI_SUCCESS;
 }
 
-/* The hybrid brings skiff_mc along where its port has that, unless UCX_TLS is a list to leave out.
+/*
+ * The hybrid brings skiff_mc along where its port has that, unless UCX_TLS is a list to leave out.
  */
 static bool allows_multicast(const char *transport, const char *port)
 {

@@ -250,7 +250,8 @@ static int word_start(const update_t *update, uint64_t offset, MPI_Op op, const 
     return error;
 }
 
-/* Any operator, by compare-and-swap. The first guess at the word costs no more than a read of it.
+/*
+ * Any operator, by compare-and-swap. The first guess at the word costs no more than a read of it.
  */
 static int word_update_by_loop(const update_t *update, uint64_t offset, uint64_t operand,
                                uint64_t *old)
@@ -331,7 +332,8 @@ static void words_move(const skiff_extent_t *extent, skiff_offsets_t *words, boo
                        sizeof(*words), put);
 }
 
-/* The range grows by half as much again, so that a sweep over many words seldom has to claim one.
+/*
+ * The range grows by half as much again, so that a sweep over many words seldom has to claim one.
  */
 static void word_claim(const skiff_extent_t *extent)
 {

@@ -51,7 +51,8 @@ static void win_destroy(void *object)
     free(win);
 }
 
-/* All ranks take the largest error and the largest *value. Returns this rank's error, or that one.
+/*
+ * All ranks take the largest error and the largest *value. Returns this rank's error, or that one.
  */
 static int agree(skiff_comm_t *comm, int error, size_t *value)
 {

@@ -104,7 +104,7 @@ void skiff_delegate_take_answer(const char *bytes, size_t size)
     skiff_batch_leave(&queue->users);
 }
 
-/* Its answer may have arrived behind so many others, and a poll need not deliver them all. */
+/* Its answer may be waiting behind the others that are due, and one poll may not deliver all. */
 static bool answer_comes_in_time(const skiff_queue_t *queue, unsigned others)
 {
     unsigned idle = 0;

@@ -269,7 +269,8 @@ static entry_t *regions_find(const struct skiff_regions *regions, uint64_t addre
     return found != NULL ? *found : NULL;
 }
 
-/* A datatype that spans several regions always has the directory read: its gaps may hide a new one.
+/*
+ * A datatype that spans several regions always has the directory read: its gaps may hide a new one.
  */
 int skiff_regions_update(const skiff_win_t *win, skiff_target_t *target, skiff_offsets_t span)
 {

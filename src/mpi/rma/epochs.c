@@ -1,4 +1,5 @@
-/* What active and passive epochs share: the list of targets, opening one, and completing them all.
+/*
+ * What active and passive epochs share: the list of targets, opening one, and completing them all.
  */
 #include "epochs.h"
 

@@ -1,4 +1,5 @@
-/* The part of a target's window that an operation names, and moving packed bytes to it and from it.
+/*
+ * The part of a target's window that an operation names, and moving packed bytes to it and from it.
  */
 #ifndef SKIFF_MPI_EXTENT_H
 #define SKIFF_MPI_EXTENT_H

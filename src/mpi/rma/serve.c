@@ -93,8 +93,7 @@ static bool request_serve(const skiff_queue_t *request)
     return settled;
 }
 
-/* Those that come meanwhile are left to the next poll, so that busy origins cannot hold this one.
- */
+/* Requests that arrive meanwhile wait for the next poll, so that this one always ends. */
 static unsigned requests_serve(void)
 {
     const ucs_list_link_t *last = server.requests.prev;

@@ -61,7 +61,7 @@ typedef struct {
 
     struct skiff_queue *queue;   /* accumulates that have yet to be applied, or NULL */
     struct skiff_queue *request; /* the queue that it has yet to answer, or NULL */
-    uint32_t requests;
+    uint32_t requests;           /* how many it has been sent */
 
     skiff_control_t *mapped_control; /* if the whole window is local */
     skiff_remote_t control;
@@ -127,7 +127,7 @@ typedef struct skiff_win {
     char *cards; /* how to reach each rank: see cards.h */
     size_t card_size;
     skiff_delegation_t delegation;
-    skiff_batch_t lease_request;
+    skiff_batch_t lease_request; /* a compare-and-swap of the next two: see locks.h */
     uint64_t lease_expected;
     uint64_t lease_reply;
 } skiff_win_t;

@@ -1,11 +1,13 @@
-/* The gets and atomics over UD that await their replies, which come in the order of the requests.
+/*
+ * The gets and atomics over UD that await their replies, which come in the order of the requests.
  */
 #ifndef SKIFF_HYBRID_FETCH_H
 #define SKIFF_HYBRID_FETCH_H
 
 #include "link.h"
 
-/* What a link may have asked for. That bounds what waits at the target, and the delay of a switch.
+/*
+ * What a link may have asked for. That bounds what waits at the target, and the delay of a switch.
  */
 #define SKIFF_HYBRID_MOST_FETCHING (4UL * SKIFF_HYBRID_MAX_GET)
 

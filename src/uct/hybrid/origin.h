@@ -1,4 +1,5 @@
-/* The origin's side of puts, gets and atomics over UD. The caller has routed the operation there.
+/*
+ * The origin's side of puts, gets and atomics over UD. The caller has routed the operation there.
  */
 #ifndef SKIFF_HYBRID_ORIGIN_H
 #define SKIFF_HYBRID_ORIGIN_H

@@ -171,7 +171,8 @@ ucs_status_t skiff_rc_ep_put_short(uct_ep_h ep, const void *data, unsigned lengt
     return put_more_direct(ep, data, length, address, rkey);
 }
 
-/* Relaxed ordering gains an inline put nothing, and through the key for atomics it needs no read.
+/*
+ * Relaxed ordering gains an inline put nothing, and through the key for atomics it needs no read.
  */
 ucs_status_t skiff_rc_ep_put_short_relaxed(uct_ep_h ep, const void *data, unsigned length,
                                            uint64_t address, uct_rkey_t rkey)

@@ -155,7 +155,8 @@ static UCS_F_ALWAYS_INLINE bool skiff_rc_tx_can_fetch(const skiff_rc_conn_t *con
            conn->iface->tx.free_ops != NULL;
 }
 
-/* Whether the peer has room for another active message by send/receive. It can take credits back.
+/*
+ * Whether the peer has room for another active message by send/receive. It can take credits back.
  */
 static inline bool skiff_rc_tx_has_credit(const skiff_rc_conn_t *conn)
 {

@@ -20,7 +20,8 @@ typedef struct {
     uint8_t wire_version;
     size_t ep_size;
 
-    /* Either thread calls these three, under the lock. The first sees each service packet in order.
+    /*
+     * Either thread calls these three, under the lock. The first sees each service packet in order.
      */
     enum skiff_ud_service (*serve)(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer,
                                    const void *payload, size_t length);
@@ -29,7 +30,8 @@ typedef struct {
     /* The background thread calls it after each poll. It returns whether it needs further ticks. */
     bool (*stand_in)(skiff_ud_iface_t *iface);
 
-    /* The owner calls these two. If the first returns false, delivery stops and later tries again.
+    /*
+     * The owner calls these two. If the first returns false, delivery stops and later tries again.
      */
     bool (*take)(skiff_ud_iface_t *iface, uint64_t sender, const void *payload, size_t length);
     ucs_status_t (*readiness)(skiff_ud_ep_t *ep); /* for a pending request */

@@ -158,7 +158,8 @@ static bool rx_is_service(const skiff_ud_iface_t *iface, skiff_ud_packet_t *pack
            skiff_ud_is_service(rx_header(packet), packet->length - sizeof(skiff_ud_header_t));
 }
 
-/* Accepts the next packet, and all that were held behind it. Any of them may be a service packet.
+/*
+ * Accepts the next packet, and all that were held behind it. Any of them may be a service packet.
  */
 static UCS_F_NOINLINE void rx_accept_all(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer,
                                          skiff_ud_packet_t *packet)

@@ -43,7 +43,8 @@ static unsigned long pkey_as_count(unsigned pkey)
     return pkey != UCS_HEXUNITS_AUTO ? pkey : UCS_ULUNITS_AUTO;
 }
 
-/* Takes the value of UCX's variable, unless the setting has one. Returns false if it is malformed.
+/*
+ * Takes the value of UCX's variable, unless the setting has one. Returns false if it is malformed.
  */
 static bool setting_inherit(skiff_port_setting_t *setting, const char *variable)
 {
