@@ -247,6 +247,42 @@ TEST_P(Accumulates, AreAllCompletedByAFence)
     EXPECT_EQ(std::count(window.items, window.items + count, window.size), count);
 }
 
+// A token goes round the ranks, and no origin flushes. Each waits in another kind of call.
+TEST_P(Accumulates, ArriveWhileTheirOriginWaitsForSomethingElseInSkiff)
+{
+    Window<int> window(GetParam(), 1);
+    const volatile int *token = window.items;
+    const int rounds[] = {1, 2, 3, 4};
+
+    EXPECT_OK(MPI_Win_lock_all(0, window.win));
+    for (const int &round : rounds) {
+        auto await_token = [&] {
+            while (*token != round) {
+                EXPECT_OK(round == 1 ? MPI_Win_sync(window.win)
+                                     : MPI_Win_flush(window.rank, window.win));
+            }
+        };
+
+        if (window.rank != 0) {
+            await_token();
+        }
+        EXPECT_OK(MPI_Accumulate(&round, 1, MPI_INT, window.next, window.at(window.next, 0), 1,
+                                 MPI_INT, MPI_REPLACE, window.win));
+        if (round == 3) {
+            window.meet();
+        }
+        while (round == 4 && *token != round) {
+            int found;
+
+            EXPECT_OK(MPI_Iprobe(MPI_ANY_SOURCE, 0, window.comm, &found, MPI_STATUS_IGNORE));
+        }
+        await_token();
+        window.meet();
+    }
+    EXPECT_OK(MPI_Win_unlock_all(window.win));
+    EXPECT_EQ(*token, 4);
+}
+
 TEST_P(Accumulates, StayAtomicUnderContentionWhateverTheirTypeAndSize)
 {
     contend<long>(GetParam(), MPI_LONG);

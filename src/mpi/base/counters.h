@@ -12,7 +12,7 @@ typedef struct {
     uint64_t chunks_heard;    /* by multicast */
     uint64_t chunks_repaired; /* those that came only from a neighbour */
 
-    /* Queued accumulates to memory that is not mapped here: */
+    /* Small accumulates to remote memory: */
     uint64_t applied_by_target;
     uint64_t applied_by_origin;
     uint64_t delegation_timeouts;

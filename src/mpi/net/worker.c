@@ -266,6 +266,9 @@ void skiff_net_hook_remove(skiff_progress_hook_t *hook)
 
 void skiff_net_pause(unsigned count, unsigned *idle)
 {
+    if (ucs_unlikely(skiff_net.between_polls != NULL)) {
+        skiff_net.between_polls();
+    }
     *idle = count != 0 ? 0 : *idle + 1;
     if (*idle > skiff_net.spin_limit || skiff_lock_is_wanted()) {
         *idle -= ucs_min(*idle, SKIFF_POLLS_PER_YIELD);

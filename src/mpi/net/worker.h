@@ -25,9 +25,10 @@ typedef struct {
     ucp_datatype_t stream_type;
     size_t request_size; /* what UCP needs in front of a request */
     ucs_list_link_t hooks;
-    unsigned spin_limit; /* idle polls before a wait yields the core */
-    bool shares_memory;  /* UCX_TLS allows a transport through shared memory */
-    bool has_rdma;       /* it allows one over RDMA, on a port that is up */
+    void (*between_polls)(void); /* work that may wait itself, as a hook may not; or NULL */
+    unsigned spin_limit;         /* idle polls before a wait yields the core */
+    bool shares_memory;          /* UCX_TLS allows a transport through shared memory */
+    bool has_rdma;               /* it allows one over RDMA, on a port that is up */
     bool has_tcp;
     bool has_multicast;
 } skiff_net_t;

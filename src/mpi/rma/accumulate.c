@@ -375,11 +375,11 @@ static int update_under_mutex(update_t *update, bool has_words)
     return error;
 }
 
-/* Whether it is short, each buffer is one run, and every byte that it names has an operand. */
+/* Whether it is remote and short, each buffer is one run, and each byte has an operand. */
 static bool update_can_wait(const update_t *update)
 {
-    return skiff_win_delegates(update->extent.win) && update->size <= SKIFF_MOST_QUEUED_SIZE &&
-           skiff_buffer_is_run(&update->extent.layout) &&
+    return skiff_win_delegates(update->extent.win) && update->extent.target->mapped == NULL &&
+           update->size <= SKIFF_MOST_QUEUED_SIZE && skiff_buffer_is_run(&update->extent.layout) &&
            (update->op == MPI_NO_OP ||
             (update->origin.size == update->size && skiff_buffer_is_run(&update->origin))) &&
            (update->result.type == NULL || skiff_buffer_is_run(&update->result));
@@ -408,6 +408,9 @@ static int update_queue(const update_t *update, bool has_request)
     error = skiff_queue_add(&target->queue, record,
                             update->op != MPI_NO_OP ? skiff_buffer_run(&update->origin) : NULL,
                             update->compare);
+    if (error == MPI_SUCCESS && target->queue->count == 1) {
+        skiff_queue_schedule(extent->win, target);
+    }
     if (has_request || skiff_threaded) {
         skiff_target_drain(extent->win, target);
     }

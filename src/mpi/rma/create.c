@@ -323,7 +323,7 @@ static int win_quiesce(skiff_win_t *win)
 {
     skiff_batch_t flushes = {0};
 
-    skiff_queues_drain(win);
+    skiff_queues_drain();
     skiff_delegate_quiesce(win);
     for (int rank = 0; rank < win->ranks; rank++) {
         if (win->targets[rank].connected) {

@@ -61,8 +61,7 @@ void skiff_delegate_start(skiff_win_t *win, skiff_target_t *target)
 {
     skiff_queue_t *queue = target->queue;
 
-    if (target->mapped != NULL || target->request != NULL ||
-        skiff_job_config.accumulate_timeout == 0) {
+    if (target->request != NULL || skiff_job_config.accumulate_timeout == 0) {
         return;
     }
     if (win->delegation.pause_left != 0) {

@@ -22,6 +22,9 @@ typedef struct {
 
 _Static_assert(sizeof(piece_t) + sizeof(piece_t *) <= SKIFF_DRAIN_ROOM, "the queue has room");
 
+static UCS_LIST_HEAD(queued_targets);
+static unsigned drains_under_way;
+
 static int pieces_compare(const void *left, const void *right)
 {
     uint64_t first = (*(piece_t *const *)left)->span.low;
@@ -100,30 +103,24 @@ static void apply_remotely(const skiff_win_t *win, skiff_target_t *target, skiff
     skiff_update_end(win, target);
 }
 
-static void apply_in_place(const skiff_win_t *win, skiff_target_t *target,
-                           const skiff_queue_t *queue)
-{
-    skiff_update_begin(win, target);
-    SKIFF_FOR_EACH_RECORD (record, queue) {
-        skiff_record_apply(record, target->mapped + record->offset, record->result);
-    }
-    skiff_update_end(win, target);
-}
-
 /* It follows skiff_delegate_start(). */
 static void drain_finish(skiff_win_t *win, skiff_target_t *target)
 {
     skiff_queue_t *queue = target->queue;
 
     target->queue = NULL; /* a wait lets in other threads */
-    if (target->mapped != NULL) {
-        apply_in_place(win, target, queue);
-    } else if (queue->delegated && skiff_delegate_finish(win, target, queue)) {
+    ucs_list_del(&target->queue_link);
+    if (ucs_list_is_empty(&queued_targets)) {
+        skiff_net.between_polls = NULL;
+    }
+    drains_under_way++;
+    if (queue->delegated && skiff_delegate_finish(win, target, queue)) {
         skiff_mpi_counters.applied_by_target += queue->count;
     } else {
         skiff_mpi_counters.applied_by_origin += queue->count;
         apply_remotely(win, target, queue);
     }
+    drains_under_way--;
     skiff_batch_leave(&queue->users);
 }
 
@@ -133,19 +130,31 @@ void skiff_queue_drain(skiff_win_t *win, skiff_target_t *target)
     drain_finish(win, target);
 }
 
-/* With MPI_THREAD_MULTIPLE there are no queues here, so no thread changes the list in a wait. */
-void skiff_queues_drain(skiff_win_t *win)
+/* All requests leave before the first answer is waited for. */
+void skiff_queues_drain(void)
 {
     skiff_target_t *target;
 
-    ucs_list_for_each (target, &win->listed, link) {
-        if (target->queue != NULL) {
-            skiff_delegate_start(win, target);
-        }
+    ucs_list_for_each (target, &queued_targets, queue_link) {
+        skiff_delegate_start(target->queue->win, target);
     }
-    ucs_list_for_each (target, &win->listed, link) {
-        if (target->queue != NULL) {
-            drain_finish(win, target);
-        }
+    while (!ucs_list_is_empty(&queued_targets)) {
+        target = ucs_list_head(&queued_targets, skiff_target_t, queue_link);
+        drain_finish(target->queue->win, target);
     }
+}
+
+/* A program may wait for a rank that waits for one of its accumulates, with no flush between. */
+static void drain_between_polls(void)
+{
+    if (drains_under_way == 0 && skiff_mutexes_taken == 0) {
+        skiff_queues_drain();
+    }
+}
+
+void skiff_queue_schedule(skiff_win_t *win, skiff_target_t *target)
+{
+    target->queue->win = win;
+    ucs_list_add_tail(&queued_targets, &target->queue_link);
+    skiff_net.between_polls = drain_between_polls;
 }

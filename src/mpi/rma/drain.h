@@ -4,11 +4,14 @@
 
 #include "window.h"
 
+/* The target has just been given a queue. From now on, any wait drains it. */
+void skiff_queue_schedule(skiff_win_t *win, skiff_target_t *target);
+
 /* The target has a queue. */
 void skiff_queue_drain(skiff_win_t *win, skiff_target_t *target);
 
-/* Those of all targets of the access epoch. */
-void skiff_queues_drain(skiff_win_t *win);
+/* Those of all windows. */
+void skiff_queues_drain(void);
 
 static UCS_F_ALWAYS_INLINE void skiff_target_drain(skiff_win_t *win, skiff_target_t *target)
 {

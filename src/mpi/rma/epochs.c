@@ -76,7 +76,7 @@ void skiff_targets_complete(skiff_win_t *win, bool remote)
             skiff_target_start_flush(target);
         }
     }
-    skiff_queues_drain(win);
+    skiff_queues_drain();
     while (has_incomplete_target(win, false)) {
         skiff_net_poll(&idle);
     }

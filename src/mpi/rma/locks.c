@@ -17,6 +17,8 @@
 #define SKIFF_LOCK_WORD  offsetof(skiff_control_t, lock)
 #define SKIFF_MUTEX_WORD offsetof(skiff_control_t, mutex)
 
+unsigned skiff_mutexes_taken;
+
 // NOLINTNEXTLINE(readability-non-const-parameter): the builtins write the word
 static uint64_t word_apply(uint64_t *word, enum skiff_atomic op, uint64_t operand, const void *swap)
 {
@@ -156,10 +158,13 @@ static void lease_wait_out(const skiff_win_t *win, const skiff_target_t *target)
 bool skiff_mutex_acquire(const skiff_win_t *win, skiff_target_t *target)
 {
     uint32_t expected = target->ticket;
-    uint64_t word = control_fetch(win, target, SKIFF_MUTEX_WORD, SKIFF_ATOMIC_ADD, SKIFF_TICKET, 0);
-    uint32_t ticket = next_ticket(word);
     unsigned idle = 0;
+    uint32_t ticket;
+    uint64_t word;
 
+    skiff_mutexes_taken++;
+    word = control_fetch(win, target, SKIFF_MUTEX_WORD, SKIFF_ATOMIC_ADD, SKIFF_TICKET, 0);
+    ticket = next_ticket(word);
     while ((word & SKIFF_TURNS) != ticket) {
         skiff_net_poll(&idle);
         word = control_fetch(win, target, SKIFF_MUTEX_WORD, SKIFF_ATOMIC_ADD, 0, 0);
@@ -183,6 +188,7 @@ void skiff_mutex_release(const skiff_win_t *win, skiff_target_t *target)
     release(win, target, SKIFF_MUTEX_WORD,
             target->ticket - turn - (target->ends_lease ? SKIFF_LEASE : 0), &batch);
     skiff_batch_wait(&batch);
+    skiff_mutexes_taken--;
 }
 
 /* If the word has changed meanwhile, the compare-and-swap does nothing. */

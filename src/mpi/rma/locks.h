@@ -22,6 +22,9 @@ void skiff_lock_release(const skiff_win_t *win, skiff_target_t *target);
 bool skiff_mutex_acquire(const skiff_win_t *win, skiff_target_t *target);
 void skiff_mutex_release(const skiff_win_t *win, skiff_target_t *target);
 
+/* Those that this process holds or waits for. A thread must never take a second. */
+extern SKIFF_HIDDEN unsigned skiff_mutexes_taken;
+
 /*
  * A processor's atomics are not atomic against the device's, so a target cannot take its own mutex
  * cheaply. Instead it gets a *lease*: a bit in the mutex's word, which it sets through the device

@@ -1,7 +1,7 @@
 /*
- * An origin's queue of small accumulates for one target. They wait there until a call completes
- * them or the queue is full, and are then applied together and in order: by the target if it is in
- * MPI (delegate.h), and otherwise by the origin (drain.h).
+ * An origin's queue of small accumulates for one remote target. They stay there until it is full, a
+ * call completes them, or any call waits or tests. They are then applied together and in order: by
+ * the target if it is in MPI (delegate.h), and otherwise by the origin (drain.h).
  */
 #ifndef SKIFF_MPI_QUEUE_H
 #define SKIFF_MPI_QUEUE_H
@@ -41,6 +41,7 @@ typedef struct skiff_queue {
     uint32_t length;     /* of its records */
     uint32_t size;       /* the sum of their sizes */
     uint32_t count;
+    skiff_win_t *win; /* at the origin */
     bool delegated;
     bool answered;
     uint64_t deadline;    /* for the answer */

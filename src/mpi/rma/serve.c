@@ -1,6 +1,7 @@
 #include "serve.h"
 
 #include "delegate.h"
+#include "drain.h"
 #include "locks.h"
 #include "mpi/launch/launcher.h"
 
@@ -153,6 +154,7 @@ void skiff_serve_stop(skiff_win_t *win)
 
 void skiff_serve_quiesce(void)
 {
+    skiff_queues_drain();
     for (unsigned context = 0; server.windows != 0 && context < SKIFF_CONTEXTS; context++) {
         if (skiff_delegating_windows[context] != NULL) {
             skiff_delegate_quiesce(skiff_delegating_windows[context]);

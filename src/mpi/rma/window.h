@@ -60,6 +60,7 @@ typedef struct {
     bool ends_lease;       /* when this origin releases the mutex */
 
     struct skiff_queue *queue;   /* accumulates that have yet to be applied, or NULL */
+    ucs_list_link_t queue_link;  /* among the targets of all windows that have some */
     struct skiff_queue *request; /* the queue that it has yet to answer, or NULL */
     uint32_t requests;           /* how many it has been sent */
 
