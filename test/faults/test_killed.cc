@@ -25,6 +25,14 @@ enum Name {
 struct Board {
     std::atomic<bool> posted[NAMES];
     char addresses[NAMES][1024];
+    std::atomic<int> connected;
+
+    // A first endpoint registers buffers, which in a guest can take longer than the time-outs.
+    void wait_until_all_have_connected()
+    {
+        connected++;
+        wait_until([&] { return connected == NAMES; });
+    }
 };
 
 class Worker
@@ -166,8 +174,8 @@ protected:
         bystander_ = spawn(BYSTANDER, [](Worker &self) { self.echo(SIZE_MAX); });
         survivor = std::make_unique<Worker>(transport(), SURVIVOR, *board_);
         survivor->connect(BYSTANDER);
+        board_->wait_until_all_have_connected();
         survivor->expect_echoes(BYSTANDER, 1);
-        wait_until([&] { return board_->posted[VICTIM].load(); });
     }
 
     void kill_victim()
@@ -217,6 +225,7 @@ private:
 
                 Worker self(transport(), name, *board_);
                 self.connect(SURVIVOR);
+                board_->wait_until_all_have_connected();
                 part(self);
                 raise(SIGKILL);
             } catch (const std::exception &) { // the survivor has left, or will fail for lack of it

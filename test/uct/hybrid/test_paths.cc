@@ -230,6 +230,7 @@ TEST_F(Hybrid, APeerThatLeavesRcIsNotFailedByAReceiverThatIsSlowToReadItsRing)
     uct_ep_h ep = first.connect(hub);
     uct_ep_h other = hub.connect(second);
 
+    second.connect(first); // so that it registers its buffers before the hub's time-out runs
     promote(hub.connect(first), hub, first);
     wait_until([&] { return pass(ep, hub), first.counters().ring_sent > 2; });
 

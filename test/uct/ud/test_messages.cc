@@ -142,6 +142,9 @@ TEST_F(Ud, APeerThatComputesTakesABoundedAmountAndIsNotDeclaredDead)
 {
     Node &impatient = add({{"TIMEOUT", "400ms"}});
     uct_ep_h to_b = impatient.connect(b);
+
+    pass(ep, b); // b registers its buffers for its first peer, which can take seconds in a guest
+
     size_t count = fill(impatient, to_b, 64);
 
     EXPECT_LE(count, ROOM + 128);
