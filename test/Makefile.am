@@ -58,6 +58,7 @@ test_bin_sim_SOURCES = \
 	test/sim/test_fences.cc \
 	test/sim/test_memory.cc \
 	test/sim/test_multicast.cc \
+	test/sim/test_options.cc \
 	test/sim/test_profiles.cc \
 	test/sim/test_rules.cc \
 	test/sim/test_transfers.cc

@@ -9,6 +9,25 @@
 
 #include <cstring>
 
+// The errno value with which creating such a QP fails, or 0. cap then has what was granted.
+inline int creation_error(Verbs &verbs, ibv_qp_type type, ibv_qp_cap &cap)
+{
+    ibv_cq *cq = verbs.create_cq();
+    ibv_qp_init_attr init = {nullptr, cq, cq, nullptr, cap, type, 0};
+    ibv_qp *qp = ibv_create_qp(verbs.pd, &init);
+
+    if (qp == nullptr) {
+        return errno;
+    }
+    cap = init.cap;
+    return ibv_destroy_qp(qp);
+}
+
+inline int creation_error(Verbs &verbs, ibv_qp_type type, ibv_qp_cap &&cap = {1, 1, 1, 1, 0})
+{
+    return creation_error(verbs, type, cap);
+}
+
 // It fails if the device prints a line that the test has not read.
 class QuietTest : public testing::Test
 {

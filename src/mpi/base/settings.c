@@ -11,8 +11,9 @@ skiff_job_config_t skiff_job_config;
 UCS_CONFIG_REGISTER_TABLE_ENTRY(&skiff_bcast_config_entry, &ucs_config_global_list)
 UCS_CONFIG_REGISTER_TABLE_ENTRY(&skiff_job_config_entry, &ucs_config_global_list)
 
-static bool are_in_range(const skiff_bcast_config_t *config)
+static bool are_in_range(void)
 {
+    const skiff_bcast_config_t *config = &skiff_bcast_config;
     const skiff_range_t ranges[] = {
         {"SKIFF_BCAST_MCAST_MIN_NODES", SKIFF_NUMBER, config->mcast_min_nodes, 2, 1e9,
          "to do without multicast, set UCX_SKIFF_BCAST=tree"},
@@ -38,7 +39,7 @@ int skiff_settings_read(void)
                                     UCS_DEFAULT_ENV_PREFIX, 0) != UCS_OK) {
         return skiff_error(MPI_ERR_OTHER, "a setting is malformed; see UCX's line above");
     }
-    if (!are_in_range(&skiff_bcast_config)) {
+    if (!are_in_range()) {
         return skiff_error(MPI_ERR_OTHER, "a setting is out of range; see UCX's line above");
     }
     return MPI_SUCCESS;

@@ -159,7 +159,7 @@ static void extension_release(skiff_extension_t **slot)
 
 static void comm_cleanup(skiff_comm_t *comm)
 {
-    unsigned context = comm->context >> SKIFF_CONTEXT_SHIFT;
+    unsigned context = skiff_envelope_context(comm->context);
 
     if (comm->size != 0 && !skiff_comm_is_inter(comm)) {
         skiff_contexts_in_use[context / 32] &= ~(1U << context % 32);

@@ -24,6 +24,11 @@ static inline uint64_t skiff_envelope_of_source(int source)
     return (uint64_t)(unsigned)source << SKIFF_TAG_BITS;
 }
 
+static inline unsigned skiff_envelope_context(uint64_t envelope)
+{
+    return envelope >> SKIFF_CONTEXT_SHIFT;
+}
+
 static inline int skiff_envelope_source(uint64_t envelope)
 {
     return (int)((envelope & SKIFF_SOURCE_MASK) >> SKIFF_TAG_BITS);

@@ -27,7 +27,7 @@ void skiff_parcel_send(skiff_win_t *win, int rank, enum skiff_parcel_kind kind,
     if (error != MPI_SUCCESS) {
         skiff_launcher_fail(error, "an accumulate");
     }
-    queue->parcel.context = skiff_win_context(win);
+    queue->parcel.context = skiff_envelope_context(win->comm->context);
     queue->parcel.rank = comm->rank;
     skiff_rma_send(comm->eps[rank], kind, &queue->parcel, sizeof(queue->parcel) + queue->length,
                    &queue->users);

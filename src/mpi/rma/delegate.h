@@ -7,8 +7,9 @@
  * the latest request that has been *settled*, that is, applied or withdrawn. Either side settles a
  * request only while it excludes the other (see locks.h), so exactly one of them applies it.
  *
- * Every request gets an answer, also a withdrawn one, and an origin sends a target no other
- * meanwhile. So a target that computes costs an origin one time-out, and holds one message of it.
+ * The target answers every request, even a withdrawn one, and the origin sends it no further
+ * request until then. So a target that computes costs each origin one time-out and one unread
+ * message.
  */
 #ifndef SKIFF_MPI_DELEGATE_H
 #define SKIFF_MPI_DELEGATE_H
@@ -28,10 +29,6 @@ bool skiff_delegate_finish(skiff_win_t *win, skiff_target_t *target, skiff_queue
 void skiff_delegate_quiesce(const skiff_win_t *win);
 
 /* For serve.c: */
-static inline unsigned skiff_win_context(const skiff_win_t *win)
-{
-    return win->comm->context >> SKIFF_CONTEXT_SHIFT;
-}
 
 /* Sends a queue's parcel and the bytes behind it. The send is one of its users meanwhile. */
 void skiff_parcel_send(skiff_win_t *win, int rank, enum skiff_parcel_kind kind,

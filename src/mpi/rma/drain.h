@@ -7,10 +7,10 @@
 /* The target has just been given a queue. From now on, any wait drains it. */
 void skiff_queue_schedule(skiff_win_t *win, skiff_target_t *target);
 
-/* The target has a queue. */
+/* Applies the queue of a target that has one. */
 void skiff_queue_drain(skiff_win_t *win, skiff_target_t *target);
 
-/* Those of all windows. */
+/* Applies the queues of all targets, in all windows. */
 void skiff_queues_drain(void);
 
 static UCS_F_ALWAYS_INLINE void skiff_target_drain(skiff_win_t *win, skiff_target_t *target)

@@ -34,7 +34,12 @@ static skiff_queue_t *queue_enlarge(skiff_queue_t *old, size_t room)
     return queue;
 }
 
-/* Room for the drain is set aside here, so that no call that completes operations can fail. */
+/* It includes the room for the drain, so that no call that completes operations can fail. */
+static size_t room_in_use(const skiff_queue_t *queue)
+{
+    return queue->length + queue->size + queue->count * SKIFF_DRAIN_ROOM;
+}
+
 int skiff_queue_add(skiff_queue_t **queue_p, skiff_record_t record, const void *operand,
                     const void *expected)
 {
@@ -45,9 +50,8 @@ int skiff_queue_add(skiff_queue_t **queue_p, skiff_record_t record, const void *
 
     if (queue == NULL) {
         queue = skiff_queue_create(ucs_max(room, SKIFF_FIRST_ROOM));
-    } else if ((room += queue->length + queue->size + queue->count * SKIFF_DRAIN_ROOM) >
-               queue->room) {
-        queue = queue_enlarge(queue, 2 * room);
+    } else if (room_in_use(queue) + room > queue->room) {
+        queue = queue_enlarge(queue, 2 * (room_in_use(queue) + room));
     }
     if (queue == NULL) {
         return MPI_ERR_NO_MEM;

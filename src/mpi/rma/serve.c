@@ -119,12 +119,13 @@ static unsigned requests_serve(void)
 
 int skiff_serve_open(void)
 {
-    int error = MPI_SUCCESS;
+    int error;
 
-    if (!server.listens) {
-        error = skiff_rma_listen(SKIFF_PARCEL_REQUEST, request_take);
+    if (server.listens) {
+        return MPI_SUCCESS;
     }
-    if (!server.listens && error == MPI_SUCCESS) {
+    error = skiff_rma_listen(SKIFF_PARCEL_REQUEST, request_take);
+    if (error == MPI_SUCCESS) {
         error = skiff_rma_listen(SKIFF_PARCEL_ANSWER, skiff_delegate_take_answer);
     }
     server.listens = error == MPI_SUCCESS;
@@ -133,7 +134,7 @@ int skiff_serve_open(void)
 
 void skiff_serve_start(skiff_win_t *win)
 {
-    skiff_delegating_windows[skiff_win_context(win)] = win;
+    skiff_delegating_windows[skiff_envelope_context(win->comm->context)] = win;
     if (server.windows++ == 0) {
         skiff_net_hook_add(&server.hook);
     }
@@ -141,7 +142,7 @@ void skiff_serve_start(skiff_win_t *win)
 
 void skiff_serve_stop(skiff_win_t *win)
 {
-    skiff_win_t **entry = &skiff_delegating_windows[skiff_win_context(win)];
+    skiff_win_t **entry = &skiff_delegating_windows[skiff_envelope_context(win->comm->context)];
 
     if (*entry == win) {
         skiff_batch_wait(&win->lease_request);
