@@ -79,7 +79,7 @@ TEST_P(Link, ThatStaysDownFailsASenderThatOnlyWaits)
 }
 
 // Software iWARP can end the connection as it answers a read of 32 bytes or fewer.
-TEST_P(Link, CarriesNoShortReadForAFlushOrAZeroCopyGetOnIwarp)
+TEST_P(Link, CarriesNoShortReadOnIwarp)
 {
     Node &a = add_small();
     Node &b = add_small();
@@ -90,6 +90,26 @@ TEST_P(Link, CarriesNoShortReadForAFlushOrAZeroCopyGetOnIwarp)
     ASSERT_EQ(flush(ep), UCS_OK);
     EXPECT_EQ(reads_posted() > reads && last_read_length() > 32, device.iwarp);
     EXPECT_EQ(a.attr.cap.get.min_zcopy > 32, device.iwarp);
+    if (!device.iwarp) {
+        return;
+    }
+
+    Region local = a.allocate(4096);
+    Region remote = b.allocate(4096);
+    for (size_t length = 1; length <= 40; length++) {
+        auto ignore = [](void *, const void *, size_t) {};
+        uct_iov_t iov = local.iov(0, length);
+
+        ASSERT_EQ(UCS_OK, finish([&](uct_completion_t *comp) {
+                      return uct_ep_get_bcopy(ep, ignore, nullptr, length, remote.address(50),
+                                              remote.rkey, comp);
+                  }));
+        EXPECT_GT(last_read_length(), 32U) << "a buffered get of " << length;
+        ASSERT_EQ(UCS_OK, finish([&](uct_completion_t *comp) {
+                      return uct_ep_get_zcopy(ep, &iov, 1, remote.address(50), remote.rkey, comp);
+                  }));
+        EXPECT_GT(last_read_length(), 32U) << "a zero-copy get of " << length;
+    }
 }
 
 TEST_P(Link, ThatBreaksUnderAPostIsTakenForAHangUpOnIwarp)

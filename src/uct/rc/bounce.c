@@ -1,6 +1,7 @@
 /*
- * A zero-copy put or get on memory that could not be registered. It goes through the send buffers,
- * a segment at a time. It stays at the head of the pending queue, so nothing overtakes it.
+ * A zero-copy put or get on memory that could not be registered, or a get that has to be widened.
+ * It goes through the send buffers, a segment at a time. It stays at the head of the pending queue,
+ * so nothing overtakes it.
  */
 #include "ep.h"
 

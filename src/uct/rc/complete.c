@@ -46,7 +46,7 @@ static UCS_F_NOINLINE void retire_ops(skiff_rc_conn_t *conn)
         status = conn->ops_fail ? conn->status : UCS_OK;
         ucs_list_del(&op->link);
         if (op->unpack != NULL && status == UCS_OK) {
-            op->unpack(op->unpack_arg, op->buffer, op->length);
+            op->unpack(op->unpack_arg, (char *)op->buffer + op->skip, op->length);
         }
         skiff_rc_op_free(conn, op);
         if (comp != NULL) {

@@ -6,7 +6,7 @@
 
 typedef struct {
     size_t max_rma;     /* the longest put or get */
-    size_t min_read;    /* the shortest read that is safe */
+    size_t min_read;    /* the shortest read that is safe; a shorter get is widened */
     size_t probe_size;  /* of the read that flushes a connection */
     size_t signal_size; /* a request from a send buffer is signalled if it has this many bytes */
 

@@ -27,6 +27,7 @@
 #define SKIFF_RC_IWARP_LENT_SIZE 4096
 
 _Static_assert(SKIFF_RC_PROBE_SIZE >= SKIFF_RC_IWARP_MIN_READ, "a probe is too short");
+_Static_assert(SKIFF_IWARP_READ_BLOCK >= SKIFF_RC_IWARP_MIN_READ, "a widened get is too short");
 
 static void iwarp_start(skiff_rc_conn_t *conn)
 {

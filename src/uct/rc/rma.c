@@ -220,7 +220,7 @@ static ucs_status_t rma_zero_copy(skiff_rc_ep_t *ep, enum ibv_wr_opcode opcode,
     if (status != UCS_OK) {
         return status;
     }
-    if (ucs_unlikely(wr.num_sge < 0)) {
+    if (ucs_unlikely(wr.num_sge < 0 || (get && length < iface->fabric->min_read))) {
         return skiff_rc_ep_bounce(ep, &wr, iov, iovcnt, comp);
     }
     op = skiff_rc_op_create(iface, &ep->super, comp);
@@ -246,35 +246,40 @@ ucs_status_t skiff_rc_ep_get_zcopy(uct_ep_h ep, const uct_iov_t *iov, size_t iov
     return rma_zero_copy(skiff_rc_ep(ep), IBV_WR_RDMA_READ, iov, iovcnt, address, rkey, comp);
 }
 
-static UCS_F_NOINLINE ucs_status_t get_post(skiff_rc_conn_t *conn, skiff_rc_op_t *op,
+static UCS_F_NOINLINE ucs_status_t get_post(skiff_rc_conn_t *conn, skiff_rc_op_t *op, size_t size,
                                             uint64_t address, uint32_t rkey)
 {
     conn->iface->counters.gets++;
     return skiff_rc_post_fetch(
         conn, op,
         (skiff_rc_transfer_t){
-            .opcode = IBV_WR_RDMA_READ, .size = op->length, .address = address, .rkey = rkey});
+            .opcode = IBV_WR_RDMA_READ, .size = size, .address = address, .rkey = rkey});
 }
 
-/* The endpoint may fetch now, and the length is valid. */
+/* The endpoint may fetch now, and the length is valid. The read covers whole aligned blocks. */
 static UCS_F_ALWAYS_INLINE ucs_status_t get_start(uct_ep_h ep, uct_unpack_callback_t unpack,
                                                   void *arg, size_t length, uint64_t address,
-                                                  uct_rkey_t rkey, uct_completion_t *comp)
+                                                  uct_rkey_t rkey, uct_completion_t *comp,
+                                                  size_t block)
 {
     skiff_rc_conn_t *conn = skiff_rc_ep(ep)->usable_conn;
     skiff_rc_op_t *op = skiff_rc_op_take(conn->iface, ep, comp);
+    size_t skip = address % block;
 
     op->unpack = unpack;
     op->unpack_arg = arg;
+    op->skip = skip;
     op->length = length;
-    return get_post(conn, op, address, (uint32_t)rkey);
+    return get_post(conn, op, skiff_align_up(skip + length, block), address - skip, (uint32_t)rkey);
 }
 
 static UCS_F_NOINLINE ucs_status_t get_with_checks(uct_ep_h ep, uct_unpack_callback_t unpack,
                                                    void *arg, size_t length, uint64_t address,
                                                    uct_rkey_t rkey, uct_completion_t *comp)
 {
-    size_t limit = skiff_rc_iface(ep->iface)->config.segment_size;
+    const skiff_rc_iface_t *iface = skiff_rc_iface(ep->iface);
+    size_t block = length < iface->fabric->min_read ? SKIFF_IWARP_READ_BLOCK : 1;
+    size_t limit = iface->config.segment_size;
     ucs_status_t status;
 
     if (length > limit) {
@@ -284,7 +289,8 @@ static UCS_F_NOINLINE ucs_status_t get_with_checks(uct_ep_h ep, uct_unpack_callb
         return UCS_OK;
     }
     status = skiff_rc_ep_begin_fetch(skiff_rc_ep(ep));
-    return status == UCS_OK ? get_start(ep, unpack, arg, length, address, rkey, comp) : status;
+    return status == UCS_OK ? get_start(ep, unpack, arg, length, address, rkey, comp, block)
+                            : status;
 }
 
 ucs_status_t skiff_rc_ep_get_bcopy(uct_ep_h ep, uct_unpack_callback_t unpack, void *arg,
@@ -293,9 +299,9 @@ ucs_status_t skiff_rc_ep_get_bcopy(uct_ep_h ep, uct_unpack_callback_t unpack, vo
 {
     const skiff_rc_conn_t *conn = skiff_rc_ep(ep)->usable_conn;
 
-    if (ucs_unlikely(!skiff_rc_tx_can_fetch(conn) ||
+    if (ucs_unlikely(!skiff_rc_tx_can_fetch(conn) || length < conn->iface->fabric->min_read ||
                      length - 1 >= conn->iface->config.segment_size)) {
         return get_with_checks(ep, unpack, arg, length, address, rkey, comp);
     }
-    return get_start(ep, unpack, arg, length, address, rkey, comp);
+    return get_start(ep, unpack, arg, length, address, rkey, comp, 1);
 }

@@ -30,6 +30,7 @@ typedef struct skiff_rc_op {
     };
     uint64_t number;
     bool zero_copy; /* the request uses the caller's memory */
+    uint8_t skip;   /* bytes that a widened get has read before those that it was asked for */
     uct_ep_h ep;
     uct_completion_t *comp;
     void *buffer;
@@ -212,6 +213,7 @@ static inline skiff_rc_op_t *skiff_rc_op_take(skiff_rc_iface_t *iface, uct_ep_h 
     op->ep = ep;
     op->comp = comp;
     op->zero_copy = false;
+    op->skip = 0;
     op->buffer = NULL;
     op->unpack = NULL;
     return op;

@@ -6,6 +6,12 @@
 
 #include <stdatomic.h>
 
+/*
+ * On iWARP a short get reads the whole aligned blocks of this size that it touches, and so a user's
+ * region is registered in such blocks. fabric_iwarp.c has the reason.
+ */
+#define SKIFF_IWARP_READ_BLOCK 64
+
 enum skiff_link {
     SKIFF_LINK_ANY,
     SKIFF_LINK_INFINIBAND,

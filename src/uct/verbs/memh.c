@@ -63,14 +63,16 @@ static bool is_optional(skiff_md_t *md, uint64_t flags)
 static struct ibv_mr *region_create(const skiff_memh_t *memh, unsigned access)
 {
     size_t size = skiff_locked_size(memh->address, memh->length);
+    size_t block = memh->md->iwarp ? SKIFF_IWARP_READ_BLOCK : 1;
+    size_t before = (uintptr_t)memh->address % block;
 
     skiff_memlock_expect(size);
     if (memh->optional && !skiff_memlock_can_spare(memh->md->locked_limit, size)) {
         errno = ENOMEM;
         return NULL;
     }
-    return skiff_memlock_register(SKIFF_REGION_USER, memh->md->pd, memh->address, memh->length,
-                                  access);
+    return skiff_memlock_register(SKIFF_REGION_USER, memh->md->pd, (char *)memh->address - before,
+                                  skiff_align_up(before + memh->length, block), access);
 }
 
 /*

@@ -261,6 +261,46 @@ TEST_F(Rma, TooManyBuffersOrBytesAreRefused)
     EXPECT_TRUE(contains(logged(), "length is"));
 }
 
+// On iWARP such a get reads more than it was asked for. The regions start at many alignments.
+TEST_F(Rma, AShortGetOfAWholeRegionReturnsOnlyItsBytes)
+{
+    auto unpack = [](void *got, const void *data, size_t length) {
+        const auto *first = static_cast<const uint8_t *>(data);
+
+        static_cast<Bytes *>(got)->assign(first, first + length);
+    };
+
+    remote.fill(pattern(SIZE, 1));
+    for (size_t length : {1UL, 8UL, 31UL, 32UL, 33UL}) {
+        for (size_t offset : {0UL, 1UL, 40UL, 63UL, 4095UL, SIZE - length}) {
+            uct_iov_t iov = local.iov(1, length);
+            uct_mem_h memh = nullptr;
+            Bytes got;
+
+            ASSERT_EQ(
+                uct_md_mem_reg(b.md, remote.data + offset, length, UCT_MD_MEM_ACCESS_RMA, &memh),
+                UCS_OK);
+
+            uct_rkey_t rkey = b.key_of(memh);
+            ASSERT_EQ(UCS_OK, finish([&](uct_completion_t *completion) {
+                          return uct_ep_get_bcopy(ep, unpack, &got, length, remote.address(offset),
+                                                  rkey, completion);
+                      }));
+            EXPECT_EQ(got, remote.contents(offset, length)) << length << " at " << offset;
+
+            Bytes expected(256);
+            local.fill(expected);
+            std::copy(got.begin(), got.end(), &expected[1]);
+            ASSERT_EQ(UCS_OK, finish([&](uct_completion_t *completion) {
+                          return uct_ep_get_zcopy(ep, &iov, 1, remote.address(offset), rkey,
+                                                  completion);
+                      }));
+            EXPECT_EQ(local.contents(0, expected.size()), expected) << length << " at " << offset;
+            EXPECT_EQ(uct_md_mem_dereg(b.md, memh), UCS_OK);
+        }
+    }
+}
+
 TEST_F(Rma, AGetOutsideItsRegionFailsWithACauseAndLaterWorkReconnects)
 {
     uct_iov_t iov = local.iov(0, 64);
