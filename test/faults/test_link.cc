@@ -97,11 +97,11 @@ TEST_P(Link, CarriesNoShortReadOnIwarp)
     Region local = a.allocate(4096);
     Region remote = b.allocate(4096);
     for (size_t length = 1; length <= 40; length++) {
-        auto ignore = [](void *, const void *, size_t) {};
         uct_iov_t iov = local.iov(0, length);
+        Bytes got;
 
         ASSERT_EQ(UCS_OK, finish([&](uct_completion_t *comp) {
-                      return uct_ep_get_bcopy(ep, ignore, nullptr, length, remote.address(50),
+                      return uct_ep_get_bcopy(ep, unpack_bytes, &got, length, remote.address(50),
                                               remote.rkey, comp);
                   }));
         EXPECT_GT(last_read_length(), 32U) << "a buffered get of " << length;

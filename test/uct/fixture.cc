@@ -48,6 +48,13 @@ ucs_status_t try_bcopy(uct_ep_h ep, const Bytes &message)
     return result < 0 ? static_cast<ucs_status_t>(result) : UCS_OK;
 }
 
+void unpack_bytes(void *bytes, const void *data, size_t length)
+{
+    const auto *first = static_cast<const uint8_t *>(data);
+
+    static_cast<Bytes *>(bytes)->assign(first, first + length);
+}
+
 size_t pack_bytes(void *buffer, void *bytes)
 {
     const Bytes &source = *static_cast<Bytes *>(bytes);

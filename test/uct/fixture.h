@@ -34,8 +34,9 @@ struct PendingSend : uct_pending_req_t {
     Bytes message;
 };
 
-// A pack callback whose argument points to Bytes.
+// Pack and unpack callbacks whose argument points to Bytes.
 size_t pack_bytes(void *buffer, void *bytes);
+void unpack_bytes(void *bytes, const void *data, size_t length);
 
 // Of the simulated device.
 inline void set_link(bool up)

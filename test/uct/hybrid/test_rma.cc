@@ -67,13 +67,6 @@ protected:
     Region remote = {};
 };
 
-void unpack_bytes(void *bytes, const void *data, size_t length)
-{
-    const auto *first = static_cast<const uint8_t *>(data);
-
-    static_cast<Bytes *>(bytes)->assign(first, first + length);
-}
-
 } // namespace
 
 TEST_F(HybridRma, PutsAndGetsOfEverySizeEndOverUdWhileTheTargetComputes)

@@ -152,16 +152,12 @@ TEST_F(Rma, ZeroCopyPutsAndGetsGatherAndScatter)
 TEST_F(Rma, BufferedGetsWithoutCompletionsEndWithAFlush)
 {
     std::vector<Bytes> results(600); // more than there are buffers
-    auto unpack = [](void *result, const void *data, size_t length) {
-        static_cast<Bytes *>(result)->assign(static_cast<const uint8_t *>(data),
-                                             static_cast<const uint8_t *>(data) + length);
-    };
 
     remote.fill(pattern(2000, 1));
     for (size_t i = 0; i < results.size(); i++) {
         ASSERT_EQ(UCS_INPROGRESS, retry([&] {
-                      return uct_ep_get_bcopy(ep, unpack, &results[i], i + 1, remote.address(i),
-                                              remote.rkey, nullptr);
+                      return uct_ep_get_bcopy(ep, unpack_bytes, &results[i], i + 1,
+                                              remote.address(i), remote.rkey, nullptr);
                   }));
     }
     ASSERT_EQ(flush(ep), UCS_OK);
@@ -264,12 +260,6 @@ TEST_F(Rma, TooManyBuffersOrBytesAreRefused)
 // On iWARP such a get reads more than it was asked for. The regions start at many alignments.
 TEST_F(Rma, AShortGetOfAWholeRegionReturnsOnlyItsBytes)
 {
-    auto unpack = [](void *got, const void *data, size_t length) {
-        const auto *first = static_cast<const uint8_t *>(data);
-
-        static_cast<Bytes *>(got)->assign(first, first + length);
-    };
-
     remote.fill(pattern(SIZE, 1));
     for (size_t length : {1UL, 8UL, 31UL, 32UL, 33UL}) {
         for (size_t offset : {0UL, 1UL, 40UL, 63UL, 4095UL, SIZE - length}) {
@@ -283,8 +273,8 @@ TEST_F(Rma, AShortGetOfAWholeRegionReturnsOnlyItsBytes)
 
             uct_rkey_t rkey = b.key_of(memh);
             ASSERT_EQ(UCS_OK, finish([&](uct_completion_t *completion) {
-                          return uct_ep_get_bcopy(ep, unpack, &got, length, remote.address(offset),
-                                                  rkey, completion);
+                          return uct_ep_get_bcopy(ep, unpack_bytes, &got, length,
+                                                  remote.address(offset), rkey, completion);
                       }));
             EXPECT_EQ(got, remote.contents(offset, length)) << length << " at " << offset;
 
