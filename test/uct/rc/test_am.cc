@@ -154,11 +154,13 @@ TEST_P(Am, WhatIsReportedAsSentArrivesWithNoFurtherCall)
     Node &a = add();
     Node &b = add(short_of_receives());
     uct_ep_h ep = a.connect(b);
+    uct_ep_h back = b.connect(a);
 
     for (size_t length : {16, 1000, 8000}) {
         for (int i = 0; i < 40; i++) {
             pass(ep, b);
         }
+        pass(back, a); // it brings all credits back; a flush does not wait for those
         ASSERT_EQ(flush(ep), UCS_OK);
 
         size_t count = flood(ep, length);
