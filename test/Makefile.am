@@ -6,11 +6,20 @@ EXTRA_DIST += test/bench/bcast_calls.c test/bench/collective_calls.c test/bench/
 
 if HAVE_GTEST
 
-AM_CXXFLAGS = -std=gnu++17 $(SKIFF_WARNINGS)
+# GCC takes a file that is included for a header, and warns of its unnamed namespace. Clang lacks that warning.
+AM_CXXFLAGS = -std=gnu++17 $(SKIFF_WARNINGS) -Wno-subobject-linkage -Wno-unknown-warning-option
 test_cppflags = $(AM_CPPFLAGS) -I$(top_srcdir)/test $(GTEST_CFLAGS)
 
 check_PROGRAMS = test/bin/unit test/bin/sim test/bin/rc test/bin/datagram test/bin/mpi test/bin/system \
 	test/bin/faults test/bin/hybrid test/bin/across test/bin/link-loss test/bin/listener test/bin/idle-peers
+
+# Google Test's headers take most of a test file's compile time. So these programs are each compiled
+# from one file, which includes their EXTRA_ sources. Names must differ among those.
+test_joined = test/bin/sim.cc test/bin/rc.cc test/bin/datagram.cc test/bin/hybrid.cc test/bin/faults.cc \
+	test/bin/mpi.cc test/bin/system.cc
+CLEANFILES += $(test_joined)
+$(test_joined): test/bin/%.cc: Makefile
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && printf '#include "%s"\n' $(EXTRA_test_bin_$*_SOURCES) >$@
 
 test_common = test/common/bytes.h test/common/memlock.h test/common/random.h test/common/text.h \
 	test/common/wait.h
@@ -53,8 +62,9 @@ test_bin_unit_SOURCES = $(test_common) \
 test_bin_unit_CPPFLAGS = $(test_cppflags) $(UCX_CPPFLAGS)
 test_bin_unit_LDADD = $(GTEST_LIBS)
 
-test_bin_sim_SOURCES = \
-	test/sim/fixture.h \
+test_bin_sim_SOURCES = test/sim/fixture.h
+nodist_test_bin_sim_SOURCES = test/bin/sim.cc
+EXTRA_test_bin_sim_SOURCES = \
 	test/sim/test_fences.cc \
 	test/sim/test_memory.cc \
 	test/sim/test_multicast.cc \
@@ -65,12 +75,13 @@ test_bin_sim_SOURCES = \
 test_bin_sim_CPPFLAGS = $(test_cppflags) $(VERBS_CPPFLAGS)
 test_bin_sim_LDADD = test/libtestverbs.la $(GTEST_LIBS) $(VERBS_LIBS)
 if HAVE_MLX5DV
-test_bin_sim_SOURCES += test/sim/test_connectx.cc
+EXTRA_test_bin_sim_SOURCES += test/sim/test_connectx.cc
 test_bin_sim_LDADD += -lmlx5
 endif
 
-test_bin_rc_SOURCES = \
-	test/uct/rc/fixture.h \
+test_bin_rc_SOURCES = test/uct/rc/fixture.h
+nodist_test_bin_rc_SOURCES = test/bin/rc.cc
+EXTRA_test_bin_rc_SOURCES = \
 	test/uct/rc/test_am.cc \
 	test/uct/rc/test_atomics.cc \
 	test/uct/rc/test_close.cc \
@@ -90,7 +101,8 @@ test_bin_rc_CPPFLAGS = $(test_libtestuct_la_CPPFLAGS)
 test_bin_rc_LDADD = $(test_uct_libs)
 test_bin_rc_LDFLAGS = -no-install
 
-test_bin_datagram_SOURCES = \
+nodist_test_bin_datagram_SOURCES = test/bin/datagram.cc
+EXTRA_test_bin_datagram_SOURCES = \
 	test/uct/mc/test_groups.cc \
 	test/uct/ud/test_faults.cc \
 	test/uct/ud/test_messages.cc
@@ -98,8 +110,9 @@ test_bin_datagram_CPPFLAGS = $(test_libtestuct_la_CPPFLAGS)
 test_bin_datagram_LDADD = $(test_uct_libs)
 test_bin_datagram_LDFLAGS = -no-install
 
-test_bin_hybrid_SOURCES = \
-	test/uct/hybrid/fixture.h \
+test_bin_hybrid_SOURCES = test/uct/hybrid/fixture.h
+nodist_test_bin_hybrid_SOURCES = test/bin/hybrid.cc
+EXTRA_test_bin_hybrid_SOURCES = \
 	test/uct/hybrid/test_churn.cc \
 	test/uct/hybrid/test_paths.cc \
 	test/uct/hybrid/test_rma.cc
@@ -107,10 +120,9 @@ test_bin_hybrid_CPPFLAGS = $(test_libtestuct_la_CPPFLAGS)
 test_bin_hybrid_LDADD = $(test_uct_libs)
 test_bin_hybrid_LDFLAGS = -no-install
 
-test_bin_faults_SOURCES = \
-	test/faults/calls.cc \
-	test/faults/calls.h \
-	test/faults/fixture.h \
+test_bin_faults_SOURCES = test/faults/calls.cc test/faults/calls.h test/faults/fixture.h
+nodist_test_bin_faults_SOURCES = test/bin/faults.cc
+EXTRA_test_bin_faults_SOURCES = \
 	test/faults/test_contract.cc \
 	test/faults/test_killed.cc \
 	test/faults/test_link.cc \
@@ -145,6 +157,10 @@ test_bin_mpi_SOURCES = \
 	test/mpi/coll_model.h \
 	test/mpi/datatype.h \
 	test/mpi/main.cc \
+	test/mpi/window.h \
+	test/mpi/world.h
+nodist_test_bin_mpi_SOURCES = test/bin/mpi.cc
+EXTRA_test_bin_mpi_SOURCES = \
 	test/mpi/test_attr.cc \
 	test/mpi/test_bcast.cc \
 	test/mpi/test_coll.cc \
@@ -169,16 +185,14 @@ test_bin_mpi_SOURCES = \
 	test/mpi/test_topology.cc \
 	test/mpi/test_win.cc \
 	test/mpi/test_win_accumulate.cc \
-	test/mpi/test_win_epochs.cc \
-	test/mpi/window.h \
-	test/mpi/world.h
+	test/mpi/test_win_epochs.cc
 test_bin_mpi_CPPFLAGS = $(test_cppflags) -I$(top_srcdir)/src/mpi
 test_bin_mpi_LDADD = src/mpi/libmpi.la $(GTEST_LIBS)
 test_bin_mpi_LDFLAGS = -no-install
 
-test_bin_system_SOURCES = \
-	test/system/shell.cc \
-	test/system/shell.h \
+test_bin_system_SOURCES = test/system/shell.cc test/system/shell.h
+nodist_test_bin_system_SOURCES = test/bin/system.cc
+EXTRA_test_bin_system_SOURCES = \
 	test/system/test_adapters.cc \
 	test/system/test_bcast.cc \
 	test/system/test_by_host.cc \
