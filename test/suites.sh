@@ -18,13 +18,13 @@ rc_filter() {
     esac
 }
 
-# suite NAME COMMAND...: the command prints as Google Test does.
+# suite NAME COMMAND...: the command prints as Google Test does, and has $time_limit seconds.
 suite() {
     local name=$1 log=$logs/$1.log started=$SECONDS status=0
     shift
 
     mkdir -p "$logs"
-    timeout -k 10 1700 "$@" >"$log" 2>&1 </dev/null || status=$?
+    timeout -k 10 "${time_limit-1700}" "$@" >"$log" 2>&1 </dev/null || status=$?
     if [ "$(count FAILED "$log")" -eq 0 ]; then
         if [ $status -ne 0 ]; then
             echo "[  FAILED  ] $name ended with status $status (0 ms)" >>"$log"

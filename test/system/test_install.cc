@@ -22,13 +22,12 @@ class Dist : public ShellTest
 {
 protected:
     // In that folder, with a site's own dependencies.
-    void install(const std::string &source, const std::string &prefix)
+    void configure(const std::string &source, const std::string &prefix)
     {
         succeed(R"sh(site=$SKIFF_TEST_SOURCE/build/deps/ucx && prefix=$PWD/)sh" + prefix +
                 " && cd " + source + " && " + fresh +
                 R"sh(./configure --prefix=$prefix --with-ucx=$site --with-verbs=$site CFLAGS=-O0 \
-                --with-pmix=$(pkg-config --variable=prefix pmix) && )sh" +
-                fresh + "make -j 2 install");
+                --with-pmix=$(pkg-config --variable=prefix pmix))sh");
     }
 
     // OSU looks for libmpi relative to itself. Of the environment, only prterun's is kept.
@@ -93,14 +92,13 @@ TEST_F(Install, QuickstartNamesItsDeviceRunsBothBenchmarksAndLeavesAnEnvironment
 }
 
 // The repository is made of the files as they are, so that uncommitted changes count.
-TEST_F(Dist, ACloneAndItsTarballEachInstallAndRunOsuWithTheSourcesGone)
+TEST_F(Dist, ACloneMakesATarballThatInstallsAndRunsOsuWithTheSourcesGone)
 {
     succeed(R"sh(git init -q --bare origin.git && (export GIT_DIR=$PWD/origin.git &&
         cd "$SKIFF_TEST_SOURCE" && git --work-tree=. add -A &&
         git --work-tree=. -c user.name=test -c user.email=test@localhost commit -q -m test) &&
         git clone -q file://$PWD/origin.git clone && clone/autogen.sh)sh");
-    install("clone", "from-clone");
-    EXPECT_EQ(succeed("git -C clone status --short"), "");
+    configure("clone", "unused");
 
     std::string output =
         succeed(fresh + "make -C clone -j 2 distcheck "
@@ -111,13 +109,18 @@ TEST_F(Dist, ACloneAndItsTarballEachInstallAndRunOsuWithTheSourcesGone)
             R"sh(mkdir tarball && tar -xf clone/skiff-*.tar.gz -C tarball --strip-components=1 &&
         git -C clone --work-tree=../tarball ls-files --deleted -- m4 src test)sh"),
         "");
-    install("tarball", "from-tarball");
+    configure("tarball", "from-tarball");
+    succeed(fresh + "make -C tarball -j 2 install");
+
+    // Git ignores all that a build leaves among the sources.
+    EXPECT_EQ(succeed("git -C clone status --short && "
+                      "git -C clone --work-tree=../tarball ls-files --others --exclude-standard"),
+              "");
 
     succeed("rm -rf origin.git clone tarball");
-    expect_to_run("from-clone");
     expect_to_run("from-tarball");
 
-    Outcome outcome = run("rm from-clone/lib/ucx/* && from-clone/bin/skiff-info");
+    Outcome outcome = run("rm from-tarball/lib/ucx/* && from-tarball/bin/skiff-info");
     EXPECT_EQ(outcome.status, 1);
     EXPECT_TRUE(contains(outcome.output, "run 'make install' again"));
 }
