@@ -4,9 +4,25 @@
 #include "raw_peer.h"
 
 using Adapting = RcTest;
-using Routing = RcTest; // not on iWARP, which has none of it
-using OwnReceives = RcTest;
+using Routing = RcTest;    // not on iWARP, which has none of it
 using Partitions = RcTest; // on the simulated device, which has several
+
+class OwnReceives : public RcTest
+{
+protected:
+    // Only progress frees the place of a refused connection, and an attempt may fail without any.
+    void connect_until_admitted(Node &caller, Node &hub)
+    {
+        wait_until([&] {
+            happens_within(20ms, [&] { return progress(), false; });
+
+            uct_ep_h ep = caller.connect(hub);
+            return retry([&] { return try_short(ep, pattern(8, 0)); }) == UCS_OK;
+        });
+        expect_numbered(hub, 1, 8);
+        logged();
+    }
+};
 
 TEST_F(Adapting, TheLimitsThatAreAdvertisedAreWithinTheDevices)
 {
@@ -99,19 +115,13 @@ TEST_F(OwnReceives, OnePeerTooManyIsRefusedWithTheRemedyAndFitsOnceAnotherHasLef
     EXPECT_TRUE(contains(logged(), "UCX_SKIFF_RC_MAX_PEERS allows (1): raise it"));
 
     remove(first);
-    wait_until([&] {
-        uct_ep_h again = second.connect(hub);
-
-        return retry([&] { return try_short(again, pattern(8, 0)); }) == UCS_OK;
-    });
-    expect_numbered(hub, 1, 8);
-    logged();
+    connect_until_admitted(second, hub);
 }
 
 TEST_F(OwnReceives, APeerThatHasDiedInSilenceGivesUpItsPlace)
 {
     Node &hub = add({{"MAX_PEERS", "1"}, {"TIMEOUT", "100ms"}, {"RETRY_COUNT", "3"}});
-    Node &next = add();
+    Node &next = add({{"MAX_PEERS", "1"}});
     auto dead = std::make_unique<RawPeer>(hub);
 
     dead->connect();
@@ -122,13 +132,7 @@ TEST_F(OwnReceives, APeerThatHasDiedInSilenceGivesUpItsPlace)
         progress(); // past the probe of unused connections that its own arrival brings
     }
     dead.reset();
-    wait_until([&] {
-        uct_ep_h ep = next.connect(hub);
-
-        return retry([&] { return try_short(ep, pattern(8, 0)); }) == UCS_OK;
-    });
-    expect_numbered(hub, 1, 8);
-    logged();
+    connect_until_admitted(next, hub);
 }
 
 TEST_F(Routing, TheRoutableGidIsChosenAndAnEmptyEntryRefused)
