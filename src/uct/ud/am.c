@@ -151,27 +151,34 @@ ucs_status_t skiff_ud_ep_am_short_iov(uct_ep_h uct_ep, uint8_t id, const uct_iov
     return am_finish(iface, ep->peer, packet, id, length);
 }
 
-/* Copies the next bytes of a list of buffers. *taken is how many of the first have been. */
-static void iov_take(char *to, size_t size, const uct_iov_t **iov, size_t *taken)
-{
-    while (size != 0) {
-        size_t left = skiff_iov_length(*iov) - *taken;
-        size_t length = ucs_min(left, size);
+/* A place in a list of buffers. */
+typedef struct {
+    const char *from;
+    size_t left; /* in this buffer */
+    const uct_iov_t *next;
+} iov_cursor_t;
 
-        if (length != 0) {
-            to = mempcpy(to, UCS_PTR_BYTE_OFFSET((*iov)->buffer, *taken), length);
+/* Copies the next bytes, which the list must have. */
+static UCS_F_ALWAYS_INLINE void iov_take(char *to, size_t size, iov_cursor_t *cursor)
+{
+    while (cursor->left < size) {
+        if (cursor->left != 0) {
+            to = mempcpy(to, cursor->from, cursor->left);
+            size -= cursor->left;
         }
-        size -= length;
-        *taken = length == left ? 0 : *taken + length;
-        *iov += length == left;
+        cursor->from = cursor->next->buffer;
+        cursor->left = skiff_iov_length(cursor->next++);
     }
+    memcpy(to, cursor->from, size);
+    cursor->from += size;
+    cursor->left -= size;
 }
 
 static ucs_status_t am_send_parts(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer, uint8_t id,
                                   const uct_iov_t *iov, size_t length)
 {
     size_t room = skiff_ud_payload_to(iface, &peer->route->address) - sizeof(skiff_ud_part_t);
-    size_t taken = 0;
+    iov_cursor_t cursor = {iov->buffer, skiff_iov_length(iov), iov + 1};
 
     for (size_t offset = 0; offset < length && !iface->broken; offset += room) {
         skiff_ud_packet_t *packet = skiff_send_pool_get(&iface->tx.buffers);
@@ -179,7 +186,7 @@ static ucs_status_t am_send_parts(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer
         size_t size = ucs_min(room, length - offset);
 
         *part = (skiff_ud_part_t){offset, length};
-        iov_take((char *)(part + 1), size, &iov, &taken);
+        iov_take((char *)(part + 1), size, &cursor);
         am_number(iface, peer, packet, SKIFF_UD_PART | id, sizeof(*part) + size);
         if (skiff_ud_tx_has_slot(iface)) { /* or else it is found to be lost, and resent */
             am_post(iface, peer, packet);

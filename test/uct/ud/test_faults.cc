@@ -264,6 +264,38 @@ TEST_F(UdFault, APartThatDoesNotFitItsMessageEndsOnlyThatPeer)
     pass(add().connect(node), node);
 }
 
+TEST_F(UdFault, PartsOfTwoPeersMayAlternateButNoneMayBeSkipped)
+{
+    const Bytes messages[] = {pattern(30, 0), pattern(20, 1)};
+    RawUdPeer other(node);
+    RawUdPeer *senders[] = {&peer, &other};
+    uint32_t numbers[] = {0, 0};
+    std::string log;
+    auto send_part = [&](size_t who, uint16_t offset) {
+        const Bytes &message = messages[who];
+        Bytes payload = to_bytes(skiff_ud_part_t{offset, static_cast<uint16_t>(message.size())});
+
+        payload.insert(payload.end(), message.begin() + offset, message.begin() + offset + 10);
+        senders[who]->send_data(numbers[who]++, payload, SKIFF_UD_PART);
+    };
+
+    peer.send_control(SKIFF_UD_HELLO);
+    other.send_control(SKIFF_UD_HELLO);
+    for (int round = 0; round < 2; round++) {
+        send_part(0, 0);
+        send_part(1, 0);
+        send_part(0, 10);
+        send_part(0, 20);
+        EXPECT_EQ(receive(node), messages[0]);
+        send_part(1, 10);
+        EXPECT_EQ(receive(node), messages[1]);
+    }
+    send_part(0, 0);
+    send_part(0, 20);
+    progress_until([&] { return contains(log += logged(), "it is malformed"); });
+    EXPECT_TRUE(node.received.empty());
+}
+
 TEST_F(UdFault, AnotherWireVersionIsRefused)
 {
     peer.self.version++;
