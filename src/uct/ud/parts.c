@@ -63,44 +63,9 @@ static void assembly_end(skiff_ud_iface_t *iface, assembly_t *assembly)
     }
 }
 
-static const skiff_ud_part_t *part_of(const skiff_ud_header_t *header)
+void skiff_ud_parts_take(skiff_ud_iface_t *iface, const skiff_ud_header_t *header, size_t length)
 {
-    return (const skiff_ud_part_t *)(header + 1);
-}
-
-/* size is that of the part's data. */
-static bool part_continues(const assembly_t *assembly, const skiff_ud_part_t *part, size_t size)
-{
-    return part->total == assembly->total && part->offset == assembly->length &&
-           part->offset + size <= part->total;
-}
-
-static UCS_F_NOINLINE void assembly_finish(skiff_ud_iface_t *iface, const skiff_ud_header_t *header,
-                                           size_t size, assembly_t *assembly)
-{
-    memcpy(assembly->data + part_of(header)->offset, part_of(header) + 1, size);
-    iface->counters.send_received++;
-    skiff_iface_deliver(&iface->super, header->word & SKIFF_UD_AM_ID, assembly->data,
-                        assembly->total);
-    assembly_end(iface, assembly);
-}
-
-static UCS_F_ALWAYS_INLINE void assembly_add(skiff_ud_iface_t *iface,
-                                             const skiff_ud_header_t *header, size_t size,
-                                             assembly_t *assembly)
-{
-    assembly->length += size;
-    if (assembly->length == assembly->total) {
-        assembly_finish(iface, header, size, assembly);
-    } else {
-        memcpy(assembly->data + part_of(header)->offset, part_of(header) + 1, size);
-    }
-}
-
-static UCS_F_NOINLINE void take_general(skiff_ud_iface_t *iface, const skiff_ud_header_t *header,
-                                        size_t length)
-{
-    const skiff_ud_part_t *part = part_of(header);
+    const skiff_ud_part_t *part = (const skiff_ud_part_t *)(header + 1);
     uint64_t sender = skiff_ud_sender(header, iface->link_key);
     assembly_t *assembly = NULL;
 
@@ -110,36 +75,24 @@ static UCS_F_NOINLINE void take_general(skiff_ud_iface_t *iface, const skiff_ud_
     if (length >= sizeof(*part) && part->total <= longest_message(iface) && sender != 0) {
         assembly = assembly_find(iface, sender) ?: assembly_start(iface, sender, part->total);
     }
-    if (assembly != NULL && part_continues(assembly, part, length - sizeof(*part))) {
-        assembly_add(iface, header, length - sizeof(*part), assembly);
-        return;
+    if (assembly == NULL || part->total != assembly->total || part->offset != assembly->length ||
+        part->offset + length - sizeof(*part) > part->total) {
+        skiff_ud_lock(iface);
+        skiff_ud_peer_refuse(iface, sender);
+        skiff_ud_unlock(iface);
+    } else {
+        memcpy(assembly->data + part->offset, part + 1, length - sizeof(*part));
+        assembly->length += length - sizeof(*part);
+        if (assembly->length < part->total) {
+            return;
+        }
+        iface->counters.send_received++;
+        skiff_iface_deliver(&iface->super, header->word & SKIFF_UD_AM_ID, assembly->data,
+                            assembly->length);
     }
-    skiff_ud_lock(iface);
-    skiff_ud_peer_refuse(iface, sender);
-    skiff_ud_unlock(iface);
     if (assembly != NULL) {
         assembly_end(iface, assembly);
     }
-}
-
-/* It saves no registers for the usual part, which starts or continues the kept assembly. */
-void skiff_ud_parts_take(skiff_ud_iface_t *iface, const skiff_ud_header_t *header, size_t length)
-{
-    const skiff_ud_part_t *part = part_of(header);
-    uint64_t sender = skiff_ud_sender(header, iface->link_key);
-    assembly_t *kept = iface->kept_assembly;
-
-    if (ucs_likely(kept != NULL && length >= sizeof(*part) && sender != 0)) {
-        if (kept->sender == 0 && kh_size(&iface->assemblies) == 0 &&
-            part->total <= iface->max_message) {
-            *kept = (assembly_t){.sender = sender, .total = part->total};
-        }
-        if (kept->sender == sender && part_continues(kept, part, length - sizeof(*part))) {
-            assembly_add(iface, header, length - sizeof(*part), kept);
-            return;
-        }
-    }
-    take_general(iface, header, length);
 }
 
 static void assembly_end_if_orphaned(skiff_ud_iface_t *iface, assembly_t *assembly)

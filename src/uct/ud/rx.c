@@ -188,19 +188,6 @@ static UCS_F_NOINLINE void rx_accept_all(skiff_ud_iface_t *iface, skiff_ud_peer_
     }
 }
 
-/* Accepts the next packet. Most parts of an active message need no more than a whole one does. */
-static UCS_F_NOINLINE void rx_accept_unusual(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer,
-                                             skiff_ud_packet_t *packet)
-{
-    if ((rx_header(packet)->word & SKIFF_UD_ASK) != 0 || peer->window.held != NULL ||
-        rx_is_service(iface, packet)) {
-        rx_accept_all(iface, peer, packet);
-        return;
-    }
-    skiff_ud_window_accept(&peer->window);
-    rx_make_ready(iface, packet);
-}
-
 static UCS_F_ALWAYS_INLINE void rx_data(skiff_ud_iface_t *iface, skiff_ud_peer_t *peer,
                                         skiff_ud_packet_t *packet, enum skiff_ud_caller caller)
 {
@@ -221,7 +208,7 @@ static UCS_F_ALWAYS_INLINE void rx_data(skiff_ud_iface_t *iface, skiff_ud_peer_t
     iface->rx.kept++;
     if (ucs_unlikely((header->word & (SKIFF_UD_ASK | SKIFF_UD_PART)) != 0 ||
                      peer->window.held != NULL)) {
-        rx_accept_unusual(iface, peer, packet);
+        rx_accept_all(iface, peer, packet);
         return;
     }
     skiff_ud_window_accept(&peer->window);
