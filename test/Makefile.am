@@ -6,7 +6,8 @@ EXTRA_DIST += test/bench/bcast_calls.c test/bench/collective_calls.c test/bench/
 
 if HAVE_GTEST
 
-# GCC takes a file that is included for a header, and warns of its unnamed namespace. Clang lacks that warning.
+# GCC warns of an unnamed namespace in an included file, as in the joined tests below. The last option
+# keeps Clang, which has no such warning, from objecting to the one before it.
 AM_CXXFLAGS = -std=gnu++17 $(SKIFF_WARNINGS) -Wno-subobject-linkage -Wno-unknown-warning-option
 test_cppflags = $(AM_CPPFLAGS) -I$(top_srcdir)/test $(GTEST_CFLAGS)
 

@@ -61,6 +61,11 @@ protected:
 
     void progress();
 
+    void progress_for(std::chrono::milliseconds time)
+    {
+        happens_within(time, [&] { return progress(), false; });
+    }
+
     template <typename Condition> void progress_until(Condition done)
     {
         wait_until([&] { return done() || (progress(), false); });

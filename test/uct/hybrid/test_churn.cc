@@ -219,7 +219,7 @@ TEST_F(HybridChurn, OnSimAPeerThatFallsSilentInTheMiddleOfAChangeIsReportedOnce)
             EXPECT_NE(status == UCS_OK ? flush(ep) : status, UCS_OK) << steps;
         }
         progress_until([&] { return a.errors.size() == 2; });
-        happens_within(20ms, [&] { return progress(), false; });
+        progress_for(20ms);
         EXPECT_EQ(reports, 2);
         nodes.clear();
         set_link(true);

@@ -260,7 +260,7 @@ TEST_F(Hybrid, OnSimAConnectionThatFailsWithNothingLostOnlyDemotesItsPeer)
     ASSERT_EQ(flush(there), UCS_OK);
     ASSERT_EQ(flush(back), UCS_OK);
     set_link(false); // while b asks for its ring
-    happens_within(1s, [&] { return progress(), false; });
+    progress_for(1s);
     set_link(true);
     progress_until([&] { return a.counters().demotions + b.counters().demotions == 2; });
     pass(there, b);
@@ -277,6 +277,6 @@ TEST_F(Hybrid, AMessageThatAClosingPeerMissesIsNoErrorOnceItsEndpointHasGone)
     remove(b);
     try_short(ep, Bytes(8));
     a.disconnect(ep);
-    happens_within(50ms, [&] { return progress(), false; });
+    progress_for(50ms);
     EXPECT_EQ(logged(), "");
 }

@@ -160,7 +160,7 @@ TEST_P(Am, WhatIsReportedAsSentArrivesWithNoFurtherCall)
         for (int i = 0; i < 40; i++) {
             pass(ep, b);
         }
-        pass(back, a); // it brings all credits back; a flush does not wait for those
+        pass(back, a); // returns all of b's credits, which a flush does not wait for
         ASSERT_EQ(flush(ep), UCS_OK);
 
         size_t count = flood(ep, length);

@@ -14,7 +14,7 @@ protected:
     void connect_until_admitted(Node &caller, Node &hub)
     {
         wait_until([&] {
-            happens_within(20ms, [&] { return progress(), false; });
+            progress_for(20ms);
 
             uct_ep_h ep = caller.connect(hub);
             return retry([&] { return try_short(ep, pattern(8, 0)); }) == UCS_OK;
@@ -127,10 +127,7 @@ TEST_F(OwnReceives, APeerThatHasDiedInSilenceGivesUpItsPlace)
     dead->connect();
     dead->send(SKIFF_RC_AM + Node::AM_ID);
     receive(hub);
-    for (auto end = std::chrono::steady_clock::now() + 50ms;
-         std::chrono::steady_clock::now() < end;) {
-        progress(); // past the probe of unused connections that its own arrival brings
-    }
+    progress_for(50ms); // past the probe of unused connections that its own arrival brings
     dead.reset();
     connect_until_admitted(next, hub);
 }
